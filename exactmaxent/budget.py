@@ -1,0 +1,94 @@
+"""Limits on time and memory.
+
+Work whose cost can be estimated is refused before it starts. A search, whose cost is unknown,
+calls `Budget.check` as it goes. The clock never changes a result, only whether there is one.
+"""
+
+import math
+from numbers import Real
+from time import monotonic
+from typing import NamedTuple
+
+from exactmaxent.errors import InputError, TooExpensiveError, clip
+
+DEFAULT_SECONDS = 60.0
+# FLINT aborts the process when an allocation fails, so no budget raises this.
+MEMORY_LIMIT = 2.0**31
+
+
+class Cost(NamedTuple):
+    """An estimate of running time and peak memory."""
+
+    seconds: float
+    bytes: float = 0.0
+
+    def __str__(self) -> str:
+        if self.bytes <= MEMORY_LIMIT:
+            return _duration(self.seconds)
+        return f"{_duration(self.seconds)} and {_about(self.bytes / 2**30)} GiB of memory"
+
+
+def _about(value: float) -> str:
+    return f"about {float(f'{value:.2g}'):g}" if value < 1e290 else "over 1e+290"
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("years", 3.156e7), ("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{_about(seconds / length)} {unit}"
+    return f"{_about(seconds)} seconds"
+
+
+def magnitude(value: int) -> float:
+    """An integer as a float for an estimate, without overflow."""
+    return float(min(value, 10**300))
+
+
+def multiplication_seconds(bits: float) -> float:
+    """The time of one product of two integers of this length, fitted to FLINT's."""
+    return 5e-8 + min(bits * math.sqrt(bits) * 6e-12, bits * math.log2(bits + 2) * 1.2e-10)
+
+
+class Budget:
+    """The seconds that one question may take, counted from now."""
+
+    def __init__(self, seconds: float | None = None) -> None:
+        if seconds is None:
+            seconds = DEFAULT_SECONDS
+        if isinstance(seconds, bool) or not isinstance(seconds, Real) or not seconds > 0:
+            raise InputError(
+                f"budget is {clip(repr(seconds))}, but it must be a positive number of seconds."
+            )
+        self.seconds = float(min(seconds, 1e300))
+        self.restart()
+
+    def restart(self) -> None:
+        self._deadline = monotonic() + self.seconds
+
+    def allows(self, cost: Cost) -> bool:
+        return cost.seconds <= self.seconds and cost.bytes <= MEMORY_LIMIT
+
+    def refusal(self, cost: Cost, work: str, *remedies: str) -> TooExpensiveError:
+        """The error for work that this budget does not allow."""
+        if cost.bytes > MEMORY_LIMIT:
+            limit = f"the memory limit is {MEMORY_LIMIT / 2**30:g} GiB"
+        else:
+            limit = f"the budget is {self.seconds:g} seconds"
+            if cost.seconds < 1e7:
+                remedies = (*remedies, f"raise the budget to {math.ceil(2 * cost.seconds)}")
+        advice = ", or ".join(remedies) or "ask a smaller question"
+        return TooExpensiveError(
+            f"{work} would take {cost}, and {limit}. {advice[0].upper()}{advice[1:]}."
+        )
+
+    def require(self, cost: Cost, work: str, *remedies: str) -> None:
+        if not self.allows(cost):
+            raise self.refusal(cost, work, *remedies)
+
+    def check(self, work: str) -> None:
+        """Stop a search whose time is up."""
+        if monotonic() > self._deadline:
+            raise TooExpensiveError(
+                f"{work} did not finish within the budget of {self.seconds:g} seconds. "
+                "Raise the budget, or use a smaller n or fewer letters."
+            )

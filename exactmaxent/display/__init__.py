@@ -1,0 +1,1 @@
+"""The table type, its renderers, and the base of every result."""

@@ -1,0 +1,101 @@
+"""What a table cell can hold, and how each kind reads in each format."""
+
+import re
+import unicodedata
+from typing import Any, NamedTuple, TypeAlias
+
+from exactmaxent.numeric.ball import Ball
+from exactmaxent.numeric.rational import Exact, Integer
+
+
+class Math(NamedTuple):
+    """A label of our own, with its plain and its LaTeX form."""
+
+    text: str
+    latex: str
+
+
+class Rounded(NamedTuple):
+    """A number shown with a format specification; JSON keeps it whole."""
+
+    value: Exact | Ball
+    spec: str
+
+
+Cell: TypeAlias = str | Math | bool | int | Exact | Ball | Rounded | None
+
+_LATEX_SPECIALS = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    **{character: f"${character}$" for character in "<>|*"},
+    **{character: f"{{{character}}}" for character in "[]"},  # or \\ would take them as its option
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    '"': "''",
+    "`": r"\`{}",
+}
+_ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u030c": "v"}
+_GREEK_CAPITALS = "ΓΔΘΛΞΠΣΥΦΨΩ"
+_SIGNS = {"≤": r"$\le$", "≥": r"$\ge$", "≠": r"$\ne$", "−": "$-$", "×": r"$\times$", "ß": r"\ss{}"}
+
+
+def _latex_character(character: str) -> str:
+    if character.isascii():
+        return _LATEX_SPECIALS.get(character, character if character.isprintable() else " ")
+    if character in _GREEK_CAPITALS or ("α" <= character <= "ω" and character not in "ος"):
+        name = unicodedata.name(character).split()[-1].replace("LAMDA", "LAMBDA")
+        return f"$\\{name.title() if character.isupper() else name.lower()}$"
+    base, *marks = unicodedata.normalize("NFD", character)
+    if base.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
+    return _SIGNS.get(character, f"(U+{ord(character):04X})")  # pdfLaTeX has no glyph for it
+
+
+def escape_latex(text: str) -> str:
+    return "".join(map(_latex_character, text))
+
+
+def as_text(cell: Cell) -> str:
+    if cell is None:
+        return ""
+    if isinstance(cell, Math):
+        return cell.text
+    if isinstance(cell, Rounded):
+        return format(cell.value, cell.spec)
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    return str(Integer(cell) if isinstance(cell, int) else cell)
+
+
+def is_number(cell: Cell) -> bool:
+    return isinstance(cell, int | Exact | Ball | Rounded) and not isinstance(cell, bool)
+
+
+def number_latex(cell: Cell) -> str:
+    """A number in math mode, with exactly the digits of its text."""
+    text = re.sub(r"^(-?)(\d+)/(\d+)$", r"\1\\frac{\2}{\3}", as_text(cell))
+    return re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", text).replace("+/-", r"\pm")
+
+
+def as_latex(cell: Cell) -> str:
+    if isinstance(cell, Math):
+        return cell.latex
+    return f"${number_latex(cell)}$" if is_number(cell) else escape_latex(as_text(cell))
+
+
+def as_csv(cell: Cell) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text = as_text(cell)
+    return "'" + text if not is_number(cell) and re.match(r"\s*[=+\-@]|[\t\r]", text) else text
+
+
+def as_json(cell: Cell) -> Any:
+    """Numbers that a JSON reader could round travel as strings."""
+    if isinstance(cell, Rounded):
+        return as_json(cell.value)
+    if isinstance(cell, Ball):
+        lower, upper = cell.bounds()
+        return {"decimal": str(cell), "lower": lower, "upper": upper}
+    if cell is None or (isinstance(cell, int) and abs(cell) <= 2**53):
+        return cell
+    return as_text(cell)

@@ -1,0 +1,174 @@
+"""The one table type through which every result is shown and exported."""
+
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from exactmaxent.display import cells
+from exactmaxent.display.cells import Cell, Math
+from exactmaxent.errors import unknown
+
+FORMATS = ("text", "json", "csv", "latex")
+
+_TEXT_WIDTH = 110
+_LATEX_WIDTH = 84  # characters across a page with 2.5 cm margins
+_LATEX_HEIGHT = 42
+
+Grid = Sequence[Sequence[Cell]]
+
+
+def latex_document(body: str) -> str:
+    """Wrap a fragment so that it compiles alone."""
+    packages = "amsmath,amssymb,array,booktabs,longtable"
+    return (
+        "\\documentclass[10pt]{article}\n\\usepackage[a4paper,margin=2.5cm]{geometry}\n"
+        f"\\usepackage{{{packages}}}\n\\allowdisplaybreaks\n\\begin{{document}}\n\n"
+        f"{body.rstrip()}\n\n\\end{{document}}\n"
+    )
+
+
+def _widths(grid: Grid) -> list[int]:
+    return [max(len(cells.as_text(cell)) for cell in column) for column in zip(*grid, strict=True)]
+
+
+def _numeric(grid: Grid) -> list[bool]:
+    return [any(map(cells.is_number, column[1:])) for column in zip(*grid, strict=True)]
+
+
+@dataclass(frozen=True, repr=False)
+class Table:
+    """Rows of cells under a header, with a title above and notes below."""
+
+    title: str | Math
+    columns: tuple[str | Math, ...]
+    rows: tuple[tuple[Cell, ...], ...]
+    notes: tuple[str | Math, ...] = ()
+
+    def _grid(self, limit: int) -> tuple[Grid, list[int]]:
+        """Header and rows with their widths; a wide table of numbers is turned on its side."""
+        grid: Grid = [self.columns, *self.rows]
+        widths = _widths(grid)
+        if sum(widths) + 2 * len(widths) > limit and len(grid) <= len(widths):
+            turned = list(zip(*grid, strict=True))
+            narrower = _widths(turned)
+            if any(_numeric(grid)) and sum(narrower) + 2 * len(grid) < sum(widths) + 2 * len(widths):
+                return turned, narrower
+        return grid, widths
+
+    def text(self) -> str:
+        grid, widths = self._grid(_TEXT_WIDTH)
+        # One very long fraction should not pad every other line to its length.
+        widths = [min(width, _TEXT_WIDTH) for width in widths]
+        pads = [str.rjust if numeric else str.ljust for numeric in _numeric(grid)]
+        lines = [
+            "  ".join(
+                pad(cells.as_text(cell), width)
+                for cell, width, pad in zip(row, widths, pads, strict=True)
+            ).rstrip()
+            for row in grid
+        ]
+        lines.insert(1, "  ".join("-" * width for width in widths))
+        title = [cells.as_text(self.title)] if self.title else []
+        return "\n".join([*title, *lines, *map(cells.as_text, self.notes)])
+
+    def data(self) -> dict[str, Any]:
+        """The table as plain lists and dicts, ready for JSON."""
+        names = [cells.as_text(column) for column in self.columns]
+        return {
+            "title": cells.as_text(self.title),
+            "columns": names,
+            "rows": [dict(zip(names, map(cells.as_json, row), strict=True)) for row in self.rows],
+            "notes": [cells.as_text(note) for note in self.notes],
+        }
+
+    def json(self) -> str:
+        import json
+
+        return json.dumps(self.data(), indent=2)
+
+    def csv(self) -> str:
+        """The header and rows alone."""
+        import csv
+
+        out = io.StringIO()
+        grid: Grid = [self.columns, *self.rows]
+        csv.writer(out, lineterminator="\n").writerows(map(cells.as_csv, row) for row in grid)
+        return out.getvalue()
+
+    def latex(self, document: bool = False) -> str:
+        """A booktabs table. One too wide for the page continues below; a long one is a longtable."""
+        grid, widths = self._grid(_LATEX_WIDTH)
+        parts = [f"\\noindent\\textbf{{{cells.as_latex(self.title)}}}\\nopagebreak"] * bool(self.title)
+        if any(_numeric(grid)):
+            parts += [_tabular([[row[j] for j in part] for row in grid]) for part in _pages(widths)]
+        else:
+            parts.append(_tabular(grid, _wrapped(widths)))
+        parts += [f"\\noindent {cells.as_latex(note)}" for note in self.notes]
+        body = "\n\n".join(parts) + "\n"
+        return latex_document(body) if document else body
+
+    def html(self) -> str:
+        from html import escape
+
+        def shown(cell: Cell) -> str:
+            return escape(cells.as_text(cell))
+
+        def line(row: Sequence[Cell], tag: str) -> str:
+            return "<tr>" + "".join(f"<{tag}>{shown(cell)}</{tag}>" for cell in row) + "</tr>"
+
+        header, *rows = self._grid(_TEXT_WIDTH)[0]
+        return (
+            f"<table><caption>{shown(self.title)}</caption><thead>{line(header, 'th')}</thead>"
+            f"<tbody>{''.join(line(row, 'td') for row in rows)}</tbody></table>"
+            + "".join(f"<p>{shown(note)}</p>" for note in self.notes)
+        )
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _repr_html_(self) -> str:
+        return self.html()
+
+
+def _pages(widths: list[int]) -> list[list[int]]:
+    """Split the columns into runs that fit the page, each led by the first column."""
+    pages = [[0]]
+    for j in range(1, len(widths)):
+        if len(pages[-1]) > 1 and sum(widths[i] + 2 for i in (*pages[-1], j)) > _LATEX_WIDTH:
+            pages.append([0])
+        pages[-1].append(j)
+    return pages
+
+
+def _wrapped(widths: list[int]) -> str:
+    """Column types for a table of prose: long columns share the room that short ones leave."""
+    long = sum(width for width in widths if width > 20)
+    room = 1 - sum(width + 3 if width <= 20 else 3 for width in widths) / _LATEX_WIDTH
+    paragraph = ">{{\\raggedright\\arraybackslash}}p{{{:.2f}\\linewidth}}"
+    return "".join(
+        paragraph.format(room * (width / long + 1 / sum(w > 20 for w in widths)) / 2)
+        if width > 20
+        else "l"
+        for width in widths
+    )
+
+
+def _tabular(grid: Grid, layout: str = "") -> str:
+    layout = layout or "".join("r" if numeric else "l" for numeric in _numeric(grid))
+    header, *rows = (" & ".join(map(cells.as_latex, row)) + r" \\" for row in grid)
+    rows = [row + "[3pt]" if "\\frac" in row else row for row in rows]
+    head = ["\\toprule", header, "\\midrule"]
+    if len(rows) > _LATEX_HEIGHT:
+        lines = [f"\\begin{{longtable}}{{{layout}}}", *head, "\\endhead", *rows, "\\bottomrule"]
+        return "\n".join([*lines, "\\end{longtable}"])
+    lines = [f"\\begin{{tabular}}{{{layout}}}", *head, *rows, "\\bottomrule", "\\end{tabular}"]
+    return "\n".join(["\\begin{center}", *lines, "\\end{center}"])
+
+
+def render(result: Any, style: str) -> str:
+    """A table or a result in the named format, ending in one newline."""
+    if style not in FORMATS:
+        raise unknown("format", style, FORMATS)
+    renderer: Callable[[], str] = getattr(result, style)
+    return renderer().rstrip("\n") + "\n"

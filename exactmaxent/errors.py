@@ -1,0 +1,42 @@
+"""The errors a user can meet. Each message names the cause and the remedy."""
+
+from collections.abc import Iterable
+
+
+class Error(ValueError):
+    """Base of every error that exactmaxent raises on purpose."""
+
+
+class InputError(Error):
+    """The input is malformed, or the question does not apply to it."""
+
+
+class EmptySetError(Error):
+    """The question needs a member of a set that has none."""
+
+
+class TooExpensiveError(Error):
+    """The answer would take more time or memory than the budget allows."""
+
+
+class UndecidedError(Error):
+    """Two numbers could be proved neither equal nor different."""
+
+
+def clip(text: object, width: int = 80) -> str:
+    """Shorten a user's text for a message."""
+    shown = str(text)
+    return shown if len(shown) <= width else f"{shown[: width - 20]} ... {shown[-15:]}"
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a misspelt name, with the nearest known one."""
+    from difflib import get_close_matches
+
+    names = list(known)
+    folded = {option.lower(): option for option in names}
+    close = get_close_matches(clip(name).lower(), folded, n=1, cutoff=0.5)
+    guess = f" Did you mean '{folded[close[0]]}'?" if close else ""
+    return InputError(
+        f"Unknown {kind} '{clip(name)}'.{guess} The choices are {clip(', '.join(names), 240)}."
+    )

@@ -1,0 +1,115 @@
+"""The number of types under one linear equality, at a cost that grows like log n.
+
+The count is [t^s] h_n(t^x_1, ..., t^x_m), with h_n the complete symmetric polynomial. As a sum of
+residues, h_n has one term for each distinct value x, of multiplicity r:
+
+    t^(n x) [ε^(r-1)] (1 + ε)^(n+m-1) Π_y (1 - t^(y-x) + ε)^(-r_y),
+
+over the other values y. Each is a rational function of t, and the Bostan-Mori method finds one
+coefficient of it by halving the index.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from flint import fmpz, fmpz_poly
+
+from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
+from exactmaxent.finite.generating import METHOD, nearer_end
+from exactmaxent.finite.route import Plan, WorkingSet
+
+_ONE, _MINUS_T = fmpz_poly([1]), fmpz_poly([0, -1])
+
+
+def series_coefficient(top: fmpz_poly, bottom: fmpz_poly, index: int, budget: Budget) -> fmpz:
+    """[t^index] top/bottom, for bottom(0) = 1."""
+    while index:
+        budget.check("Counting")
+        mirror = bottom(_MINUS_T)
+        top = fmpz_poly((top * mirror).coeffs()[index % 2 : index + 1 : 2])
+        bottom = fmpz_poly((bottom * mirror).coeffs()[: index + 1 : 2])
+        index //= 2
+    return top[0]
+
+
+class _Residue(NamedTuple):
+    """One value's term, with the powers of t taken out: `index` is the coefficient still wanted."""
+
+    repeats: int
+    gaps: dict[int, int]  # y - x, and how often y occurs
+    index: int
+
+    def length(self) -> float:
+        degree = sum(abs(gap) * (r + self.repeats - 1) for gap, r in self.gaps.items())
+        return magnitude(min(degree, self.index) + 1)
+
+    def coefficient(self, exponent: int, budget: Budget) -> fmpz:
+        size = self.index + 1
+
+        def product(gaps: Iterator[int]) -> fmpz_poly:
+            """Π (1 - t^|gap|), as far as it matters."""
+            result = _ONE
+            for gap in map(abs, gaps):
+                if gap < size:
+                    result -= result.truncate(min(size - gap, result.length())).left_shift(gap)
+            return result
+
+        def times(a: fmpz_poly, b: fmpz_poly) -> fmpz_poly:
+            whole = a * b
+            return whole.truncate(size) if whole.length() > size else whole
+
+        top = _ONE
+        if self.repeats > 1:
+            # With ε = η Π(1 - t^|gap|), the product is Π (1 + η h)^e for polynomials h.
+            factors = [(product(iter(self.gaps)), exponent)]
+            for gap, r in self.gaps.items():
+                h = product(other for other in self.gaps if other != gap)
+                factors.append((h if gap > 0 else -h.left_shift(min(-gap, size)), -r))
+            parts = [fmpz_poly()] * len(factors)  # of h/(1 + η h) times the product
+            for k in range(1, self.repeats):
+                budget.check("Counting")
+                parts = [times(h, top - part) for (h, _), part in zip(factors, parts, strict=True)]
+                top = sum((e * part for (_, e), part in zip(factors, parts, strict=True)), fmpz_poly()) / k
+        bottom = product(gap for gap, r in self.gaps.items() for _ in range(r + self.repeats - 1))
+        side = (-1) ** sum(r for gap, r in self.gaps.items() if gap < 0)
+        return side * series_coefficient(top, bottom, self.index, budget)
+
+    def cost(self, n: int, size: int) -> Cost:
+        length = self.length()
+        bits = 64 + size * math.log2(2 + magnitude(self.index + n) / size)
+        passes = 3 * math.log2(2 + magnitude(self.index) / length) + 3 + (self.repeats - 1) * (len(self.gaps) + 1) / 4
+        factors = sum(self.gaps.values()) + (self.repeats - 1) * len(self.gaps) * (len(self.gaps) + 1)
+        seconds = passes * (4e-6 + length * 2e-7 + multiplication_seconds(length * bits)) + factors * (1e-6 + length * 1e-8)
+        return Cost(seconds, length * (bits + 200) * (2 + len(self.gaps) * (self.repeats > 1) / 4))
+
+
+def _residues(values: Counter[int], n: int, total: int) -> Iterator[_Residue]:
+    for value, repeats in sorted(values.items()):
+        gaps = {other - value: r for other, r in values.items() if other != value}
+        index = total - n * value + sum(gap * r for gap, r in gaps.items() if gap < 0)
+        if index < 0:
+            return
+        yield _Residue(repeats, gaps, index)
+
+
+def plan_count(working: WorkingSet) -> Plan[Callable[[], int]] | None:
+    system = working.polytope
+    if system is None or system.inequalities or len(system.equalities) > 1:
+        return None
+    n, size = system.n, len(system.letters)
+    if not system.equalities:
+        bits = min(size, magnitude(n)) * (n + size).bit_length()
+        cost = Cost(30 * multiplication_seconds(bits), bits)
+        return Plan(METHOD, cost, lambda: int(fmpz(n + 1).rising(size - 1) / fmpz.fac_ui(size - 1)))
+    values, total = nearer_end(system.equalities[0], system)
+    if len(set(values.values())) > 2000:
+        return None
+    residues = list(_residues(Counter(values.values()), n, total))
+    costs = [residue.cost(n, size) for residue in residues]
+    return Plan(
+        METHOD,
+        Cost(sum(cost.seconds for cost in costs), max(cost.bytes for cost in costs)),
+        lambda: int(sum(residue.coefficient(n + size - 1, working.budget) for residue in residues)),
+    )

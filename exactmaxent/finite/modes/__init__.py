@@ -1,0 +1,1 @@
+"""MaxProb on polytopes: a certified search for the maximum of a separable concave function."""

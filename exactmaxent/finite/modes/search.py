@@ -1,0 +1,206 @@
+"""The maximum of a separable concave function over the types in a polytope.
+
+The relaxation gives each variable a loss, and windows are searched with a growing gap until the
+best point lies within it. The work depends on how the rounding falls, and not on n. When values
+have wide gaps the windows are too wide; the search then branches on the direction in which the
+lattice is flattest, which basis reduction finds, and repeats on each hyperplane.
+"""
+
+from collections.abc import Iterator
+from itertools import count
+from operator import mul
+from typing import NamedTuple
+
+from flint import arb, fmpq, fmpz_mat
+
+from exactmaxent.budget import Budget
+from exactmaxent.errors import TooExpensiveError
+from exactmaxent.finite.lattice import Lattice
+from exactmaxent.finite.modes.relaxation import Gains, Objective, Relaxation, Variable
+from exactmaxent.finite.modes.windows import Graph, TooWide, Windows, widths
+from exactmaxent.finite.system import Constraint, System
+from exactmaxent.limit.face import find_face
+from exactmaxent.limit.polytope import PolytopeProjection
+from exactmaxent.numeric.linear import Row
+from exactmaxent.numeric.precision import floor_mid, precision
+from exactmaxent.problem.law import Multinomial
+
+_WORK = "The search for the most probable type"
+_MAX_EFFORT = 6 * 10**6  # transitions of one dynamic programme, which bounds its memory
+_MAX_BRANCHING_DIMENSION = 60
+_MAX_GUIDING_BOUNDS = 12
+
+
+class Leaf(NamedTuple):
+    """Feasible points that include the best of one branch, and that best value."""
+
+    value: arb
+    graph: Graph
+
+
+def _single_letter(constraint: Constraint, system: System) -> tuple[int, int, int] | None:
+    """(letter, low, top) if the inequality bounds one count."""
+    row, bound = constraint
+    if len(row) == len(system.letters) - 1 > 1 and len(sides := set(row.values())) == 1:
+        side = sides.pop()
+        row, bound = {next(i for i in system.letters if i not in row): -side}, bound - side * system.n
+    if len(row) != 1:
+        return None
+    ((letter, side),) = row.items()
+    return (letter, bound, system.n) if side > 0 else (letter, 0, -bound)
+
+
+class Search:
+    """Finds `leaves`, which hold every maximiser. There are none if the system has no type."""
+
+    def __init__(self, system: System, law: Multinomial, objective: Objective, budget: Budget, bits: int = 64) -> None:
+        self.system, self._law, self._budget = system, law, budget
+        self.leaves: list[Leaf] = []
+        self._floor = arb.neg_inf()  # a value that some feasible point reaches
+        n = system.n
+        limits = dict.fromkeys(system.letters, (0, n))
+        general, simple = list(system.equalities), []
+        for constraint in system.inequalities:
+            if (bound := _single_letter(constraint, system)) is None:
+                general.append(constraint)
+            else:
+                letter, low, top = bound
+                limits[letter] = max(low, limits[letter][0]), min(top, limits[letter][1])
+                simple.append(constraint)
+        groups: dict[tuple[object, ...], list[int]] = {}
+        for i in system.letters:
+            groups.setdefault((law.weights[i], limits[i], *(c.row.get(i, 0) for c in general)), []).append(i)
+        self.variables = [Variable(tuple(g), len(g), *limits[g[0]]) for g in groups.values()]
+        rows = [[1] * len(groups), *([c.row.get(g[0], 0) for g in groups.values()] for c in general)]
+        for j in range(1 + len(system.equalities), len(rows)):
+            self.variables.append(Variable((), n * max(0, *rows[j]) - general[j - 1].bound + 1, 0, 1))
+            for k, row in enumerate(rows):
+                row.append(-(k == j))
+        targets = [n, *(c.bound for c in general)]
+        if _lattice(rows).solve(targets) is None:
+            return
+        bits += 2 * n.bit_length() + 3 * sum(sum(map(abs, row)).bit_length() for row in rows)
+        with precision(bits + 2 * n.bit_length() + law.total.bit_length().bit_length() + 32):
+            guide = self._guide(general + simple * (len(simple) <= _MAX_GUIDING_BOUNDS), len(general))
+            if guide is not None:
+                self._gains = Gains(objective, self.variables, n, bits)
+                levels = [
+                    min(max(objective.peak(x.letters[0], tilt), x.low), x.top) if x.letters else 0
+                    for x, tilt in zip(self.variables, guide[1], strict=True)
+                ]
+                multipliers = [floor_mid(value, bits) for value in guide[0]]
+                self._explore(Relaxation(self._gains, rows, targets, multipliers, levels))
+        self.leaves = [leaf for leaf in self.leaves if not leaf.value < self._floor]
+
+    def _guide(self, constraints: list[Constraint], kept: int) -> tuple[list[arb], list[arb]] | None:
+        """Multipliers and tilts from the I-projection; None if it shows that there is no type."""
+        n, groups = self.system.n, [x for x in self.variables if x.letters]
+        rows: list[Row] = [
+            [fmpq(sum(c.row.get(i, 0) for i in x.letters), x.size) - fmpq(c.bound, n) for x in groups]
+            for c in constraints
+        ]
+        signed = [j >= len(self.system.equalities) for j in range(len(rows))]
+        face = find_face(rows, signed, range(len(groups)))
+        for v in set(range(len(groups))) - set(face.letters):
+            self.variables[v] = self.variables[v]._replace(top=0)
+        if not face.letters or any(x.low > x.top for x in self.variables):
+            return None
+        masses = [fmpq(x.size * self._law.weights[x.letters[0]]) for x in groups]
+        projection = PolytopeProjection(masses, rows, face, self._budget)
+        projection.dual.solve(n.bit_length() + 4)
+        found = dict(zip(projection.active(), projection.dual.multipliers, strict=True))
+        slopes = [found.get(j, arb(0)) for j in range(kept)]
+        mass = sum(projection.dual.family().weights(projection.dual.multipliers), arb(0))
+        level = (n / mass).log() - sum((a * c.bound for a, c in zip(slopes, constraints, strict=False)), arb(0)) / n
+        tilts = [
+            sum((a * c.row.get(x.letters[0], 0) for a, c in zip(slopes, constraints, strict=False)), level)
+            if x.letters
+            else arb(0)
+            for x in self.variables
+        ]
+        # A letter that is held at a bound may have any tilt; keep its exponential in range.
+        return [level, *slopes], [tilt.min(arb(n.bit_length())) for tilt in tilts]
+
+    def _room(self, relaxation: Relaxation) -> int | None:
+        """The largest loss with which a point could still equal the best so far."""
+        if not self.leaves:
+            return None
+        return floor_mid((relaxation.ceiling() - self._floor).upper(), self._gains.bits) + 1
+
+    def _record(self, value: arb, graph: Graph) -> None:
+        self.leaves.append(Leaf(value, graph))
+        self._floor = max(self._floor, value.lower())
+
+    def _explore(self, relaxation: Relaxation) -> None:
+        room = self._room(relaxation)
+        if relaxation.refutation is not None or (room is not None and room < 0):
+            return
+        tolerance = self._gains.tolerance
+        dimension = len(self.variables) - len(relaxation.rows)
+        effort = min(_MAX_EFFORT, int(1500 * 1.35 ** min(max(dimension, 0), 40)))
+        gap = 1 << (self._gains.bits - self._gains.n.bit_length() - 32)
+        while True:
+            self._budget.check(_WORK)
+            gap = gap if room is None else min(gap, room)
+            try:
+                windows = Windows(relaxation, gap, effort, self._budget)
+            except TooWide:
+                return self._branch(relaxation, gap)
+            best, final = windows.best, gap == room or windows.wider is None
+            if best is not None and (best + tolerance <= gap or (final and best <= gap)):
+                return self._record(relaxation.ceiling() - best * self._gains.unit, windows.graph())
+            if final or windows.wider is None:
+                return None
+            gap = max(windows.wider, gap * (16 if windows.work < 200 else 8 if windows.work < 2000 else 5) // 4)
+            if best is not None:
+                gap = min(gap, best + tolerance)
+
+    def _branch(self, relaxation: Relaxation, gap: int) -> None:
+        lattice = _lattice(relaxation.rows)
+        origin = lattice.solve(relaxation.targets)
+        assert origin is not None
+        if not lattice.kernel:
+            totals = [origin.get(v, 0) for v in range(len(self.variables))]
+            if all(x.size * x.low <= k <= x.size * x.top for k, x in zip(totals, self.variables, strict=True)):
+                self._record(self._gains.value(totals), [(v, {0: [(k, 0)]}) for v, k in enumerate(totals)])
+            return
+        if len(lattice.kernel) > _MAX_BRANCHING_DIMENSION:
+            raise TooExpensiveError(
+                f"{_WORK} would need over 2 GiB of memory, because so many letters are close to a "
+                "tie. Use fewer letters or constraints, or values with fewer digits."
+            )
+        row = _flattest(lattice, widths(relaxation, gap))
+        centre = sum(map(mul, relaxation.centre, row), fmpq(0))
+        nearest = int(centre.round())
+        outward = 1 if centre >= nearest else -1
+        sides = [self._along(relaxation, row, nearest, -outward), self._along(relaxation, row, nearest + outward, outward)]
+        while sides:
+            sides = [side for side in sides if next(side, False)]
+
+    def _along(self, parent: Relaxation, row: list[int], first: int, step: int) -> Iterator[bool]:
+        """Explore the hyperplanes row·totals = first, first + step, ... while one may matter."""
+        for target in count(first, step):
+            self._budget.check(_WORK)
+            child = Relaxation(self._gains, [*parent.rows, row], [*parent.targets, target], [*parent.multipliers, 0], parent.levels)
+            self._explore(child)
+            # Both proofs are linear in the target, so they extend to all farther hyperplanes.
+            if child.refutation is not None:
+                if step * child.refutation[-1] >= 0:
+                    return
+            elif step * child.multipliers[-1] >= 0 and (room := self._room(child)) is not None and room < 0:
+                return
+            yield True
+
+
+def _lattice(rows: list[list[int]]) -> Lattice:
+    return Lattice(dict(enumerate(zip(*rows, strict=True))))
+
+
+def _flattest(lattice: Lattice, extents: list[int]) -> list[int]:
+    """An integer functional that takes few values on the lattice points of a box."""
+    scales = [(64 * max(extents) + 64) // (4 * extent + 1) for extent in extents]
+    scaled = [[vector.get(v, 0) * scale for v, scale in enumerate(scales)] for vector in lattice.kernel]
+    basis = [[int(entry) // scale for entry, scale in zip(row, scales, strict=True)] for row in fmpz_mat(scaled).lll().tolist()]
+    functional = _lattice(basis).solve([0] * (len(basis) - 1) + [1])
+    assert functional is not None  # the kernel of an integer matrix is a primitive lattice
+    return [functional.get(v, 0) for v in range(len(scales))]

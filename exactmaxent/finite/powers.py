@@ -1,0 +1,189 @@
+"""A few coefficients of Q = P^N, or of its partial sums P^N/(1 - t), by the cheapest of three ways.
+
+Q obeys A Q' = B Q for short polynomials A and B, so its coefficients obey
+
+    A_0 k c_k = Σ_{j >= 1} (B_{j-1} - A_j (k - j)) c_{k-j}.
+
+Stepping through this is quadratic in N, but suits a sparse P. Multiplying its step matrices by
+binary splitting is quasi-linear. Repeated squaring suits a long, dense P and a small N.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from typing import NamedTuple
+
+from flint import fmpz, fmpz_mat, fmpz_poly
+
+from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
+
+_WORK = "The generating function"
+_BLOCKS = 12
+_MAX_ORDER = 200
+
+
+class _Series(NamedTuple):
+    """P^power, divided by 1 - t if `summed`. P has a positive constant term."""
+
+    terms: Mapping[int, int]
+    power: int
+    summed: bool
+
+    def first(self) -> fmpz:
+        return fmpz(self.terms[0]) ** self.power if self.terms[0] > 1 else fmpz(1)
+
+    def recurrence(self) -> list[tuple[int, int, int]]:
+        """Triples (j, a, b) with P_0 k c_k = Σ (a - b k) c_{k-j}."""
+        rule = {j: [(self.power + 1) * j * w, w] for j, w in self.terms.items()}
+        if self.summed:  # A = (1 - t) P and B = N (1 - t) P' + P
+            for j, w in self.terms.items():
+                pair = rule.setdefault(j + 1, [0, 0])
+                pair[0] -= (self.power + 1) * j * w
+                pair[1] -= w
+        return [(j, a, b) for j, (a, b) in sorted(rule.items()) if j and (a or b)]
+
+
+def _stepped(series: _Series, wanted: Collection[int], budget: Budget) -> dict[int, fmpz]:
+    rule, lead = series.recurrence(), series.terms[0]
+    order = rule[-1][0] if rule else 1
+    window = deque([fmpz(0)] * order, maxlen=order)
+    window.appendleft(series.first())
+    found = {0: window[0]}
+    for k in range(1, max(wanted) + 1):
+        if not k % 64:
+            budget.check(_WORK)
+        value = fmpz(0)
+        for j, a, b in rule:
+            value += window[j - 1] * (a - b * k)
+        window.appendleft(value / (lead * k))
+        if k in wanted:
+            found[k] = window[0]
+    return found
+
+
+_Transition = tuple[fmpz_mat, fmpz]  # a matrix over a common denominator
+
+
+class _Steps:
+    """The matrices that advance (c_k, ..., c_{k-D+1})."""
+
+    def __init__(self, series: _Series, stride: int, budget: Budget) -> None:
+        self._rule, self._lead = series.recurrence(), series.terms[0]
+        self.order, self.stride, self._budget = self._rule[-1][0], stride, budget
+        self._leaf = self.symbolic(stride)
+
+    def symbolic(self, steps: int) -> tuple[list[fmpz_poly], fmpz_poly]:
+        """Several steps at once, as polynomials in k, so that a leaf costs one evaluation."""
+        size, zero = self.order, fmpz_poly()
+        rows = [[fmpz_poly([int(i == j)]) for j in range(size)] for i in range(size)]
+        denominator = fmpz_poly([1])
+        for step in range(1, steps + 1):
+            factors = [(rows[j - 1], fmpz_poly([a - b * step, -b])) for j, a, b in self._rule]
+            divisor = fmpz_poly([self._lead * step, self._lead])
+            head = [sum((row[i] * factor for row, factor in factors), zero) for i in range(size)]
+            rows = [head, *([entry * divisor for entry in row] for row in rows[:-1])]
+            denominator *= divisor
+        return [entry for row in rows for entry in row], denominator
+
+    def at(self, leaf: tuple[list[fmpz_poly], fmpz_poly], k: int) -> _Transition:
+        point = fmpz(k)
+        return fmpz_mat(self.order, self.order, [entry(point) for entry in leaf[0]]), leaf[1](point)
+
+    def between(self, low: int, high: int) -> _Transition:
+        """From k = low stride to k = high stride."""
+        if high - low == 1:
+            return self.at(self._leaf, low * self.stride)
+        middle = (low + high) // 2
+        (early, a), (late, b) = self.between(low, middle), self.between(middle, high)
+        matrix, denominator = late * early, a * b
+        # L steps share a factor close to L!, over half their length. It pays to cancel it at
+        # every second level of the tree.
+        if high - low >= 4 and (high - low).bit_length() % 2 == self.parity:
+            self._budget.check(_WORK)
+            common = denominator
+            for entry in matrix.entries():
+                if entry % common:
+                    common = common.gcd(entry)
+            return matrix / common, denominator / common
+        return matrix, denominator
+
+    parity = 0
+
+
+def _stride(steps: float) -> int:
+    return int(min(96, max(4, math.sqrt(steps) / 4)))
+
+
+def _split(series: _Series, wanted: Collection[int], budget: Budget) -> dict[int, fmpz]:
+    # The last window holds all but the lowest wanted coefficient; one more step gives the rest.
+    last = max(wanted)
+    steps = _Steps(series, _stride(last), budget)
+    leaves, rest = divmod(last - 1, steps.stride)
+    state = fmpz_mat([[series.first()]] + [[0]] * (steps.order - 1))
+    ends = sorted({leaves * i // _BLOCKS for i in range(_BLOCKS + 1)})
+    for low, high in zip(ends, ends[1:], strict=False):
+        matrix, denominator = steps.between(low, high)
+        state = matrix * state / denominator
+    matrix, denominator = steps.at(steps.symbolic(rest), leaves * steps.stride)
+    state = matrix * state / denominator
+    window = state.entries()
+    top = sum((window[j - 1] * (a - b * last) for j, a, b in series.recurrence()), fmpz(0))
+    return dict(zip(range(last, -1, -1), [top / (series.terms[0] * last), *window], strict=False))
+
+
+def _squared(series: _Series, wanted: Collection[int], budget: Budget) -> dict[int, fmpz]:
+    length = max(wanted) + 1
+    base = fmpz_poly([series.terms.get(j, 0) for j in range(max(series.terms) + 1)])
+    result = fmpz_poly([1])
+    for bit in f"{series.power:b}":
+        budget.check(_WORK)
+        result = result.mul_low(result, length)
+        if bit == "1":
+            result = result.mul_low(base, length)
+    if not series.summed:
+        return {k: result[k] for k in wanted}
+    found, running = {}, fmpz(0)
+    for k in range(length):
+        running += result[k]
+        if k in wanted:
+            found[k] = running
+    return found
+
+
+def plan(
+    terms: Mapping[int, int], power: int, wanted: Collection[int], budget: Budget, summed: bool = False
+) -> tuple[Cost, Callable[[], dict[int, fmpz]]]:
+    """The cheapest way to the wanted coefficients, which lie within deg P of each other."""
+    series = _Series(terms, power, summed)
+    steps, order = magnitude(max(wanted)), magnitude(max(terms) + summed)
+    count = len(terms) * (1 + summed)
+    bits = magnitude(power) * math.log2(sum(terms.values())) + 64
+    factor_bits = (power * max(terms) * max(terms.values())).bit_length()
+    product = multiplication_seconds
+    options = [
+        (
+            Cost(
+                steps * count * (1.5e-7 + bits * (1 + factor_bits // 64) * 1.3e-11 + order * 2e-10),
+                (order + 1) * (bits / 8 + 100),
+            ),
+            _stepped,
+        ),
+        (
+            Cost(4 * product(steps * (bits + 16)) + steps * 2e-7 * summed + power.bit_length() * 2e-6, steps * (bits + 64) * 2),
+            _squared,
+        ),
+    ]
+    if 1 <= order <= _MAX_ORDER and steps > 16 and series.recurrence():
+        stride = _stride(steps)
+        seconds = 1.5 * stride * order * (order + count) * (6e-7 + stride * factor_bits * stride * 2e-11)
+        seconds += steps / stride * order**2 * (2e-7 + stride * (1e-8 + stride * factor_bits * 1e-11))
+        span, width = 2.0 * stride, 0.0
+        while span < 1.5 * steps / _BLOCKS and span < 1e30:
+            width = span / 2 * max(factor_bits - 0.8 * math.log2(span), 4)
+            seconds += steps / span * (0.45 * order**3 + 2 * order**2) * product(width)
+            span *= 2
+        seconds += _BLOCKS * order * (order + 3) * product(bits) * 0.3
+        options.append((Cost(seconds, order**2 * (width * 3 + stride**2 * factor_bits) + order * bits), _split))
+    cost, run = min(options, key=lambda option: (not budget.allows(option[0]), option[0].seconds))
+    return cost, partial(run, series, wanted, budget)

@@ -1,0 +1,163 @@
+"""The positions on a lattice line at which a condition holds, as sorted half-open spans.
+
+A polynomial is cut where its sign changes, by bisection between the turning points. Any other
+function is enclosed over a whole span, which is split while its sign is in doubt; exact arithmetic
+settles the single points that remain.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import TypeAlias
+
+from flint import fmpq, fmpq_poly, fmpz_poly
+
+from exactmaxent.budget import Budget
+from exactmaxent.errors import Error, InputError
+from exactmaxent.finite.walk import Line
+from exactmaxent.numeric import real
+from exactmaxent.numeric.precision import precision
+from exactmaxent.numeric.rational import Exact
+from exactmaxent.numeric.real import Number
+from exactmaxent.problem import values
+from exactmaxent.problem.sets import SIGNS, All, Any, Condition, Opaque
+from exactmaxent.problem.terms import Function
+
+Span: TypeAlias = tuple[int, int]
+_Run: TypeAlias = tuple[int, int, int | None]  # a span and the sign on it
+
+_NEXT = fmpz_poly([1, 1])
+
+
+def _merged(spans: Iterable[Span]) -> list[Span]:
+    result: list[Span] = []
+    for low, high in sorted(spans):
+        if result and low <= result[-1][1]:
+            result[-1] = result[-1][0], max(high, result[-1][1])
+        elif low < high:
+            result.append((low, high))
+    return result
+
+
+def without(spans: list[Span], holes: list[Span]) -> list[Span]:
+    """Remove holes that lie inside the spans."""
+    ends = sorted(end for span in (*spans, *holes) for end in span)
+    return _merged(zip(ends[::2], ends[1::2], strict=True))
+
+
+def _first(polynomial: fmpz_poly, least: int, low: int, high: int) -> int:
+    """The first t in [low, high] at which an increasing polynomial reaches `least`, or high."""
+    while low < high:
+        middle = (low + high) // 2
+        if polynomial(middle) >= least:
+            high = middle
+        else:
+            low = middle + 1
+    return low
+
+
+def _cuts(polynomial: fmpz_poly, low: int, high: int) -> list[int]:
+    """Integers from low to high, between which the polynomial keeps its sign on the integers."""
+    if polynomial.degree() < 1 or high - low == 1:
+        return [low, high]
+    if polynomial.degree() == 1:
+        whole, rest = divmod(-polynomial[0], polynomial[1])
+        inner = [int(whole) + 1] if rest else [int(whole), int(whole) + 1]
+        return [low, *(cut for cut in inner if low < cut < high), high]
+    difference = polynomial(_NEXT) - polynomial
+    cuts = [low]
+    for start, end in pairwise(_cuts(difference, low, high)):
+        rising = polynomial if difference(start) >= 0 else -polynomial
+        if rising(start) <= 0 <= rising(end - 1):
+            zero = _first(rising, 0, start, end)
+            cuts += [zero, zero if rising(zero) else _first(rising, 1, zero, end)]
+        cuts.append(end)
+    return sorted(set(cuts))
+
+
+class Sections:
+    """Conditions along one line."""
+
+    def __init__(self, line: Line, n: int, budget: Budget) -> None:
+        self._line, self._n, self._budget = line, n, budget
+
+    def where(self, condition: Condition, spans: list[Span]) -> list[Span]:
+        """The part of `spans` on which the condition holds."""
+        if not spans:
+            return spans
+        if isinstance(condition, All):
+            for part in condition.parts:
+                spans = self.where(part, spans)
+            return spans
+        if isinstance(condition, Any):
+            found: list[Span] = []
+            for part in condition.parts:
+                found = _merged(found + self.where(part, without(spans, found)))
+            return found
+        if isinstance(condition, Opaque):
+            points = (t for span in spans for t in range(*span) if self._accepts(condition, t))
+            return _merged((t, t + 1) for t in points)
+        function, signs = condition.function, SIGNS[condition.relation]
+        inputs = [
+            (
+                affine.at(self._line.start, self._n),
+                real.total(affine.slopes[i] * a for i, a in self._line.direction if i in affine.slopes) / self._n,
+            )
+            for affine in function.inputs
+        ]
+        runs = self._enclosed_runs if function.degree is None else self._polynomial_runs
+        return _merged((a, b) for a, b, side in runs(function, inputs, spans) if side in signs)
+
+    def _accepts(self, condition: Opaque, t: int) -> bool:
+        self._budget.check("The enumeration")
+        counts = self._line.at(t)
+        try:
+            verdict = condition.predicate(tuple(Exact(fmpq(k, self._n)) for k in counts))
+            if verdict is None:
+                raise InputError("The predicate in where returned None. Return True or False.")
+            return bool(verdict)
+        except ZeroDivisionError:
+            return False
+        except Error:
+            raise
+        except Exception as error:
+            if isinstance(error, ValueError) and "math domain" in str(error):
+                return False
+            raise InputError(
+                f"The predicate in where failed at the counts {counts}: {error!r}. "
+                "It gets one tuple of exact frequencies, and must return True or False."
+            ) from error
+
+    def _polynomial_runs(
+        self, function: Function, inputs: list[tuple[Number, Number]], spans: list[Span]
+    ) -> Iterator[_Run]:
+        lines = [fmpq_poly([a for a in pair if isinstance(a, fmpq)]) for pair in inputs]
+        polynomial = function.polynomial(lines).numer()
+        for span in spans:
+            for low, high in pairwise(_cuts(polynomial, *span)):
+                value = polynomial(low)
+                yield low, high, (value > 0) - (value < 0)
+
+    def _enclosed_runs(
+        self, function: Function, inputs: list[tuple[Number, Number]], spans: list[Span]
+    ) -> list[_Run]:
+        runs: list[_Run] = []
+        pending = list(spans)
+        with precision(64 + 2 * self._n.bit_length()):
+            while pending:
+                self._budget.check("The enumeration")
+                low, high = pending.pop()
+                start = [a + b * low for a, b in inputs]
+                balls = [real.ball(value) for value in start]
+                if high - low > 1:
+                    ends = (real.ball(a + b * (high - 1)) for a, b in inputs)
+                    balls = [ball.union(end) for ball, end in zip(balls, ends, strict=True)]
+                enclosure = function.ball(balls)
+                if enclosure > 0 or enclosure < 0:
+                    runs.append((low, high, 1 if enclosure > 0 else -1))
+                elif high - low == 1:
+                    runs.append((low, high, values.side(function.exact(start))))
+                elif high - low <= 6:
+                    pending += [(t, t + 1) for t in range(low, high)]
+                else:
+                    pending += [(low, (low + high) // 2), ((low + high) // 2, high)]
+        return runs

@@ -1,0 +1,106 @@
+"""A piece of a set at one sample size, as integer constraints on the counts."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from flint import fmpq
+
+from exactmaxent.numeric import real
+from exactmaxent.numeric.real import ZERO
+from exactmaxent.problem.sets import Condition, Linear, Piece
+
+
+class Constraint(NamedTuple):
+    """Σ row[i] k_i = bound, or >= bound. Letters missing from the row have coefficient 0."""
+
+    row: dict[int, int]
+    bound: int
+
+    def slack(self, counts: Sequence[int]) -> int:
+        return sum(a * counts[i] for i, a in self.row.items()) - self.bound
+
+    def negated(self) -> "Constraint":
+        return Constraint({i: -a for i, a in self.row.items()}, -self.bound)
+
+
+@dataclass(frozen=True)
+class System:
+    """Counts that are zero outside `letters`, sum to n, and meet the constraints.
+
+    Each row has coprime entries and leaves out at least one letter. `others` are the conditions
+    that are not linear with rational coefficients.
+    """
+
+    n: int
+    size: int
+    letters: tuple[int, ...]
+    equalities: tuple[Constraint, ...]
+    inequalities: tuple[Constraint, ...]
+    others: tuple[Condition, ...]
+
+    def holds(self, counts: Sequence[int]) -> bool:
+        """Whether counts that sum to n meet the integer constraints."""
+        return not any(c.slack(counts) for c in self.equalities) and all(
+            c.slack(counts) >= 0 for c in self.inequalities
+        )
+
+
+def reduced_row(linear: Linear, letters: Sequence[int]) -> tuple[dict[int, int], real.Number]:
+    """A constraint with rational slopes as Σ row[i] p_i = mean, or >= mean, with a reduced row."""
+    allowed = set(letters)
+    slopes = {i: a for i, a in linear.slopes.items() if i in allowed and isinstance(a, fmpq)}
+    shift = min(slopes.values()) if len(slopes) == len(letters) else ZERO
+    unit = ZERO
+    for slope in slopes.values():
+        unit = unit.gcd(slope - shift)
+    unit = (unit or fmpq(1)) * (-1 if linear.relation in ("<", "<=") else 1)
+    row = {i: int(((slope - shift) / unit).p) for i, slope in slopes.items() if slope != shift}
+    return row, (linear.target - shift) / unit
+
+
+def _canonical(row: dict[int, int], bound: int, letters: Sequence[int], n: int) -> tuple[tuple[tuple[int, int], ...], int, int]:
+    """The functional of a constraint, the same for every way to write it, with its bound and side."""
+    base = row.get(letters[0], 0)
+    if base:
+        row, bound = {i: row.get(i, 0) - base for i in letters}, bound - n * base
+    entries = sorted(item for item in row.items() if item[1])
+    side = 1 if entries[0][1] > 0 else -1
+    return tuple((i, side * a) for i, a in entries), side * bound, side
+
+
+def integer_system(piece: Piece, n: int, size: int, letters: tuple[int, ...]) -> System | None:
+    """The piece at sample size n; None if a single functional already shows it to be empty."""
+    others = list(piece.others)
+    # For each functional: the range of its values so far, and the tightest constraint on each side.
+    spans: dict[tuple[tuple[int, int], ...], dict[int, tuple[int, Constraint]]] = {}
+    for written in piece.linear:
+        if written.on_rationals is None:
+            others.append(written)
+        for linear in written.on_rationals or ():
+            row, mean = reduced_row(linear, letters)
+            low = real.floor(n * mean) + 1 if linear.relation in ("<", ">") else -real.floor(-n * mean)
+            sides = [Constraint(row, low)]
+            if linear.relation == "==":
+                sides.append(Constraint(row, real.floor(n * mean)).negated())
+            for constraint in sides:
+                extremes = (0, *constraint.row.values())
+                if constraint.bound > n * max(extremes):
+                    return None
+                if constraint.bound > n * min(extremes):
+                    key, bound, side = _canonical(*constraint, letters, n)
+                    span = spans.setdefault(key, {})
+                    if side not in span or side * bound > side * span[side][0]:
+                        span[side] = bound, constraint
+    equalities, inequalities = [], []
+    for span in spans.values():
+        width = span[-1][0] - span[1][0] if len(span) == 2 else math.inf
+        first = next(iter(span.values()))[1]
+        if width < 0:
+            return None
+        if width == 0 or (len(span) == 1 and first.bound == n * max(0, *first.row.values())):
+            equalities.append(first)
+        else:
+            inequalities += [constraint for _, constraint in span.values()]
+    return System(n, size, letters, tuple(equalities), tuple(inequalities), tuple(others))

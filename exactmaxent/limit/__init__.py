@@ -1,0 +1,1 @@
+"""n → ∞: faces, the dual solver, its certificate, Lagrange conditions and projections."""

@@ -1,0 +1,150 @@
+"""The I-projection of q on a closed polytope, with proved enclosures.
+
+Exact arithmetic finds the face and drops dependent equalities, the dual solver guesses the active
+inequalities and the multipliers, and the certificate encloses the projection for those. It is the
+answer when the active multipliers are positive and the other inequalities hold.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from flint import arb, arb_mat, fmpq
+
+from exactmaxent.budget import Budget
+from exactmaxent.limit.certificate import Certified, certify
+from exactmaxent.limit.dual import Dual
+from exactmaxent.limit.face import Face, interior_point
+from exactmaxent.numeric import linear
+from exactmaxent.numeric.linear import Row
+from exactmaxent.numeric.precision import plus_minus, precision
+from exactmaxent.numeric.real import ONE, ZERO, Number, Real, ball, sign, simplified
+
+Enclosure = fmpq | arb
+
+
+class Solution(NamedTuple):
+    """p on the face's letters, and a multiplier for each row: None if not finite or not unique."""
+
+    p: Sequence[Enclosure]
+    multipliers: list[Enclosure | None]
+    divergence: Enclosure
+
+
+def _enclosure(value: Number) -> Enclosure:
+    value = simplified(value)
+    return value.ball() if isinstance(value, Real) else value
+
+
+def _mean(row: Row, p: Sequence[Enclosure]) -> arb:
+    return sum((ball(u) * value for u, value in zip(row, p, strict=True)), arb(0))
+
+
+class PolytopeProjection:
+    """One projection problem on a face that is not empty; `solve` can be called for more bits."""
+
+    def __init__(self, q: Sequence[fmpq], rows: Sequence[Row], face: Face, budget: Budget) -> None:
+        self.face = face
+        self._full_rows = rows
+        self.q = [q[i] for i in face.letters]
+        self.rows: list[Row] = [[row[i] for i in face.letters] for row in rows]
+        self._fixed = [j for j in range(len(rows)) if j not in face.loose]
+        self._relations = self._relations_among(self._fixed)
+        self.independent = [j for j in self._fixed if j not in self._relations]
+        self._order = self.independent + face.loose
+        self.dual = Dual(self.q, [self.rows[j] for j in self._order], len(self.independent), budget)
+
+    def active(self) -> list[int]:
+        """The rows to which the dual solver's multipliers belong."""
+        return [self._order[k] for k in self.dual.active]
+
+    def _relations_among(self, chosen: Sequence[int]) -> dict[int, list[int]]:
+        found = linear.relations([self.rows[j] for j in chosen])
+        return {chosen[k]: [chosen[i] for i in relation] for k, relation in found.items()}
+
+    @cached_property
+    def _interior(self) -> list[Number]:
+        return interior_point(self._full_rows, self.face)
+
+    @cached_property
+    def _holds_q(self) -> bool:
+        """Whether q, given the face, lies in the polytope."""
+        sides = (sign(linear.dot(row, self.q)) for row in self.rows)
+        return all(side == 0 or (side > 0 and j in self.face.loose) for j, side in enumerate(sides))
+
+    def _multipliers(self, known: dict[int, arb], relations: dict[int, list[int]]) -> list[Enclosure | None]:
+        ambiguous = set(relations).union(*relations.values())
+        return [None if j in ambiguous else known.get(j, ZERO) for j in range(len(self.rows))]
+
+    def solve(self, bits: int, *, lagrange: bool = False) -> Solution | None:
+        """Enclosures good to about `bits`, or None if more bits are needed for the proof."""
+        if self._holds_q:
+            mass = sum(self.q, ZERO)
+            with precision(bits):
+                divergence = arb(1 / mass - 1).log1p()
+            p = [value / mass for value in self.q]
+            return Solution(p, self._multipliers({}, self._relations), divergence)
+        dual = self.dual
+        dual.solve(10 if lagrange and not self.face.loose else bits)
+        while True:
+            with precision(dual.working_bits(bits)):
+                guess = dual.multipliers
+                if lagrange and guess:
+                    from exactmaxent.limit.lagrange import lagrange_root
+
+                    rows = [dual.rows[k] for k in dual.active]
+                    guess = lagrange_root(self.q, rows, guess, dual.working_bits(bits))
+                found = certify(dual.family(), guess)
+                if found is None:
+                    return None
+                signed = range(dual.equalities, len(dual.active))
+                doubtful = next((k for k in signed if not found.multipliers[k] > 0), None)
+                if doubtful is None:
+                    return self._complete(found, self.active())
+            dual.release(doubtful)
+            dual.refine(bits)
+
+    def _complete(self, found: Certified, active: list[int]) -> Solution | None:
+        """Check the inequalities left out of a projection whose own multipliers are positive."""
+        p: Sequence[Enclosure] = found.p
+        known = dict(zip(active, found.multipliers, strict=True))
+        divergence = found.divergence
+        tight = [j for j in self.face.loose if j not in active and not _mean(self.rows[j], p) > 0]
+        relations = self._relations
+        if tight:
+            # A combination of the active rows is zero with them. Any other may fail by a hair.
+            unproved = [j for j in tight if j not in self._relations_among([*active, j])]
+            if unproved:
+                p, divergence = self._widened(found, unproved)
+                tight = [j for j in self.face.loose if j not in active and not _mean(self.rows[j], p) > 0]
+            binding = [*self._fixed, *(j for j in active if j in self.face.loose), *tight]
+            relations = self._relations_among(binding)
+            if unproved:
+                known = self._regress(p, [j for j in binding if j not in relations])
+        elif len(active) + 1 == len(self.q):  # the active rows fix p, so it is known exactly
+            point = linear.minimise([*(self.rows[j] for j in active), [ONE] * len(self.q)], [*[ZERO] * len(active), ONE]).point
+            assert point is not None
+            p = [_enclosure(value) for value in point]
+        return Solution(p, self._multipliers(known, relations), divergence)
+
+    def _widened(self, found: Certified, unproved: list[int]) -> tuple[list[arb], arb]:
+        """Enclose the true projection when the relaxed one may break some inequalities slightly.
+
+        Mixing in a share θ of an interior point repairs them, and by convexity adds at most
+        θ log(1/min q) to the divergence. By the Pythagorean inequality on the relaxed set, that
+        bounds the divergence between the two projections, and Pinsker's inequality their distance.
+        """
+        share = max(
+            (_mean(self.rows[j], found.p) / ball(linear.dot(self.rows[j], self._interior))).abs_upper()
+            for j in unproved
+        )
+        excess = share * -arb(min(self.q)).log()
+        distance = plus_minus((excess / 2).abs_upper().sqrt())
+        return [value + distance for value in found.p], found.divergence + plus_minus(excess)
+
+    def _regress(self, p: Sequence[Enclosure], rows: list[int]) -> dict[int, arb]:
+        """The multipliers from log(p/q) = c + λ·u, by the normal equations."""
+        design = arb_mat([[1] * len(p), *([ball(u) for u in self.rows[j]] for j in rows)])
+        logs = arb_mat([[(arb(value) / q).log()] for value, q in zip(p, self.q, strict=True)])
+        solved = (design * design.transpose()).solve(design * logs, nonstop=True)
+        return dict(zip(rows, solved.entries()[1:], strict=True))

@@ -1,0 +1,152 @@
+"""`iprojection`: the distribution in the set that is closest to q in I-divergence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from flint import arb, fmpq
+
+from exactmaxent.budget import Budget, Cost, multiplication_seconds
+from exactmaxent.display.cells import Cell, Math
+from exactmaxent.display.result import Result, indexed
+from exactmaxent.display.table import Table
+from exactmaxent.errors import EmptySetError, InputError, clip, unknown
+from exactmaxent.limit.face import find_face, homogeneous, infeasibility
+from exactmaxent.limit.polytope import Enclosure, PolytopeProjection
+from exactmaxent.numeric.ball import Ball, check_digits, enclose
+from exactmaxent.numeric.precision import bits_for
+from exactmaxent.numeric.real import ZERO
+from exactmaxent.problem.problem import Problem, require_problem
+from exactmaxent.problem.sets import Linear
+
+METHODS = ("dual", "lagrange")
+
+
+@dataclass(frozen=True, repr=False)
+class Projection(Result):
+    """The I-projection. `multipliers` has one entry for each of `constraints`."""
+
+    points: tuple[tuple[Ball, ...], ...]
+    multipliers: tuple[Ball | None, ...]
+    divergence: Ball
+    constraints: tuple[str, ...]
+    method: str
+    notes: tuple[str, ...] = ()
+
+    @property
+    def p(self) -> tuple[Ball, ...]:
+        if len(self.points) > 1:
+            raise InputError(f"There are {len(self.points)} projections. Use .points to get all.")
+        return self.points[0]
+
+    def table(self) -> Table:
+        names = indexed("p", len(self.p), r"\hat p")
+        lambdas = indexed("lambda", len(self.multipliers), r"\lambda")
+        rows: list[tuple[Cell, Cell]] = [
+            *zip(names, self.p, strict=True),
+            *zip(lambdas, self.multipliers, strict=True),
+            (Math("I(p||q)", r"$I(\hat p\,\|\,q)$"), self.divergence),
+        ]
+        notes = [
+            f"lambda{j} belongs to {clip(constraint)}"
+            + ("." if value is not None else ", and is infinite or not unique.")
+            for j, (constraint, value) in enumerate(zip(self.constraints, self.multipliers, strict=True), 1)
+        ]
+        return Table(f"I-projection ({self.method})", ("quantity", "value"), tuple(rows), (*notes, *self.notes))
+
+
+def linear_constraints(problem: Problem, question: str) -> tuple[Linear, ...]:
+    constraints = problem.region().polytope
+    if constraints is None:
+        raise InputError(
+            f"{question} needs constraints that are linear in p and all hold at once, such as "
+            f"E[x] == 3.2, but this set is of the kind '{problem.region().kind}'. "
+            "Ask about one linear piece at a time, or use maxprob and expoc at finite n."
+        )
+    return constraints
+
+
+def prepare(problem: Problem, constraints: Sequence[Linear], budget: Budget) -> PolytopeProjection:
+    """Set up the projection on the closure of a polytope. Raises EmptySetError with the reason."""
+    size, count = problem.size, len(constraints)
+    budget.require(
+        Cost(2e-6 * size * count * (count + 2), 200.0 * size * count),
+        f"A projection under {count} constraints on {size} letters",
+    )
+    rows, signed = homogeneous(constraints, size)
+    face = find_face(rows, signed, problem.law.support)
+    if not face.letters:
+        error = infeasibility(constraints, size, problem.law.support)
+        assert error is not None
+        raise error
+    for j, constraint in enumerate(constraints):
+        if constraint.relation in ("<", ">") and j not in face.loose:
+            raise EmptySetError(
+                f"The set is empty. {clip(constraint.source or 'A strict inequality')} can hold "
+                "only with equality. Use <= or >= instead."
+            )
+    return PolytopeProjection(problem.law.q, rows, face, budget)
+
+
+def data_bits(solver: PolytopeProjection) -> int:
+    """The length of the longest number in the problem."""
+    values = (value for row in (solver.q, *solver.rows) for value in row)
+    return max(value.height_bits() if isinstance(value, fmpq) else 64 for value in values)
+
+
+def project(
+    problem: Problem, constraints: Sequence[Linear], digits: int, method: str, budget: Budget
+) -> Projection:
+    solver = prepare(problem, constraints, budget)
+    letters, bits = solver.face.letters, bits_for(digits)
+    products = len(letters) * (150 + (len(constraints) + 2) ** 2) * (10 if method == "lagrange" else 1)
+    budget.require(
+        Cost(products * multiplication_seconds(bits), bits * len(letters) * (len(constraints) + 2)),
+        f"A projection on {len(letters)} letters to {digits} digits",
+        "ask for fewer digits",
+    )
+    written = [j for j, constraint in enumerate(constraints) if constraint.source is not None]
+    finite: list[int] = []
+
+    def compute(bits: int) -> list[Enclosure]:
+        solution = solver.solve(bits, lagrange=method == "lagrange")
+        if solution is None:
+            return [arb.nan()]
+        multipliers = {
+            j: -value if constraints[j].relation in ("<", "<=") else value
+            for j in written
+            if (value := solution.multipliers[j]) is not None
+        }
+        finite[:] = multipliers
+        return [solution.divergence, *solution.p, *multipliers.values()]
+
+    divergence, *values = enclose(compute, digits, scale=data_bits(solver), method=method)
+    p = [Ball(ZERO, digits, method)] * problem.size
+    for letter, value in zip(letters, values, strict=False):
+        p[letter] = value
+    found = dict(zip(finite, values[len(letters) :], strict=True))
+    strict = any(constraint.relation in ("<", ">") for constraint in constraints)
+    return Projection(
+        (tuple(p),),
+        tuple(found.get(j) for j in written),
+        divergence,
+        tuple(str(constraints[j].source) for j in written),
+        method,
+        ("The set is not closed; this is the projection on its closure.",) * strict,
+    )
+
+
+def iprojection(
+    problem: Problem,
+    *,
+    digits: int | None = None,
+    method: str | None = None,
+    budget: float | None = None,
+) -> Projection:
+    """The p in the set that minimises I(p‖q), with its multipliers, as proved enclosures.
+
+    `method` is "dual" (the default) or "lagrange".
+    """
+    if method is not None and method not in METHODS:
+        raise unknown("method", method, METHODS)
+    constraints = linear_constraints(require_problem(problem), "iprojection")
+    return project(problem, constraints, check_digits(digits), method or "dual", Budget(budget))

@@ -1,0 +1,1 @@
+"""Exact rationals, balls, exact irrational constants and exact linear programs."""

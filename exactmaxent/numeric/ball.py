@@ -1,0 +1,243 @@
+"""Proved enclosures of real numbers."""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from flint import arb, fmpq
+
+from exactmaxent.errors import InputError, TooExpensiveError, UndecidedError
+from exactmaxent.numeric import decimals
+from exactmaxent.numeric.precision import bits_for, dyadic, log2_bound, precision
+from exactmaxent.numeric.rational import Exact, as_fmpq, to_rational, to_whole
+
+DEFAULT_DIGITS = 15
+MAX_DIGITS = 10**6
+
+
+def check_digits(digits: object) -> int:
+    return DEFAULT_DIGITS if digits is None else to_whole(digits, "digits", 1, MAX_DIGITS)
+
+
+def _arithmetic(operation: Callable[[Any, Any], Any]) -> Callable[["Ball", Any], "Ball"]:
+    def apply(self: "Ball", other: Any) -> "Ball":
+        value = _operand(other)
+        if value is None:
+            return NotImplemented  # type: ignore[no-any-return]
+        digits = min(self.digits, other.digits) if isinstance(other, Ball) else self.digits
+        with precision(self._bits() + 32):
+            return Ball(operation(self._value, value), digits)
+
+    return apply
+
+
+def _comparison(holds: Callable[[int, int], bool]) -> Callable[["Ball", Any], bool]:
+    def compare(self: "Ball", other: Any) -> bool:
+        if isinstance(other, float) and other - other != 0:  # infinite or NaN
+            return holds(0, other)  # type: ignore[arg-type]
+        value = _operand(other)
+        if value is None:
+            return NotImplemented  # type: ignore[no-any-return]
+        with precision(self._bits() + 64):
+            gap = self._value - value
+        possible = [
+            sign for sign, out in ((-1, gap >= 0), (0, gap > 0 or gap < 0), (1, gap <= 0)) if not out
+        ]
+        answers = {holds(sign, 0) for sign in possible}
+        if len(answers) > 1:
+            raise UndecidedError(
+                f"The enclosure of {self} overlaps the other number, so they cannot be compared. "
+                "Ask for more digits, or compare .lower and .upper."
+            )
+        return answers.pop()
+
+    return compare
+
+
+def _operand(other: Any) -> fmpq | arb | None:
+    if isinstance(other, Ball):
+        return other._value
+    if hasattr(type(other), "_mpf_") and hasattr(other, "man_exp"):  # mpmath's numbers are exact
+        sign, mantissa, exponent, _ = other._mpf_
+        return arb(((-1) ** sign * int(mantissa), int(exponent))) if mantissa or not other else None
+    try:
+        return None if isinstance(other, str) else to_rational(other, "The other number")
+    except InputError:
+        return None
+
+
+class Ball:
+    """A real number that provably lies between `lower` and `upper`.
+
+    It prints only digits that the enclosure determines, and a comparison that the enclosure
+    cannot decide raises UndecidedError. + - * / give balls that enclose the true result.
+    """
+
+    __slots__ = ("_value", "digits", "method")
+    _value: fmpq | arb
+    digits: int
+    method: str | None
+
+    def __init__(self, value: Any, digits: int = DEFAULT_DIGITS, method: str | None = None) -> None:
+        if not isinstance(value, arb | fmpq):
+            value = to_rational(value, "The value")
+        elif isinstance(value, arb) and not value.is_finite():
+            raise UndecidedError("The result has no finite enclosure. Ask for more digits.")
+        object.__setattr__(self, "_value", fmpq(0) if value.is_zero() else value)
+        object.__setattr__(self, "digits", digits)
+        object.__setattr__(self, "method", method)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("A Ball is immutable.")
+
+    def _bits(self) -> int:
+        held = self._value.bits() if isinstance(self._value, arb) else 0
+        return max(bits_for(self.digits), held) + 8
+
+    def arb(self) -> arb:
+        """The enclosure as a FLINT ball."""
+        if isinstance(self._value, arb):
+            return self._value
+        with precision(self._bits()):
+            return arb(self._value)
+
+    @property
+    def exact(self) -> Exact | None:
+        """The value, where it is known as a rational."""
+        return Exact(self._value) if isinstance(self._value, fmpq) else None
+
+    def _end(self, end: Callable[[Any], Any]) -> Any:
+        from mpmath import libmp, mp
+
+        with precision(self._bits() + 32):
+            return mp.make_mpf(libmp.from_man_exp(*dyadic(end(self.arb()))))
+
+    @property
+    def lower(self) -> Any:
+        """An mpmath.mpf that is at most the value."""
+        return self._end(arb.lower)
+
+    @property
+    def upper(self) -> Any:
+        """An mpmath.mpf that is at least the value."""
+        return self._end(arb.upper)
+
+    def bounds(self) -> tuple[str, str]:
+        """Decimal strings that enclose the value."""
+        return decimals.outward(self.arb(), self.digits + 3)
+
+    def _mpmath_(self, prec: int, rounding: str) -> Any:
+        return self._end(arb.mid)
+
+    def __float__(self) -> float:
+        return float(self.arb())
+
+    def __repr__(self) -> str:
+        return decimals.significant(self._value, self.digits)
+
+    def __format__(self, spec: str) -> str:
+        return decimals.formatted(self._value, spec, str(self))
+
+    def __round__(self, places: int | None = None) -> Any:
+        whole = decimals.rounded(self._value, -(places or 0), self._bits())
+        if whole is None:
+            raise UndecidedError(f"The enclosure of {self} does not fix that rounding.")
+        return int(whole) if places is None else Exact(whole * fmpq(10) ** -places)
+
+    def __contains__(self, other: object) -> bool:
+        value = _operand(other)
+        if value is None:
+            return False
+        if isinstance(self._value, fmpq) and isinstance(value, fmpq):
+            return self._value == value
+        with precision(2 * self._bits() + 64):
+            return self.arb().contains(arb(value))
+
+    def _state(self) -> Exact | tuple[tuple[int, int], tuple[int, int]]:
+        if isinstance(self._value, fmpq):
+            return Exact(self._value)
+        return dyadic(self._value.mid()), dyadic(self._value.rad())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self._state(), self.digits, self.method)
+
+    def __hash__(self) -> int:
+        return hash(self._state())
+
+    def __bool__(self) -> bool:
+        return self != 0
+
+    def __neg__(self) -> "Ball":
+        return self * -1
+
+    def __abs__(self) -> "Ball":
+        with precision(self._bits()):
+            return Ball(abs(self._value), self.digits)
+
+    def __pow__(self, power: int) -> "Ball":
+        with precision(self._bits() + 32):
+            return Ball(self.arb() ** operator.index(power), self.digits)
+
+    __add__ = __radd__ = _arithmetic(operator.add)
+    __sub__ = _arithmetic(operator.sub)
+    __rsub__ = _arithmetic(lambda a, b: b - a)
+    __mul__ = __rmul__ = _arithmetic(operator.mul)
+    __truediv__ = _arithmetic(operator.truediv)
+    __rtruediv__ = _arithmetic(lambda a, b: b / a)
+    __eq__ = _comparison(operator.eq)  # type: ignore[assignment]
+    __ne__ = _comparison(operator.ne)  # type: ignore[assignment]
+    __lt__ = _comparison(operator.lt)
+    __le__ = _comparison(operator.le)
+    __gt__ = _comparison(operator.gt)
+    __ge__ = _comparison(operator.ge)
+
+
+def _restore(state: Any, digits: int, method: str | None) -> Ball:
+    if isinstance(state, Exact):
+        return Ball(as_fmpq(state), digits, method)
+    return Ball(arb(arb(state[0]), arb(state[1])), digits, method)
+
+
+def _precisions(first: int, last: int) -> Iterator[int]:
+    bits = first
+    while bits < last:
+        yield bits
+        bits *= 2
+    yield bits
+
+
+def enclose(
+    compute: Callable[[int], Sequence[fmpq | arb]],
+    digits: int,
+    *,
+    scale: int | None = None,
+    method: str | None = None,
+) -> list[Ball]:
+    """Raise the precision of `compute(bits)` until each value has relative width 10^-digits.
+
+    `scale` is the length in bits of the data, which sets how small a value may plausibly be. One
+    that still overlaps zero well beyond it is returned with absolute width 10^-digits. With no
+    `scale`, every value must be exactly zero or be told from zero.
+    """
+    goal = bits_for(digits)
+    patience = goal + 4 * (scale or 0) + 128
+    for bits in _precisions(goal + 16, 16 * patience):
+        with precision(bits):
+            values = compute(bits)
+            give_up = scale is not None and bits >= patience
+            if all(_is_narrow(value, goal, give_up) for value in values):
+                return [Ball(value, digits, method) for value in values]
+    raise TooExpensiveError(
+        f"{digits} digits could not be proved with {bits} bits of precision. "
+        "Rescale the data, or ask for an exact result."
+    )
+
+
+def _is_narrow(value: fmpq | arb, goal: int, accept_zero: bool) -> bool:
+    if isinstance(value, fmpq):
+        return True
+    if not value.is_finite():
+        return False
+    if value.rel_accuracy_bits() >= goal:
+        return True
+    return accept_zero and value.contains(0) and log2_bound(value) < -goal

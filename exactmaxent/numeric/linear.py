@@ -1,0 +1,112 @@
+"""Exact linear algebra and linear programs over rationals and exact reals.
+
+Rows are short lists of numbers whose signs are decided exactly, so no tolerance appears.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+from flint import fmpq
+
+from exactmaxent.numeric.real import ONE, ZERO, Number, sign, total
+
+Row: TypeAlias = Sequence[Number]
+
+
+def dot(left: Row, right: Row) -> Number:
+    return total(a * b for a, b in zip(left, right, strict=True))
+
+
+def _eliminate(rows: list[list[Number]], pivot: int, column: int) -> None:
+    """Make `column` a unit vector, with its 1 in the row `pivot`."""
+    scale = 1 / rows[pivot][column]
+    source = rows[pivot] = [value * scale for value in rows[pivot]]
+    source[column] = ONE
+    for i, row in enumerate(rows):
+        factor = row[column]
+        if i != pivot and sign(factor):
+            row = rows[i] = [a - factor * b if b else a for a, b in zip(row, source, strict=True)]
+        row[column] = ONE if i == pivot else ZERO
+
+
+def relations(rows: Sequence[Row]) -> dict[int, dict[int, Number]]:
+    """For each row that is a combination of earlier independent rows, its nonzero coefficients."""
+    width = len(rows[0]) if rows else 0
+    work = [
+        [*row, *(ONE if i == j else ZERO for j in range(len(rows)))] for i, row in enumerate(rows)
+    ]
+    found = {}
+    for i in range(len(rows)):
+        row = work.pop(0)
+        column = next((j for j in range(width) if sign(row[j])), None)
+        if column is None:
+            found[i] = {j: -row[width + j] for j in range(i) if sign(row[width + j])}
+        elif work:
+            work.append(row)
+            _eliminate(work, len(work) - 1, column)
+            work.pop()
+    return found
+
+
+class Program(NamedTuple):
+    """The outcome of a linear program: an optimal point, or a proof that there is no point.
+
+    The proof is a vector y with y·A >= 0 in every column and y·b < 0.
+    """
+
+    point: list[Number] | None
+    refutation: list[Number]
+
+
+def _descend(tableau: list[list[Number]], basis: list[int], columns: int) -> None:
+    """Run the simplex method on the cost in the last row, which must be bounded below."""
+    stalled = 0
+    while True:
+        cost = tableau[-1]
+        improving = [j for j in range(columns) if sign(cost[j]) < 0]
+        if not improving:
+            return
+        # Dantzig's rule is quick; Bland's, after a run of degenerate pivots, cannot cycle.
+        rational = [(c, j) for j in improving if isinstance(c := cost[j], fmpq)]
+        column = min(rational)[1] if rational and stalled <= len(basis) else improving[0]
+        pivot, least = -1, ZERO
+        for i in sorted(range(len(basis)), key=basis.__getitem__):
+            if sign(tableau[i][column]) > 0:
+                step = tableau[i][-1] / tableau[i][column]
+                if pivot < 0 or sign(step - least) < 0:
+                    pivot, least = i, step  # type: ignore[assignment]
+        stalled = 0 if sign(least) else stalled + 1
+        _eliminate(tableau, pivot, column)
+        basis[pivot] = column
+
+
+def minimise(rows: Sequence[Row], targets: Row, cost: Row | None = None) -> Program:
+    """Minimise cost·x over x >= 0 with rows·x = targets. With no cost, find any such x."""
+    height, width = len(rows), len(rows[0])
+    sides = [-1 if sign(target) < 0 else 1 for target in targets]
+    tableau = [
+        [*(side * a for a in row), *(ONE if i == j else ZERO for j in range(height)), side * b]
+        for i, (row, b, side) in enumerate(zip(rows, targets, sides, strict=True))
+    ]
+    infeasibility = [-total(column) for column in zip(*tableau, strict=True)]
+    infeasibility[width:-1] = [ZERO] * height
+    if cost is not None:
+        tableau.append([*cost, *[ZERO] * (height + 1)])
+    tableau.append(infeasibility)
+    basis = list(range(width, width + height))
+    _descend(tableau, basis, width)
+    last = tableau.pop()
+    if sign(last[-1]):
+        return Program(None, [side * (last[width + i] - 1) for i, side in enumerate(sides)])
+    if cost is not None:
+        for i in range(height):  # an artificial variable left in the basis must not grow
+            column = next((j for j in range(width) if sign(tableau[i][j])), None)
+            if basis[i] >= width and column is not None:
+                _eliminate(tableau, i, column)
+                basis[i] = column
+        _descend(tableau, basis, width)
+    point: list[Number] = [ZERO] * width
+    for row, column in zip(tableau, basis, strict=False):
+        if column < width:
+            point[column] = row[-1]
+    return Program(point, [])

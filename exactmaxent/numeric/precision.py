@@ -1,0 +1,72 @@
+"""Working precision, and conversions between FLINT's balls and exact numbers."""
+
+import math
+from threading import RLock
+
+from flint import arb, ctx, fmpq, fmpz
+
+_lock = RLock()
+
+
+class precision:
+    """Run ball arithmetic at this many bits, or with `extra` bits inside another such block.
+
+    FLINT's precision is global to the process, so threads take turns, and the caller's setting
+    comes back afterwards. Never yield from inside the block.
+    """
+
+    __slots__ = ("_bits", "_extra", "_outer")
+
+    def __init__(self, bits: int = 0, *, extra: int = 0) -> None:
+        self._bits, self._extra = bits, extra
+
+    def __enter__(self) -> None:
+        _lock.acquire()
+        self._outer = ctx.prec
+        ctx.prec = (self._bits or self._outer) + self._extra
+
+    def __exit__(self, *_: object) -> None:
+        ctx.prec = self._outer
+        _lock.release()
+
+
+def bits_for(digits: int) -> int:
+    """Bits for this many decimals, with enough to spare that rounding is rarely in doubt."""
+    return math.ceil(digits * math.log2(10)) + 16
+
+
+def dyadic(value: arb) -> tuple[int, int]:
+    """The mantissa and exponent of an exact ball."""
+    mantissa, exponent = value.man_exp()
+    return int(mantissa), int(exponent)
+
+
+def log2_bound(value: arb) -> int:
+    """An integer e with |value| < 2^e, for a finite ball. Very negative for an exact zero."""
+    mantissa, exponent = dyadic(value.abs_upper())
+    return mantissa.bit_length() + exponent if mantissa else -(1 << 62)
+
+
+def floor_mid(value: arb, shift: int = 0) -> int:
+    """The floor of 2^shift times the midpoint."""
+    mantissa, exponent = dyadic(value.mid())
+    exponent += shift
+    if exponent >= 0:
+        return mantissa << exponent
+    return mantissa >> min(-exponent, mantissa.bit_length())
+
+
+def exact_mid(value: arb) -> fmpq:
+    """The midpoint as a rational; its exponent must be moderate."""
+    mantissa, exponent = dyadic(value.mid())
+    return fmpq(mantissa) * fmpq(2) ** exponent
+
+
+def plus_minus(radius: arb) -> arb:
+    """A ball around zero that holds every number as large as `radius`."""
+    return arb(0, radius.abs_upper())
+
+
+def ratio(numerator: fmpz | int, denominator: fmpz | int) -> arb:
+    """Enclose a quotient without reducing it."""
+    return arb(numerator) / arb(denominator)

@@ -1,0 +1,242 @@
+"""Exact real numbers such as sqrt(2) and log(3), kept as the expressions that define them.
+
+A sign is read from a ball where the ball excludes zero. A number is called zero only when its
+normal form vanishes. If neither happens, the comparison is refused.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+from flint import arb, ctx, fmpq
+
+from exactmaxent.errors import InputError, UndecidedError, clip
+from exactmaxent.numeric import normal_form
+from exactmaxent.numeric.normal_form import Quotient
+from exactmaxent.numeric.precision import floor_mid, log2_bound, precision
+from exactmaxent.numeric.rational import readable
+
+MAX_BITS = 2**18  # of any number that a formula builds
+ZERO, ONE = fmpq(0), fmpq(1)
+
+BALL_OPERATIONS: dict[str, Callable[..., arb]] = {
+    "add": lambda first, *rest: sum(rest, first),
+    "mul": lambda first, *rest: math.prod(rest, start=first),
+    "inv": lambda x: 1 / x,
+    "pow": lambda x, y: x**y,
+    "log": arb.log,
+    "exp": arb.exp,
+    "sin": arb.sin,
+    "cos": arb.cos,
+    "pi": arb.pi,
+}
+
+
+class Real:
+    """An operation on exact numbers that lie in its domain. Build one with the functions below."""
+
+    __slots__ = ("_ball", "_bits", "_form", "args", "op")
+
+    def __init__(self, op: str, *args: Number) -> None:
+        self.op, self.args = op, args
+        self._bits = 0
+        self._form: Quotient | None = None
+
+    def ball(self) -> arb:
+        """An enclosure at the working precision."""
+        if self._bits != ctx.prec:
+            self._ball = BALL_OPERATIONS[self.op](*map(ball, self.args))
+            self._bits = ctx.prec
+        return self._ball
+
+    def __add__(self, other: "Number | int") -> Number:
+        return total([self, _lift(other)])
+
+    def __mul__(self, other: "Number | int") -> Number:
+        other = _lift(other)
+        if isinstance(other, fmpq) and other in (ZERO, ONE):
+            return self if other else ZERO
+        return Real("mul", other, self)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __neg__(self) -> Number:
+        return self * -1
+
+    def __sub__(self, other: "Number | int") -> Number:
+        return ZERO if other is self else self + -other
+
+    def __rsub__(self, other: "Number | int") -> Number:
+        return -self + other
+
+    def __truediv__(self, other: "Number | int") -> Number:
+        return ONE if other is self else self * (1 / _lift(other))
+
+    def __rtruediv__(self, other: "Number | int") -> Number:
+        return Real("inv", self) * other
+
+
+Number: TypeAlias = fmpq | Real
+PI = Real("pi")
+
+
+def _lift(value: "Number | int") -> Number:
+    return fmpq(value) if isinstance(value, int) else value
+
+
+def ball(value: "Number | int") -> arb:
+    return value.ball() if isinstance(value, Real) else arb(value)
+
+
+def describe(value: Number) -> str:
+    """A number for a message."""
+    if isinstance(value, fmpq):
+        return readable(value)
+    with precision(128):
+        return "about " + value.ball().str(10, radius=False)
+
+
+def form(value: Number) -> Quotient:
+    """The normal form; raises normal_form.TooLarge when it would be too long."""
+    if isinstance(value, fmpq):
+        return normal_form.constant(value)
+    if value._form is None:
+        value._form = normal_form.OPERATIONS[value.op](*map(form, value.args))
+    return value._form
+
+
+def simplified(value: Number) -> Number:
+    """The same number, as a rational if its normal form shows it to be one."""
+    if isinstance(value, Real):
+        try:
+            rational = normal_form.rational_value(form(value))
+        except normal_form.TooLarge:
+            return value
+        if rational is not None:
+            return rational
+    return value
+
+
+def sign(value: Number) -> int:
+    """-1, 0 or 1, decided exactly. Raises UndecidedError otherwise."""
+    bits = 64
+    while isinstance(value, Real):
+        with precision(bits):
+            enclosure = value.ball()
+        if enclosure > 0 or enclosure < 0:
+            return 1 if enclosure > 0 else -1
+        if bits == 64:
+            value = simplified(value)
+        elif bits >= MAX_BITS // 4:
+            raise UndecidedError(
+                "Two irrational numbers in the problem agree to over 10000 digits, but could not "
+                "be proved equal. Write both in the same form, or use rational values."
+            )
+        bits *= 4
+    return (value > 0) - (value < 0)
+
+
+def floor(value: Number) -> int:
+    if isinstance(value, fmpq):
+        return int(value.floor())
+    bits = 64
+    while True:
+        with precision(bits):
+            enclosure = value.ball()
+            if enclosure.is_finite() and log2_bound(enclosure.rad()) < -2:
+                nearest = floor_mid(enclosure + arb(0.5))
+                return nearest - (sign(value - nearest) < 0)
+        bits *= 2
+
+
+def total(values: Iterable[Number]) -> Number:
+    """A sum as one flat node, so that long sums are not deep."""
+    rational, rest = ZERO, []
+    for value in values:
+        if isinstance(value, Real):
+            rest.append(value)
+        else:
+            rational += value
+    terms: list[Number] = [*rest, rational] if rational or not rest else [*rest]
+    return terms[0] if len(terms) == 1 else Real("add", *terms)
+
+
+def _too_large(what: str) -> InputError:
+    return InputError(
+        f"The formula builds a number of over {MAX_BITS * 3 // 10000 * 1000} digits "
+        f"({clip(what)}). Use smaller numbers, or take logarithms."
+    )
+
+
+def bounded(value: Number) -> Number:
+    """Refuse a rational that a formula has made too long."""
+    if isinstance(value, fmpq) and value.height_bits() > MAX_BITS:
+        raise _too_large("in a sum or product")
+    return value
+
+
+def _is_moderate(logarithm: Callable[[], arb]) -> bool:
+    for bits in (64, 1024, MAX_BITS // 4):
+        with precision(bits):
+            size = abs(logarithm())
+            if size < MAX_BITS * 0.7 or size > MAX_BITS * 0.69:
+                return bool(size < MAX_BITS * 0.7)
+    return False
+
+
+def exp(value: Number) -> Number:
+    if isinstance(value, fmpq) and not value:
+        return ONE
+    if not _is_moderate(lambda: ball(value)):
+        raise _too_large(f"exp({describe(value)})")
+    return Real("exp", value)
+
+
+def log(value: Number) -> Number:
+    """The logarithm of a positive number."""
+    return ZERO if isinstance(value, fmpq) and value == 1 else Real("log", value)
+
+
+def power(base: Number, exponent: Number) -> "Number | None":
+    """base^exponent with 0^0 = 1, or None where it is not a real number."""
+    exponent = simplified(exponent)
+    whole = isinstance(exponent, fmpq) and exponent.q == 1
+    side = sign(base)
+    if side == 0:
+        return {0: ONE, 1: ZERO, -1: None}[sign(exponent)]
+    if side < 0 and not whole:
+        floor(exponent)  # refuses an exponent that may be whole in disguise
+        return None
+    if isinstance(base, fmpq) and abs(base) == 1:
+        return base if isinstance(exponent, fmpq) and exponent.p % 2 == 1 else ONE
+    if isinstance(base, fmpq) and isinstance(exponent, fmpq) and whole:
+        if (base.height_bits() - 1) * abs(exponent.p) <= MAX_BITS:
+            return base ** int(exponent.p)
+    elif _is_moderate(lambda: abs(ball(base)).log() * ball(exponent)):
+        return Real("pow", base, exponent)
+    raise _too_large(f"{describe(base)}^{describe(exponent)}")
+
+
+def fold(value: Number, rational: Callable[[fmpq], Any], table: dict[str, Any]) -> Any:
+    """Rebuild a number in another arithmetic, given its operations by name."""
+    if isinstance(value, fmpq):
+        return rational(value)
+    return table[value.op](*(fold(arg, rational, table) for arg in value.args))
+
+
+def rational_parts(values: list[Number]) -> list[list[fmpq]] | None:
+    """Rational rows that a rational vector annuls exactly when it annuls `values`.
+
+    None when no known theorem makes the irrational parts independent.
+    """
+    if all(isinstance(value, fmpq) for value in values):
+        return [[value for value in values if isinstance(value, fmpq)]]
+    try:
+        rows = normal_form.independent_rows([form(value) for value in values])
+    except normal_form.TooLarge:
+        return None
+    if rows and len(rows) == 1:  # a lone irrational factor need only be nonzero
+        sign(next(value for value, part in zip(values, rows[0], strict=True) if part))
+    return rows

@@ -1,0 +1,1 @@
+"""Formulas, sets of distributions, sampling laws, `Problem` and problem files."""

@@ -1,0 +1,96 @@
+"""The meaning of a formula's conditions: from its syntax tree to a set of distributions."""
+
+from flint import fmpq
+
+from exactmaxent.errors import InputError, clip
+from exactmaxent.numeric.real import ONE, ZERO, Real, sign
+from exactmaxent.problem import values
+from exactmaxent.problem.expressions import Scope, mentions_size, require_condition
+from exactmaxent.problem.sets import FALSE, SIGNS, TRUE, All, Any, Condition, Curved, Linear
+from exactmaxent.problem.syntax import Node
+from exactmaxent.problem.terms import Affine, Apply, Function, Term, apply, is_constant, minus
+from exactmaxent.problem.values import Special
+
+_NEGATED = {"==": "!=", "!=": "==", "<=": ">", ">": "<=", ">=": "<", "<": ">="}
+_MIRRORED = {"==": "==", "!=": "!=", "<=": ">=", ">=": "<=", "<": ">", ">": "<"}
+
+
+def condition(node: Node, scope: Scope, negate: bool = False) -> Condition:
+    require_condition(node)
+    if node.op == "not":
+        return condition(node.args[0], scope, not negate)
+    if node.op != "chain":
+        join = All if (node.op == "and") != negate else Any
+        return join(tuple(condition(arg, scope, negate) for arg in node.args))
+    scope.barred = set()
+    terms = [scope.term(arg) for arg in node.args]
+    for arg, term in zip(node.args, terms, strict=True):
+        if term in (values.UNDEFINED, values.LOG_ZERO) and not mentions_size(arg):
+            raise InputError(
+                f"{clip(arg)} is undefined, whatever the distribution. "
+                "Look for a division by zero, or a logarithm or root out of its range."
+            )
+    links = []
+    for i, relation in enumerate(node.word.split()):
+        left, right = i, i + 1
+        relation = _NEGATED[relation] if negate else relation
+        if is_constant(terms[left]):
+            left, right, relation = right, left, _MIRRORED[relation]
+        source = Node("chain", (node.args[left], node.args[right]), relation)
+        gap = minus(terms[left], terms[right])
+        # A comparison of max, min or abs becomes linear constraints, unless they are too many.
+        if isinstance(gap, Apply) and _expansion(gap) > min(scope.size**2 + 64, 2 * scope.size + 400):
+            links.append(Curved(Function(gap), relation))
+        else:
+            stated = terms[right]
+            links.append(_compare(gap, relation, source, stated if isinstance(stated, fmpq | Real) else None))
+    absent = [Linear(dict.fromkeys(sorted(scope.barred), ONE), "==", ZERO)] * bool(scope.barred)
+    return All((Any(tuple(links)) if negate else All(tuple(links)), *absent))
+
+
+def _compare(
+    gap: Term, relation: str, source: Node | None = None, stated: fmpq | Real | None = None
+) -> Condition:
+    """gap `relation` 0, for a piecewise-linear gap."""
+    if isinstance(gap, Special):
+        return TRUE if values.side(gap) in SIGNS[relation] else FALSE
+    if isinstance(gap, fmpq | Real):
+        gap = Affine({}, gap)
+    if relation == "!=":
+        return Any((_compare(gap, "<"), _compare(gap, ">")))
+    if isinstance(gap, Affine):
+        return Linear(gap.slopes, relation, -gap.offset, source, stated)
+    if relation == "==":
+        return All((_compare(gap, "<="), _compare(gap, ">=")))
+    # max(a, b) <= c holds when both do, and max(a, b) >= c when either does.
+    parts = list(gap.args) if gap.op == "add" else [gap]
+    scale, extreme = _scaled_extreme(parts.pop())
+    is_max = (extreme.op == "max") == (sign(scale) > 0)
+    join = All if is_max == (relation in ("<", "<=")) else Any
+    options = (apply("add", *parts, apply("mul", scale, arg)) for arg in extreme.args)
+    return join(tuple(_compare(option, relation) for option in options))
+
+
+def _scaled_extreme(term: Term) -> tuple[fmpq | Real, Apply]:
+    match term:
+        case Apply("mul", (fmpq() | Real() as scale, Apply("max" | "min") as extreme)):
+            return scale, extreme
+        case Apply("max" | "min"):
+            return ONE, term
+    raise LookupError
+
+
+def _expansion(term: Term, depth: int = 0) -> float:
+    """How many linear functions a piecewise-linear term is built from; infinite for others."""
+    if isinstance(term, fmpq | Real | Affine):
+        return 1
+    if isinstance(term, Special) or depth > 3:
+        return float("inf")
+    size = 1.0
+    for part in term.args if term.op == "add" else [term]:
+        if not isinstance(part, Affine):
+            try:
+                size *= sum(_expansion(arg, depth + 1) for arg in _scaled_extreme(part)[1].args)
+            except LookupError:
+                return float("inf")
+    return size

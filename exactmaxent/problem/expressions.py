@@ -1,0 +1,217 @@
+"""The meaning of a formula's values: from its syntax tree to a term in the frequencies."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+
+from flint import fmpq
+
+from exactmaxent.errors import InputError, TooExpensiveError, clip, unknown
+from exactmaxent.numeric import real
+from exactmaxent.numeric.real import ONE, ZERO, Number, Real
+from exactmaxent.problem import values
+from exactmaxent.problem.sets import SIGNS
+from exactmaxent.problem.syntax import Node
+from exactmaxent.problem.terms import Affine, Apply, Term, apply, frequency, is_constant, minus
+from exactmaxent.problem.values import UNDEFINED
+
+MAX_STEPS = 5 * 10**6
+
+CONDITIONS = ("chain", "not", "and", "or")
+_INDEXED = re.compile(r"([pqn])([0-9]{1,9})")
+_HALF = fmpq(1, 2)
+
+
+def _log(value: Term, base: Term | None = None) -> Term:
+    logarithm = apply("log", value)
+    return logarithm if base is None else apply("mul", logarithm, apply("inv", apply("log", base)))
+
+
+_POINTWISE: dict[str, Callable[..., Term]] = {
+    "sqrt": lambda value: apply("pow", value, _HALF),
+    "abs": lambda value: apply("max", value, apply("mul", -ONE, value)),
+    "exp": lambda value: apply("exp", value),
+    "sin": lambda value: apply("sin", value),
+    "cos": lambda value: apply("cos", value),
+    "log": _log,
+    "ln": _log,
+    "log2": lambda value: _log(value, fmpq(2)),
+    "log10": lambda value: _log(value, fmpq(10)),
+}
+FUNCTIONS = ("E", "Var", "H", "I", "max", "min", *_POINTWISE)
+
+
+def is_reserved(name: str) -> bool:
+    return (
+        name in (*FUNCTIONS, "p", "q", "n", "pi")
+        or name.lower() in ("and", "or", "not")
+        or _INDEXED.fullmatch(name) is not None
+    )
+
+
+def mentions_size(formula: Node) -> bool:
+    """Whether the formula uses n or a count, and so states a different set for each n."""
+    return any(re.fullmatch(r"n[0-9]*", name) for name in formula.names())
+
+
+class Scope:
+    """The names that a formula may use, for one problem and one sample size.
+
+    A column stands for its value at one letter, inside E[...] or another function of all letters.
+    `barred` collects the letters at which an expectation is undefined, which must not occur.
+    """
+
+    def __init__(
+        self, q: Sequence[fmpq], columns: Mapping[str, Sequence[Number]], n: int | None
+    ) -> None:
+        self.size = len(q)
+        self.barred: set[int] = set()
+        self._n = n
+        self._columns: dict[str, Sequence[Term]] = {**columns, "q": q}
+        self._shared: dict[int, tuple[Term, set[int]]] = {}
+        self._steps = 0
+
+    def spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > MAX_STEPS:
+            raise TooExpensiveError(
+                f"The formula expands to over {MAX_STEPS} terms on {self.size} letters. "
+                "Compute its columns beforehand, or use fewer letters."
+            )
+
+    def term(self, node: Node, letter: int | None = None) -> Term:
+        self.spend(1)
+        if node.op == "name":
+            return self._name(node.word, letter)
+        if node.op == "number" or (node.op == "call" and self._spans_letters(node)):
+            return self._once(node)
+        if node.op in CONDITIONS:
+            return self._indicator(node, letter)
+        args = [self.term(arg, letter) for arg in node.args]
+        self.spend(sum(len(arg.slopes) for arg in args if isinstance(arg, Affine)) // 4)
+        if node.op == "neg":
+            return apply("mul", -ONE, *args)
+        if node.op == "call":
+            return apply(node.word, *args) if node.word in ("max", "min") else _POINTWISE[node.word](*args)
+        return apply(node.op, *args)
+
+    def _name(self, name: str, letter: int | None) -> Term:
+        if name in self._columns or name == "p":
+            if letter is None:
+                hint = f"{name}1" if name in "pq" else f"E[{name}]"
+                raise InputError(
+                    f"'{name}' has one value for each letter, but one number is needed here. "
+                    f"Write something like {hint} or max({name})."
+                )
+            return frequency(letter) if name == "p" else self._columns[name][letter]
+        if name == "pi":
+            return real.PI
+        if name == "n" and self._n is not None:
+            return fmpq(self._n)
+        if match := _INDEXED.fullmatch(name):
+            kind, index = match[1], int(match[2]) - 1
+            if not 0 <= index < self.size:
+                raise InputError(
+                    f"'{name}' names no letter. There are {self.size}: {kind}1 to {kind}{self.size}."
+                )
+            if kind == "n":
+                return Affine({index: fmpq(self._n or 0)})
+            return self._name(kind, index)
+        if name == "e":
+            raise InputError("Unknown name 'e'. Write exp(1) for Euler's number.")
+        indexed = [f"{kind}{i + 1}" for kind in "pn" for i in range(min(self.size, 9))]
+        raise unknown("name", name, [*self._columns, "p", "n", "pi", *indexed] if self.size else ["pi"])
+
+    def _spans_letters(self, call: Node) -> bool:
+        """Whether a call is a function of all letters at once, after checking its form."""
+        name, count = call.word, len(call.args)
+        if name not in FUNCTIONS:
+            if name in ("p", "q", "n"):
+                raise InputError(f"{clip(call)} is not a formula. Write {name}1, {name}2 and so on.")
+            raise unknown("function", name, FUNCTIONS)
+        if name in ("max", "min"):
+            return count == 1
+        wanted = 2 if name == "I" else 1
+        if count != wanted and (name, count) != ("log", 2):
+            raise InputError(f"{name} takes {wanted} argument{'s' * (wanted - 1)}, but {clip(call)} has {count}.")
+        return name not in _POINTWISE
+
+    def _once(self, node: Node) -> Term:
+        """A value that is the same at every letter."""
+        if id(node) not in self._shared:
+            outer, self.barred = self.barred, set()
+            term = node.value if node.op == "number" else self._over_letters(node)
+            self._shared[id(node)] = term, self.barred
+            self.barred = outer
+        term, barred = self._shared[id(node)]
+        self.barred |= barred
+        return term
+
+    def _over_letters(self, call: Node) -> Term:
+        if not self.size:
+            raise InputError(f"{clip(call)} is not a constant. Use it in `where`, not in a value.")
+        first, *second = ([self.term(arg, i) for i in range(self.size)] for arg in call.args)
+        if call.word == "E":
+            return self._mean(first)
+        if call.word == "Var":
+            squares = [apply("pow", value, fmpq(2)) for value in first]
+            return minus(self._mean(squares), apply("pow", self._mean(first), fmpq(2)))
+        if call.word == "H":
+            return minus(ZERO, apply("add", *(apply("relative", value, ONE) for value in first)))
+        if call.word == "I":
+            return apply("add", *(apply("relative", *pair) for pair in zip(first, *second, strict=True)))
+        return apply(call.word, *first)
+
+    def _mean(self, column: Sequence[Term]) -> Term:
+        slopes: dict[int, Number] = {}
+        rest = []
+        for i, value in enumerate(column):
+            if isinstance(value, fmpq | Real):
+                slopes[i] = value
+            elif isinstance(value, Affine | Apply):
+                rest.append(apply("weigh", frequency(i), value))
+            else:
+                self.barred.add(i)
+        return apply("add", Affine(slopes), *rest) if rest else Affine(slopes)
+
+    def _indicator(self, node: Node, letter: int | None) -> Term:
+        """A condition on the columns counts as 1 where it holds and 0 elsewhere: E[x > 2]."""
+        parts = [self.term(arg, letter) for arg in node.args] if letter is not None else []
+        if letter is None or not all(map(is_constant, parts)):
+            raise InputError(
+                f"{clip(node)} is a condition, but a number is needed here. Only a condition on "
+                "the columns inside E[...], such as E[x > 2], counts as a number."
+            )
+        if node.op == "chain":
+            sides = [values.side(minus(a, b)) for a, b in zip(parts, parts[1:], strict=False)]  # type: ignore[arg-type]
+            if None in sides:
+                return UNDEFINED
+            holds = all(s in SIGNS[r] for s, r in zip(sides, node.word.split(), strict=True))
+            return ONE if holds else ZERO
+        for arg in node.args:
+            require_condition(arg)
+        if node.op == "not":
+            return minus(ONE, parts[0])
+        decisive = ONE if node.op == "or" else ZERO
+        return decisive if decisive in parts else UNDEFINED if UNDEFINED in parts else 1 - decisive
+
+
+def require_condition(node: Node) -> None:
+    if node.op not in CONDITIONS:
+        raise InputError(
+            f"{clip(node)} is a number, but a condition is needed. "
+            f"Compare it with something, as in {clip(node)} == 1."
+        )
+
+
+def constant(node: Node, name: str) -> Number:
+    """The value of a formula without names, such as sqrt(2)."""
+    try:
+        value = Scope((), {}, None).term(node) if set(node.names()) <= {"pi"} else None
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    if not isinstance(value, fmpq | Real):
+        raise InputError(
+            f"{name} is '{clip(node)}', which is not a real number. "
+            "Write it like 3, 0.25, 1/3 or sqrt(2)."
+        )
+    return real.simplified(value)

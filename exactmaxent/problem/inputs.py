@@ -1,0 +1,158 @@
+"""Validation of the numbers that users pass in: q, columns, counts and n."""
+
+import re
+from collections.abc import Iterable, Mapping, Set
+from itertools import islice
+from typing import Any
+
+from flint import fmpq
+
+from exactmaxent.errors import InputError, clip
+from exactmaxent.numeric.rational import (
+    is_float,
+    read_rational,
+    readable,
+    to_rational,
+    to_whole,
+    whole_multiple,
+)
+from exactmaxent.numeric.real import Number
+from exactmaxent.problem import expressions
+from exactmaxent.problem.from_sympy import from_sympy, is_sympy
+from exactmaxent.problem.law import Counts, Multinomial
+from exactmaxent.problem.syntax import Node, parse
+
+MAX_LETTERS = 10**6
+MAX_N = 10**100
+MAX_WEIGHT_BITS = 10**9  # of all weights together, over their common denominator
+
+
+def sample_size(n: object) -> int:
+    return to_whole(n, "n", 1, MAX_N)
+
+
+def _split(text: str) -> list[str]:
+    """Entries typed in one string, separated by semicolons, commas or spaces."""
+    text = text.strip()
+    if text[:1] == "[" and text[-1:] == "]":
+        text = text[1:-1]
+    if ";" in text:
+        parts = text.split(";")
+    elif "," in text:
+        parts = re.split(r",(?![^()]*\))", text)
+    else:
+        parts = text.split()
+    parts = [part.strip() for part in parts]
+    return parts[:-1] if len(parts) > 1 and not parts[-1] else parts
+
+
+def entries(values: object, name: str) -> list[Any]:
+    """A user's vector as a list."""
+    if isinstance(values, str):
+        values = _split(values)
+    scalar = getattr(values, "ndim", 1) == 0
+    if scalar or isinstance(values, Mapping | Set | bytes) or not isinstance(values, Iterable):
+        raise InputError(f"{name} is {clip(repr(values))}, but it must be a list such as [1, 2, 3].")
+    found = list(islice(values, MAX_LETTERS + 1))
+    if not found:
+        raise InputError(f"{name} is empty. Give at least one entry.")
+    if len(found) > MAX_LETTERS:
+        raise InputError(f"{name} has over {MAX_LETTERS} entries, which is the limit. Merge some.")
+    return found
+
+
+def exact_number(value: object, name: str) -> tuple[Number, Node | None]:
+    """A value that may be irrational, with the formula that defines it if so."""
+    if isinstance(value, str):
+        rational = read_rational(value, name)
+        if rational is not None:
+            return rational, None
+        try:
+            node = parse(value)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+    elif is_sympy(value) and not getattr(value, "is_Number", False):
+        node = from_sympy(value)
+    else:
+        return to_rational(value, name), None
+    number = expressions.constant(node, name)
+    return number, None if isinstance(number, fmpq) else node
+
+
+def _rounding(value: object) -> fmpq:
+    """A bound on the relative error that one rounding leaves in a value of this type."""
+    if not is_float(value):
+        return fmpq(0)
+    size = getattr(getattr(value, "dtype", None), "itemsize", 8)
+    return fmpq(1, 2 ** {2: 10, 4: 23}.get(size, 52))
+
+
+def law(q: object) -> Multinomial:
+    given = entries(q, "q")
+    values = []
+    for i, entry in enumerate(given, 1):
+        value, _ = exact_number(entry, f"Entry {i} of q")
+        if not isinstance(value, fmpq):
+            raise InputError(
+                f"Entry {i} of q is irrational, but exact probabilities need a rational q. "
+                "Give it as a decimal or a fraction."
+            )
+        if value < 0:
+            raise InputError(
+                f"Entry {i} of q is {readable(value)}, but a probability cannot be negative. "
+                "Use 0 for a letter that never occurs."
+            )
+        values.append(value)
+    if not any(values):
+        raise InputError("Every entry of q is 0. Give at least one letter a positive probability.")
+    total = fmpq(0)
+    for value in values:
+        total += value
+        if total.height_bits() * len(values) > MAX_WEIGHT_BITS:
+            raise InputError("The entries of q have too long a common denominator. Round them.")
+    # Dividing floats by their float sum leaves an error that grows with their number.
+    slack = min(max(map(_rounding, given)) * (len(values) + 2), fmpq(1, 500))
+    if any(value.q != 1 for value in values) and abs(total - 1) > slack:
+        raise InputError(
+            f"q sums to {readable(total)}, not 1. To normalise it, divide each entry by that sum, "
+            f"or give whole numbers, which are read as ratios{_as_ratios(values)}."
+        )
+    return Multinomial(tuple(whole_multiple(values)))
+
+
+def _as_ratios(values: list[fmpq]) -> str:
+    ratios = whole_multiple(values)
+    return f": q = {ratios}" if len(ratios) <= 12 and max(ratios) < 10**9 else ""
+
+
+def columns(x: object) -> dict[str, list[tuple[Number, Node | None]]]:
+    named: Any = x if hasattr(x, "keys") and getattr(x, "ndim", 2) == 2 else {"x": x}
+    result = {}
+    for name in named.keys():  # noqa: SIM118 (a data frame has keys, but is no mapping)
+        if not isinstance(name, str) or not re.fullmatch(r"[^\W\d]\w*", name):
+            raise InputError(
+                f"A column is named {clip(repr(name))}, which a formula cannot spell. "
+                "Use letters, digits and underscores, and start with a letter."
+            )
+        if expressions.is_reserved(name):
+            raise InputError(
+                f"A column is named '{name}', which is a name of the formula language. "
+                f"Rename it, for example to '{name}_'."
+            )
+        result[name] = [
+            exact_number(entry, f"Entry {i} of {name}")
+            for i, entry in enumerate(entries(named[name], name), 1)
+        ]
+    if not result:
+        raise InputError("x has no columns. Give at least one, or leave x out.")
+    return result
+
+
+def counts(values: object, size: int) -> Counts:
+    given = entries(values, "counts")
+    if len(given) != size:
+        raise InputError(
+            f"There are {len(given)} counts, but the problem has {size} letters. "
+            "Give one count for each letter, with 0 for a letter that was not seen."
+        )
+    return tuple(to_whole(k, f"Count {i}", 0, MAX_N) for i, k in enumerate(given, 1))

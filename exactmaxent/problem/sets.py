@@ -1,0 +1,161 @@
+"""The one set type: a set of distributions on m letters, classified once.
+
+A condition is a tree of All and Any over three kinds of constraint. Negations are already pushed
+into the constraints, and a constraint is false where it is undefined.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from math import prod
+from typing import Any as Anything
+from typing import NamedTuple, TypeAlias
+
+from flint import fmpq
+
+from exactmaxent.numeric import real
+from exactmaxent.numeric.real import ZERO, Number
+from exactmaxent.problem.syntax import Node
+from exactmaxent.problem.terms import Affine, Function
+
+MAX_PIECES = 1024
+
+# The signs of (left - right) that each relation accepts.
+SIGNS = {"==": (0,), "<=": (-1, 0), "<": (-1,), ">=": (0, 1), ">": (1,), "!=": (-1, 1)}
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """Σ slopes[i] p_i `relation` target. `source` is the comparison, if the user wrote it."""
+
+    slopes: Mapping[int, Number]
+    relation: str
+    target: Number
+    source: Node | None = None
+    stated: Number | None = None  # the right side as written, if it is a constant
+
+    def row(self, size: int) -> list[Number]:
+        """Coefficients u with Σ u_i p_i = 0, or >= 0 (or > 0) for an inequality."""
+        if self.relation in ("<=", "<"):
+            return [self.target - self.slopes.get(i, ZERO) for i in range(size)]
+        return [self.slopes.get(i, ZERO) - self.target for i in range(size)]
+
+    @cached_property
+    def function(self) -> Function:
+        return Function(Affine(self.slopes, -self.target))
+
+    @cached_property
+    def on_rationals(self) -> tuple["Linear", ...] | None:
+        """Constraints with rational slopes that the same rational p satisfy, if some are known.
+
+        An equality splits into one for each independent irrational part, and all targets are then
+        rational too: p1 + sqrt(2) p2 == 1 holds for rationals only if p1 == 1 and p2 == 0.
+        """
+        slopes = {i: real.simplified(slope) for i, slope in self.slopes.items()}
+        if self.relation != "==":
+            rational = all(isinstance(slope, fmpq) for slope in slopes.values())
+            return (Linear(slopes, self.relation, real.simplified(self.target)),) if rational else None
+        rows = real.rational_parts([*slopes.values(), self.target])
+        if rows is None:
+            return None
+        return tuple(Linear(dict(zip(slopes, row, strict=False)), "==", row[-1]) for row in rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Curved:
+    """function(p) `relation` 0."""
+
+    function: Function
+    relation: str
+
+
+@dataclass(frozen=True, eq=False)
+class Opaque:
+    """A Python predicate on exact frequencies."""
+
+    predicate: Callable[..., Anything]
+
+
+@dataclass(frozen=True, eq=False)
+class All:
+    parts: tuple["Condition", ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Any:
+    parts: tuple["Condition", ...]
+
+
+Condition: TypeAlias = Linear | Curved | Opaque | All | Any
+
+TRUE, FALSE = All(()), Any(())
+
+
+def constraints(condition: Condition) -> Iterator[Linear | Curved | Opaque]:
+    if isinstance(condition, All | Any):
+        for part in condition.parts:
+            yield from constraints(part)
+    else:
+        yield condition
+
+
+class Piece(NamedTuple):
+    """The part of a polytope on which some other conditions hold too."""
+
+    linear: tuple[Linear, ...]
+    others: tuple[Condition, ...]
+
+
+def _pieces(condition: Condition, most: int) -> list[Piece]:
+    """Pieces whose union is the set. A union that would exceed `most` pieces is left unsplit."""
+    if isinstance(condition, Linear):
+        return [Piece((condition,), ())]
+    if isinstance(condition, All):
+        factors = [_pieces(part, most) for part in condition.parts]
+        while prod(map(len, factors)) > most:
+            widest = max(range(len(factors)), key=lambda i: len(factors[i]))
+            factors[widest] = [Piece((), (condition.parts[widest],))]
+        return [
+            Piece(
+                tuple(item for piece in choice for item in piece.linear),
+                tuple(item for piece in choice for item in piece.others),
+            )
+            for choice in product(*factors)
+        ]
+    if isinstance(condition, Any):
+        union = [piece for part in condition.parts for piece in _pieces(part, most)]
+        if len(union) <= most and (not union or any(piece.linear for piece in union)):
+            return union
+    return [Piece((), (condition,))]
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """The distributions on `size` letters that satisfy a condition."""
+
+    size: int
+    condition: Condition
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        return _pieces(self.condition, MAX_PIECES)
+
+    def coarse_pieces(self, most: int) -> list[Piece]:
+        return self.pieces if len(self.pieces) <= most else _pieces(self.condition, most)
+
+    @cached_property
+    def kind(self) -> str:
+        """One of: polytope, union of polytopes, polynomial, piecewise smooth, opaque."""
+        if not any(piece.others for piece in self.pieces):
+            return "polytope" if len(self.pieces) == 1 else "union of polytopes"
+        found = list(constraints(self.condition))
+        if any(isinstance(item, Opaque) for item in found):
+            return "opaque"
+        degrees = [item.function.degree for item in found if isinstance(item, Curved)]
+        return "piecewise smooth" if None in degrees else "polynomial"
+
+    @property
+    def polytope(self) -> tuple[Linear, ...] | None:
+        """The constraints of a polytope, in the order written; None for any other set."""
+        return self.pieces[0].linear if self.kind == "polytope" else None
