@@ -15,6 +15,14 @@ class Math(NamedTuple):
     latex: str
 
 
+def prose(latex: str) -> Math:
+    """Our own LaTeX sentence, with a plain form made by stripping its markup."""
+    text = re.sub(r"\\(hat|bar) ?(\\?\w+)", r"\2-\1", latex)
+    for markup, plain in ((r"\|", "||"), (r"\,", ""), (r"\to", "->"), (r"\le ", "<= "), (r"\ge ", ">= "), (r"\infty", "infinity")):
+        text = text.replace(markup, plain)
+    return Math(re.sub(r"[\\${}]", "", text), latex)
+
+
 class Rounded(NamedTuple):
     """A number shown with a format specification; JSON keeps it whole."""
 

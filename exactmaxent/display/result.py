@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from typing import Any
 
 from exactmaxent.display.cells import Cell, Math, Rounded
-from exactmaxent.display.table import Table
+from exactmaxent.display.table import Table, latex_document, to_json
 from exactmaxent.numeric.rational import Exact
 
 _SHOWN_ROWS = 24
@@ -25,17 +26,26 @@ class Result(ABC):
     @abstractmethod
     def table(self) -> Table: ...
 
+    def preface(self) -> tuple[Table, ...]:
+        """Tables that come before the main one, except in CSV."""
+        return ()
+
+    def data(self) -> dict[str, Any]:
+        """The content of the JSON export."""
+        return self.table().data()
+
     def text(self) -> str:
-        return self.table().text()
+        return "\n\n".join(table.text() for table in (*self.preface(), self.table()))
 
     def json(self) -> str:
-        return self.table().json()
+        return to_json(self.data())
 
     def csv(self) -> str:
         return self.table().csv()
 
     def latex(self, document: bool = False) -> str:
-        return self.table().latex(document)
+        body = "\n\\bigskip\n".join(table.latex() for table in (*self.preface(), self.table()))
+        return latex_document(body) if document else body
 
     def _brief(self) -> Table:
         table = self.table()
@@ -51,8 +61,15 @@ class Result(ABC):
             )
         return replace(table, columns=columns, rows=rows, notes=notes)
 
+    def __eq__(self, other: object) -> bool:
+        """Results are equal when they report the same, since two balls cannot be proved equal."""
+        return type(other) is type(self) and isinstance(other, Result) and self.data() == other.data()
+
+    def __hash__(self) -> int:
+        return hash(self.json())
+
     def __repr__(self) -> str:
-        return self._brief().text()
+        return "\n\n".join(table.text() for table in (*self.preface(), self._brief()))
 
     def _repr_html_(self) -> str:
-        return self._brief().html()
+        return "".join(table.html() for table in (*self.preface(), self._brief()))

@@ -1,15 +1,12 @@
 """The one table type through which every result is shown and exported."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from exactmaxent.display import cells
 from exactmaxent.display.cells import Cell, Math
-from exactmaxent.errors import unknown
-
-FORMATS = ("text", "json", "csv", "latex")
 
 _TEXT_WIDTH = 110
 _LATEX_WIDTH = 84  # characters across a page with 2.5 cm margins
@@ -26,6 +23,12 @@ def latex_document(body: str) -> str:
         f"\\usepackage{{{packages}}}\n\\allowdisplaybreaks\n\\begin{{document}}\n\n"
         f"{body.rstrip()}\n\n\\end{{document}}\n"
     )
+
+
+def to_json(data: dict[str, Any]) -> str:
+    import json
+
+    return json.dumps(data, indent=2)
 
 
 def _widths(grid: Grid) -> list[int]:
@@ -72,6 +75,13 @@ class Table:
         title = [cells.as_text(self.title)] if self.title else []
         return "\n".join([*title, *lines, *map(cells.as_text, self.notes)])
 
+    def stacked(self, others: Sequence["Table"]) -> "Table":
+        """This table with the rows and notes of others that have the same columns."""
+        tables = (self, *others)
+        rows = tuple(row for table in tables for row in table.rows)
+        notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))
+        return Table(self.title, self.columns, rows, notes)
+
     def data(self) -> dict[str, Any]:
         """The table as plain lists and dicts, ready for JSON."""
         names = [cells.as_text(column) for column in self.columns]
@@ -83,9 +93,7 @@ class Table:
         }
 
     def json(self) -> str:
-        import json
-
-        return json.dumps(self.data(), indent=2)
+        return to_json(self.data())
 
     def csv(self) -> str:
         """The header and rows alone."""
@@ -99,11 +107,12 @@ class Table:
     def latex(self, document: bool = False) -> str:
         """A booktabs table. One too wide for the page continues below; a long one is a longtable."""
         grid, widths = self._grid(_LATEX_WIDTH)
-        parts = [f"\\noindent\\textbf{{{cells.as_latex(self.title)}}}\\nopagebreak"] * bool(self.title)
+        title = f"\\textbf{{{cells.as_latex(self.title)}}}" if self.title else ""
         if any(_numeric(grid)):
-            parts += [_tabular([[row[j] for j in part] for row in grid]) for part in _pages(widths)]
+            pages = ([[row[j] for j in page] for row in grid] for page in _pages(widths))
+            parts = [_tabular(page, "" if k else title) for k, page in enumerate(pages)]
         else:
-            parts.append(_tabular(grid, _wrapped(widths)))
+            parts = [_tabular(grid, title, _wrapped(widths))]
         parts += [f"\\noindent {cells.as_latex(note)}" for note in self.notes]
         body = "\n\n".join(parts) + "\n"
         return latex_document(body) if document else body
@@ -154,21 +163,14 @@ def _wrapped(widths: list[int]) -> str:
     )
 
 
-def _tabular(grid: Grid, layout: str = "") -> str:
+def _tabular(grid: Grid, title: str, layout: str = "") -> str:
     layout = layout or "".join("r" if numeric else "l" for numeric in _numeric(grid))
     header, *rows = (" & ".join(map(cells.as_latex, row)) + r" \\" for row in grid)
     rows = [row + "[3pt]" if "\\frac" in row else row for row in rows]
     head = ["\\toprule", header, "\\midrule"]
     if len(rows) > _LATEX_HEIGHT:
-        lines = [f"\\begin{{longtable}}{{{layout}}}", *head, "\\endhead", *rows, "\\bottomrule"]
+        lines = [f"\\noindent{title}\\nopagebreak"] * bool(title)
+        lines += [f"\\begin{{longtable}}{{{layout}}}", *head, "\\endhead", *rows, "\\bottomrule"]
         return "\n".join([*lines, "\\end{longtable}"])
     lines = [f"\\begin{{tabular}}{{{layout}}}", *head, *rows, "\\bottomrule", "\\end{tabular}"]
-    return "\n".join(["\\begin{center}", *lines, "\\end{center}"])
-
-
-def render(result: Any, style: str) -> str:
-    """A table or a result in the named format, ending in one newline."""
-    if style not in FORMATS:
-        raise unknown("format", style, FORMATS)
-    renderer: Callable[[], str] = getattr(result, style)
-    return renderer().rstrip("\n") + "\n"
+    return "\n".join(["\\begin{center}", *[title + r"\\*[4pt]"] * bool(title), *lines, "\\end{center}"])

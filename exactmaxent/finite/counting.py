@@ -96,6 +96,8 @@ def _residues(values: Counter[int], n: int, total: int) -> Iterator[_Residue]:
 
 def plan_count(working: WorkingSet) -> Plan[Callable[[], int]] | None:
     system = working.polytope
+    if not working.systems:
+        return Plan(METHOD, Cost(0), lambda: 0)
     if system is None or system.inequalities or len(system.equalities) > 1:
         return None
     n, size = system.n, len(system.letters)

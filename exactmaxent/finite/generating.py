@@ -28,6 +28,8 @@ def nearer_end(equality: Constraint, system: System) -> tuple[dict[int, int], in
 
 def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation] | None:
     system, law, n = working.polytope, working.law, working.n
+    if not working.systems:
+        return Plan(METHOD, Cost(0), lambda: Sums(fmpz(1), fmpz(0)))
     if system is None or system.inequalities or len(system.equalities) > 1:
         return None
     if not system.equalities:

@@ -10,7 +10,7 @@ from typing import Any
 from flint import arb, fmpq, fmpz
 
 from exactmaxent.budget import Budget
-from exactmaxent.finite import chooser, emptiness
+from exactmaxent.finite import chooser, feasibility
 from exactmaxent.finite.enumeration import Enumeration
 from exactmaxent.finite.results import SHORT_BITS, ExpOc, MaxProb, type_probability
 from exactmaxent.finite.route import Plan, Request, Summation, Sums, Weight, WorkingSet
@@ -106,7 +106,7 @@ def expoc(
 
     def frequencies(sums: Sums) -> list[tuple[Weight, Weight]]:
         if isinstance(sums.mass, fmpz) and not sums.mass:
-            raise emptiness.explain(working, problem.depends_on_n)
+            raise feasibility.explain(working, problem.depends_on_n)
         total = sums.mass * working.n
         return [(first, total) for first in sums.first]
 
@@ -122,5 +122,5 @@ def maxprob(
     plan = chooser.for_modes(working, method)
     modes = plan.run()
     if modes is None:
-        raise emptiness.explain(working, problem.depends_on_n)
+        raise feasibility.explain(working, problem.depends_on_n)
     return MaxProb(working.n, modes, plan.method, problem.law, digits, budget)

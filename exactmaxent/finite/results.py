@@ -69,7 +69,7 @@ class MaxProb(Result):
         return Table("MaxProb counts", (N, *indexed("n", size), "ties", "method"), rows, (cut,) * (len(shown) < self.ties))
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class ExpOc(Result):
     """The mean of the types in a working set, weighted by their probability."""
 

@@ -42,19 +42,21 @@ class Family:
         return arb_mat([weights, *weighted]) * self._transpose
 
 
-def _step_length(weights: list[arb], slopes: list[arb], limit: arb | None) -> arb:
-    """Roughly minimise Σ w_i exp(t d_i) over 0 <= t <= limit.
+def _step_length(weights: list[arb], slopes: list[arb], limit: arb | None) -> arb | None:
+    """Roughly minimise Σ w_i exp(t d_i) over 0 <= t <= limit; None if rounding hides the descent.
 
     The derivative is A(t) - B(t), split by the sign of d. Newton's method runs on log(A/B), which
     is nearly linear however far away the root is.
     """
     sides = [
-        [(w.mid() * abs(d), d) for w, d in zip(weights, slopes, strict=True) if side * d > 0]
+        [(w * side * d, d.mid()) for w, d in zip(weights, slopes, strict=True) if side * d.mid() > 0]
         for side in (1, -1)
     ]
     if not all(sides):
-        return arb(1) if limit is None else limit
-    t, low, high, tolerance = arb(0), arb(0), None, None
+        return limit if sides[1] else None
+    # Half a Newton step, in which no exponent rises by over 1/2, stops short of the minimum.
+    low = (1 / (2 * max(arb(1), *(d for _, d in sides[0])))).mid()
+    t, high, tolerance = arb(0), None, None
     for _ in range(60):
         logs, rate = [], arb(0)
         for terms in sides:
@@ -64,8 +66,8 @@ def _step_length(weights: list[arb], slopes: list[arb], limit: arb | None) -> ar
             logs.append(mass.log())
         balance = logs[0] - logs[1]
         if tolerance is None:
-            if not balance < 0:
-                return arb(1) if limit is None else limit.min(arb(1))
+            if not balance + 64 * balance.rad() < 0:
+                return None
             tolerance = arb(0.1).min(-balance / 8)
         elif balance.is_finite() and not abs(balance) > tolerance:
             return t
@@ -74,10 +76,10 @@ def _step_length(weights: list[arb], slopes: list[arb], limit: arb | None) -> ar
         elif limit is not None and t == limit:
             return t
         else:
-            low = t
+            low = max(low, t)
         t = (t - balance / rate).mid()
         if high is not None and not low < t < high:
-            t = ((low + high) / 2 if balance.is_finite() else low + (high - low) / 2**64).mid()
+            t = (low * high).sqrt().mid()
         if limit is not None and t > limit:
             t = limit
     return low
@@ -97,6 +99,7 @@ class Dual:
         self._budget = budget
         self._guard = 32
         self._known = 0  # bits of the tilted distribution that are right
+        self._before: tuple[list[arb], int] | None = None  # the last step's start, and its guard
         self._cached: tuple[list[int], Family] | None = None
 
     def family(self) -> Family:
@@ -134,15 +137,16 @@ class Dual:
         step = moments.solve(unit, nonstop=True).entries()[1:]
         slopes = family.combine(step)
         if not all(map(arb.is_finite, slopes)):
-            self._guard *= 2
-            return
+            return self._add_precision(self._guard)
         reach = log2_bound(max(map(arb.abs_upper, slopes)))
         noise = log2_bound(max(map(arb.rad, slopes)))
         if noise > max(reach - 12, -bits - 2) or (noise > -bits - 2 and -2 * reach > bits):
-            self._guard += max(32, min(noise + bits + 16, self._guard))
-            return
+            return self._add_precision(max(32, min(noise + bits + 16, self._guard)))
         limit, blocking = self._blocking(step)
-        length = arb(1) if reach < 0 else _step_length(weights, [d.mid() for d in slopes], limit)
+        length = arb(1) if reach < 0 else _step_length(weights, slopes, limit)
+        if length is None:
+            return self._add_precision(self._guard)
+        self._before = self.multipliers, self._guard
         self._known = min(-2 * reach - 2, max(bits, -noise)) if reach < 0 else 0
         blocked = limit is not None and not length < limit
         if limit is not None and blocked:
@@ -150,6 +154,16 @@ class Dual:
         self.multipliers = [(a + length * b).mid() for a, b in zip(self.multipliers, step, strict=True)]
         if blocked:
             self.release(blocking)
+
+    def _add_precision(self, bits: int) -> None:
+        """Unless the last step went so far that the Hessian is all but singular: then retreat."""
+        self._guard += bits
+        if self._before is not None and self._guard > 4 * self._before[1] + 1024:
+            earlier, self._guard = self._before
+            pairs = zip(earlier, self.multipliers, strict=True)
+            self.multipliers = [(a + (b - a) / 16).mid() for a, b in pairs]
+            self._guard += 64
+            self._before = earlier, self._guard
 
     def _blocking(self, step: Sequence[arb]) -> tuple[arb | None, int]:
         """How far the multipliers may move before one for an inequality turns negative."""
@@ -163,7 +177,7 @@ class Dual:
     def release(self, position: int) -> None:
         """Take an inequality out of the active set."""
         del self.active[position], self.multipliers[position]
-        self._known = 0
+        self._known, self._before = 0, None
 
     def _enter_violated(self, bits: int) -> bool:
         weights = self.family().weights(self.multipliers)
@@ -189,5 +203,5 @@ class Dual:
             start = limit
         self.active.append(entering)
         self.multipliers.append(start)
-        self._known = 0
+        self._known, self._before = 0, None
         return True

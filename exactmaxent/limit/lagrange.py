@@ -69,7 +69,7 @@ def _compiled(count: int) -> Any:
     jacobian = [sympy.diff(term, a) for term in terms for a in c.multipliers]
     context = mpmath.MPContext()
     arguments = (c.q, *c.features, *c.multipliers)
-    return context, sympy.lambdify(arguments, terms + jacobian, [{"exp": context.exp}], cse=True)
+    return context, sympy.lambdify(arguments, [*terms, *jacobian, weight], [{"exp": context.exp}], cse=True)
 
 
 def lagrange_root(q: Sequence[fmpq], rows: Sequence[Row], start: Sequence[arb], bits: int) -> list[arb]:
@@ -89,21 +89,22 @@ def lagrange_root(q: Sequence[fmpq], rows: Sequence[Row], start: Sequence[arb], 
 
         # Equilibrate, since mpmath's solver and its stopping rule depend on units.
         origin = [number(value) for value in start]
-        units = [1 / context.sqrt(value) for value in sums(*origin)[count :: count + 1]]
+        *slopes, mass = sums(*origin)[count:]
+        units = [context.sqrt(mass / value) for value in slopes[:: count + 1]]
 
         def at(*shift: Any) -> list[Any]:
             return [a + unit * s for a, unit, s in zip(origin, units, shift, strict=True)]
 
         def residual(*shift: Any) -> list[Any]:
-            return [unit * value for unit, value in zip(units, sums(*at(*shift)), strict=False)]
+            return [unit * value / mass for unit, value in zip(units, sums(*at(*shift)), strict=False)]
 
         def jacobian(*shift: Any) -> Any:
             flat = iter(sums(*at(*shift))[count:])
-            return context.matrix([[a * b * next(flat) for b in units] for a in units])
+            return context.matrix([[a * b * next(flat) / mass for b in units] for a in units])
 
         try:
             root = context.findroot(
-                residual, [0] * count, solver="mdnewton", J=jacobian, tol=0, verify=False, maxsteps=40
+                residual, [0] * count, solver="mdnewton", J=jacobian, tol=context.eps * 2**24, verify=False, maxsteps=40
             )
         except ZeroDivisionError:  # singular at this precision; the certificate will ask for more
             return list(start)

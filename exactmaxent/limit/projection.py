@@ -21,7 +21,7 @@ from exactmaxent.problem.sets import Linear
 METHODS = ("dual", "lagrange")
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Projection(Result):
     """The I-projection. `multipliers` has one entry for each of `constraints`."""
 

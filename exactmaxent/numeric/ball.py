@@ -33,6 +33,8 @@ def _arithmetic(operation: Callable[[Any, Any], Any]) -> Callable[["Ball", Any],
 
 def _comparison(holds: Callable[[int, int], bool]) -> Callable[["Ball", Any], bool]:
     def compare(self: "Ball", other: Any) -> bool:
+        if other is self:
+            return holds(0, 0)
         if isinstance(other, float) and other - other != 0:  # infinite or NaN
             return holds(0, other)  # type: ignore[arg-type]
         value = _operand(other)
@@ -83,7 +85,7 @@ class Ball:
             value = to_rational(value, "The value")
         elif isinstance(value, arb) and not value.is_finite():
             raise UndecidedError("The result has no finite enclosure. Ask for more digits.")
-        object.__setattr__(self, "_value", fmpq(0) if value.is_zero() else value)
+        object.__setattr__(self, "_value", fmpq(0) if value == 0 else value)
         object.__setattr__(self, "digits", digits)
         object.__setattr__(self, "method", method)
 
@@ -195,7 +197,13 @@ class Ball:
 def _restore(state: Any, digits: int, method: str | None) -> Ball:
     if isinstance(state, Exact):
         return Ball(as_fmpq(state), digits, method)
-    return Ball(arb(arb(state[0]), arb(state[1])), digits, method)
+    middle, (mantissa, exponent) = state
+    # FLINT adds one unit to a 30-bit radius as it reads it; undo that, so that a copy is the same.
+    shift = 30 - mantissa.bit_length()
+    copy = arb(arb(middle), arb((max((mantissa << shift) - 1, 0), exponent - shift)))
+    if dyadic(copy.rad()) != state[1]:
+        copy = arb(arb(middle), arb(state[1]))
+    return Ball(copy, digits, method)
 
 
 def _precisions(first: int, last: int) -> Iterator[int]:

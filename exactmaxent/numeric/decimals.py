@@ -90,7 +90,7 @@ def fixed(value: fmpq | arb, places: int) -> str:
 
 def significant(value: fmpq | arb, figures: int, *, scientific: bool = False) -> str:
     """The value to this many significant figures. Trailing zeros are digits, and stay."""
-    if value.is_zero():
+    if value == 0:
         return f"{_point('0', figures - 1)}e+00" if scientific else "0"
     if isinstance(value, arb) and value.contains(0):
         return fixed(value, figures) if abs(value) < 0.01 else _interval(value)
@@ -106,7 +106,7 @@ def significant(value: fmpq | arb, figures: int, *, scientific: bool = False) ->
 
 def outward(value: arb, figures: int) -> tuple[str, str]:
     """Decimal bounds on a ball, the lower rounded down and the upper rounded up."""
-    if value.is_zero():
+    if value == 0:
         return "0", "0"
     with precision(64):
         exponent = _order(value.abs_upper()) - figures

@@ -141,12 +141,18 @@ def whole_multiple(values: Iterable[fmpq]) -> list[int]:
     return [int((value / unit).p) if value else 0 for value in values]
 
 
+def short_decimal(value: fmpq) -> str | None:
+    """The exact decimal of a fraction, if it has up to 12 places."""
+    if value.q == 1 or 10**12 % value.q:
+        return None
+    return formatted(value, ".12f").rstrip("0")
+
+
 def readable(value: fmpq) -> str:
-    """A rational for a message: as a decimal where that is exact and short."""
-    for places in range(1, 13) if value.q > 1 and value.q.bit_length() < 41 else ():
-        if 10**places % value.q == 0:
-            return clip(formatted(value, f".{places}f"))
-    return str(value) if value.height_bits() < 130 else f"about {formatted(value, '.20g')}"
+    """A rational for a message."""
+    if value.height_bits() > 130:
+        return f"about {formatted(value, '.20g')}"
+    return short_decimal(value) or str(value)
 
 
 def _decimal(sign: str, whole: str, places: str | None, power: str | None, name: str) -> fmpq:

@@ -28,6 +28,9 @@ MAX_WEIGHT_BITS = 10**9  # of all weights together, over their common denominato
 
 
 def sample_size(n: object) -> int:
+    if isinstance(n, str):
+        n, formula = exact_number(n, "n")
+        n = n if formula is None else str(formula)
     return to_whole(n, "n", 1, MAX_N)
 
 

@@ -99,6 +99,8 @@ class Relaxation:
     ) -> None:
         self.gains, self.rows, self.targets = gains, rows, targets
         self.columns = list(zip(*rows, strict=True))
+        # The row of each slack.
+        self.slacks = {v: self.columns[v].index(-1) for v, x in enumerate(gains.variables) if not x.letters}
         self.multipliers, self.levels = multipliers, list(levels)
         self.refutation: list[int] | None = None
         self._sizes = [variable.size for variable in gains.variables]
@@ -112,16 +114,16 @@ class Relaxation:
         for v, excess in zip(self._basis, self._excess, strict=True):
             if v is not None:
                 self.centre[v] += excess
-        for v, variable in enumerate(gains.variables):
-            if not variable.letters and (v in self._basis or self.tilts[v] > 0):
-                self.multipliers[self.columns[v].index(-1)] = 0  # this inequality does not bind
+        for v, j in self.slacks.items():
+            if v in self._basis or self.tilts[v] > 0:
+                self.multipliers[j] = 0  # this inequality does not bind
         self._retilt()
 
     def _retilt(self) -> None:
         self.tilts = [sum(map(mul, self.multipliers, column)) for column in self.columns]
         self.levels = [self.gains.peak(v, tilt, self.levels[v]) for v, tilt in enumerate(self.tilts)]
-        for v, variable in enumerate(self.gains.variables):
-            if not variable.letters and not self.tilts[v]:
+        for v in self.slacks:
+            if not self.tilts[v]:
                 self.levels[v] = 0
 
     def peaks(self) -> list[int]:

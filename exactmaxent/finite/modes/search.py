@@ -170,6 +170,8 @@ class Search:
                 "tie. Use fewer letters or constraints, or values with fewer digits."
             )
         row = _flattest(lattice, widths(relaxation, gap))
+        for v, j in relaxation.slacks.items():  # each slack must stay in its own row alone
+            row = [a + row[v] * b for a, b in zip(row, relaxation.rows[j], strict=True)]
         centre = sum(map(mul, relaxation.centre, row), fmpq(0))
         nearest = int(centre.round())
         outward = 1 if centre >= nearest else -1

@@ -17,7 +17,8 @@ from exactmaxent.errors import TooExpensiveError
 from exactmaxent.numeric.rational import Integer
 from exactmaxent.problem.law import Counts
 
-LISTED = 4096  # at most this many vectors are written out and sorted at once
+LISTED = 32768  # counts, in all vectors together, that are written out at the start
+_BATCH = 256  # vectors that are written out and sorted at once later
 
 
 class Edge(NamedTuple):
@@ -142,7 +143,7 @@ class Types(Sequence[Counts]):
 
     def __init__(self, listed: Sequence[Counts] = (), families: Sequence[Family] = ()) -> None:
         """Give either the sorted vectors, or disjoint families."""
-        if families and _size(families) * len(families[0].base) <= 8 * LISTED:
+        if families and _size(families) * len(families[0].base) <= LISTED:
             listed, families = _listed(families), ()
         self._listed, self._families = tuple(listed), list(families)
         self.size = Integer(len(listed) + _size(families))
@@ -174,7 +175,7 @@ class Types(Sequence[Counts]):
                 pending.append(_branches(families, len(pending) - 1))
 
     def __iter__(self) -> Iterator[Counts]:
-        return self._from(0, LISTED // 8)
+        return self._from(0, _BATCH)
 
     @overload
     def __getitem__(self, index: int) -> Counts: ...
@@ -187,10 +188,10 @@ class Types(Sequence[Counts]):
                 raise TooExpensiveError("The slice holds over 10^7 types. Take fewer, or loop.")
             if positions.step != 1:
                 return [self[position] for position in positions]
-            walk = self._from(positions.start, LISTED // 8)
+            walk = self._from(positions.start, _BATCH)
             return [counts for _, counts in zip(positions, walk, strict=False)]
         position = range(self.size)[operator.index(index)]
-        return self._listed[position] if self._listed else next(self._from(position, 8))
+        return self._listed[position] if self._listed else next(self._from(position, 1))
 
     def __contains__(self, item: Any) -> bool:
         counts = tuple(item)

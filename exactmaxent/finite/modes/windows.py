@@ -77,7 +77,7 @@ class Windows:
         residuals = relaxation.residuals()
         shifts = [[shift for _, shift in window] for window in windows]
         lows, highs = list(map(min, shifts)), list(map(max, shifts))
-        slacks = {relaxation.columns[v].index(-1): v for v, x in enumerate(relaxation.gains.variables) if not x.letters}
+        slacks = {j: v for v, j in relaxation.slacks.items()}
         radixes, radix = [], 1
         for j, (row, residual) in enumerate(zip(relaxation.rows, residuals, strict=True)):
             ends = list(zip(map(mul, row, lows), map(mul, row, highs), strict=True))
@@ -85,7 +85,7 @@ class Windows:
             if j in slacks:
                 v = slacks[j]
                 cost = -relaxation.tilts[v]
-                if not cost and least >= residual and not any(row[v] for row in relaxation.rows[j + 1 :]):
+                if not cost and least >= residual:
                     radixes.append(0)  # the windows imply this inequality
                     continue
                 first, last = max(0, least - residual), most - residual

@@ -1,46 +1,65 @@
-"""Why a working set has no type of positive probability, and which n would have one."""
+"""Which n have a type in a polytope, and why a working set has none."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from flint import fmpq
 
 from exactmaxent.budget import Budget
 from exactmaxent.errors import EmptySetError, TooExpensiveError
+from exactmaxent.finite.enumeration import Enumeration
 from exactmaxent.finite.lattice import Lattice
 from exactmaxent.finite.modes.search import Search
 from exactmaxent.finite.route import WorkingSet
 from exactmaxent.finite.system import reduced_row
 from exactmaxent.limit.face import find_face, homogeneous, infeasibility
+from exactmaxent.numeric.linear import relations
 from exactmaxent.problem.sets import Linear
 
 
-def rational_constraints(constraints: Sequence[Linear]) -> list[Linear] | None:
-    """Constraints with rational slopes that the same types satisfy, if such are known."""
-    parts = [constraint.on_rationals for constraint in constraints]
-    return None if None in parts else [linear for part in parts for linear in part or ()]
+class Core(NamedTuple):
+    """The part of a polytope that holds all its types, and in which they are dense.
 
-
-def period(constraints: Sequence[Linear], size: int, letters: Sequence[int]) -> int | None:
-    """The d such that every n with a type is a multiple of d, and every large multiple has one.
-
-    The slopes must be rational. None means that no n has a type.
+    Every n with a type is a multiple of `period`, and every large multiple has one; it is None
+    if no n has. `smaller` says that irrational data leave the types only a thinner polytope.
     """
-    rows, signed = homogeneous(constraints, size)
-    face = find_face(rows, signed, letters)
-    tight = [c for j, c in enumerate(constraints) if j not in face.loose]
-    if not face.letters or any(c.relation in ("<", ">") for c in tight):
-        return None
+
+    constraints: list[Linear]
+    period: int | None
+    smaller: bool
+
+
+def rational_core(constraints: Sequence[Linear], size: int, letters: Sequence[int]) -> Core | None:
+    """Split the constraints that hold with equality until all of them are rational.
+
+    The affine hull is then rational, so rational points are dense in the relative interior, and
+    adding multiples of one to any integer solution reaches the set. None if a split is not known.
+    """
+    current, dimensions = list(constraints), []
+    while True:
+        rows, signed = homogeneous(current, size)
+        face = find_face(rows, signed, letters)
+        tight = [c for j, c in enumerate(current) if j not in face.loose]
+        if not face.letters or any(c.relation in ("<", ">") for c in tight):
+            return Core(current, None, True)
+        fixed = [[row[i] for i in face.letters] for j, row in enumerate(rows) if j not in face.loose]
+        dimensions.append(len(face.letters) - len(fixed) + len(relations(fixed)))
+        if all(isinstance(v, fmpq) for c in tight for v in (c.target, *c.slopes.values())):
+            break
+        splits = [Linear(c.slopes, "==", c.target).on_rationals for c in tight]
+        if None in splits:
+            return None
+        current = [c for split in splits for c in split or ()] + [current[j] for j in face.loose]
     reduced = [reduced_row(constraint, face.letters) for constraint in tight]
-    means = [mean for _, mean in reduced if isinstance(mean, fmpq)]
-    if len(means) < len(reduced):
-        return None
     lattice = Lattice({i: [1, *(row.get(i, 0) for row, _ in reduced)] for i in face.letters})
-    return lattice.period([1, *means])
+    period = lattice.period([1, *(mean for _, mean in reduced if isinstance(mean, fmpq))])
+    return Core(current, period, dimensions[-1] < dimensions[0])
 
 
 def has_type(working: WorkingSet) -> bool:
-    """For a union of polytopes."""
+    if any(system.others for system in working.systems):
+        return any(Enumeration(working).lines())
     law = working.law
     return any(Search(system, law, law, working.budget).leaves for system in working.systems)
 
@@ -68,11 +87,10 @@ def explain(working: WorkingSet, depends_on_n: bool) -> EmptySetError:
     constraints = working.region.polytope
     if constraints is not None and (error := infeasibility(constraints, size, working.letters)):
         return error
-    rational = None if constraints is None or depends_on_n else rational_constraints(constraints)
-    if rational is None:
+    core = None if constraints is None or depends_on_n else rational_core(constraints, size, working.letters)
+    if core is None:
         return EmptySetError(f"{empty}. Try another n, or loosen the constraints.")
-    step = period(rational, size, working.letters)
-    if step is None:
+    if (step := core.period) is None:
         return EmptySetError(
             f"{empty}, nor at any other n: no rational frequencies meet the constraints. "
             "Use an interval in place of an equality."

@@ -1,0 +1,88 @@
+"""What a careful user would write without exactmaxent. Values x and weights w are whole."""
+
+from fractions import Fraction
+from math import factorial, prod
+
+import mpmath
+import numpy as np
+from flint import fmpq, fmpz_poly
+from scipy import optimize, sparse, stats
+
+
+def polynomial(w, x):
+    coefficients = [0] * (max(x) - min(x) + 1)
+    for weight, value in zip(w, x, strict=True):
+        coefficients[value - min(x)] += weight
+    return fmpz_poly(coefficients)
+
+
+def expoc_by_power(w, x, n, total):
+    power = polynomial(w, x) ** (n - 1)
+    shares = [a * power[total - (n - 1) * min(x) - b] for a, b in zip(w, x, strict=True)]
+    return [fmpq(share, sum(shares)) for share in shares]
+
+
+def _rows(n, total):
+    """For x = 1..4: each n1, with the range of n2 that leaves n3 and n4 nonnegative."""
+    spare = 4 * n - total  # 3 n1 + 2 n2 + n3
+    for a in range(spare // 3 + 1):
+        yield a, max(0, spare - n - 2 * a), (spare - 3 * a) // 2 + 1, spare - 3 * a
+
+
+def expoc_by_floats(w, n, total):
+    blocks = []
+    for a, low, high, rest in _rows(n, total):
+        b = np.arange(low, high)
+        blocks.append(np.column_stack([np.full_like(b, a), b, rest - 2 * b, n - a - rest + b]))
+    types = np.concatenate(blocks)
+    logs = stats.multinomial.logpmf(types, n, np.array(w) / sum(w))
+    weights = np.exp(logs - logs.max())
+    return weights @ types / weights.sum() / n
+
+
+def expoc_by_fractions(w, n, total):
+    q = [Fraction(weight, sum(w)) for weight in w]
+    mass, sums = 0, [0] * 4
+    for a, low, high, rest in _rows(n, total):
+        for b in range(low, high):
+            counts = a, b, rest - 2 * b, n - a - rest + b
+            ways = factorial(n) // prod(map(factorial, counts))
+            weight = ways * prod(p**k for p, k in zip(q, counts, strict=True))
+            mass += weight
+            sums = [s + k * weight for s, k in zip(sums, counts, strict=True)]
+    return [s / mass / n for s in sums]
+
+
+def maxprob_by_milp(w, rows, n, totals):
+    """Each count is whole, and the sum of n unit steps with falling gains."""
+    m = len(w)
+    gains = np.log(np.array(w)[:, None] / np.arange(1, n + 1)).ravel()
+    link = sparse.hstack([sparse.eye(m), -sparse.kron(sparse.eye(m), np.ones((1, n)))])
+    moments = sparse.hstack([np.array([[1] * m, *rows]), sparse.csr_matrix((1 + len(rows), m * n))])
+    targets = [0] * m + [n, *totals]
+    found = optimize.milp(
+        np.concatenate([np.zeros(m), -gains]),
+        constraints=optimize.LinearConstraint(sparse.vstack([link, moments]), targets, targets),
+        integrality=[1] * m + [0] * (m * n),
+        bounds=optimize.Bounds(0, [n] * m + [1] * (m * n)),
+        options={"mip_rel_gap": 0},
+    )
+    return tuple(round(k) for k in found.x[:m])
+
+
+def projection_by_findroot(w, rows, means, digits):
+    with mpmath.workdps(digits + 5):
+        centres = [mpmath.mpf(c.numerator) / c.denominator for c in means]
+
+        def tilted(multipliers):
+            weights = [a * mpmath.exp(mpmath.fdot(multipliers, u)) for a, *u in zip(w, *rows, strict=True)]
+            mass = mpmath.fsum(weights)
+            return [weight / mass for weight in weights]
+
+        def residuals(*multipliers):
+            p = tilted(multipliers)
+            return [mpmath.fdot(p, row) - c for row, c in zip(rows, centres, strict=True)]
+
+        if len(rows) == 1:
+            return tilted([mpmath.findroot(lambda a: residuals(a)[0], 0, maxsteps=100)])
+        return tilted(list(mpmath.findroot(residuals, [0] * len(rows), maxsteps=100)))

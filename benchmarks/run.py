@@ -1,0 +1,126 @@
+"""Measure exactmaxent beside its alternatives, and print the tables of docs/benchmarks.md.
+
+With arguments, only the rows whose description contains one of them are run.
+"""
+
+import random
+import subprocess
+import sys
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+
+import baselines
+import mpmath
+from harness import Case, peak_memory, report
+
+import exactmaxent as em
+
+
+class Moments:
+    """Whole weights and values, with the means of x, x², ... fixed."""
+
+    def __init__(self, name, w, x, *means):
+        self.name, self.w, self.x, self.means = name, w, x, list(map(Fraction, means))
+        self.rows = [[value**k for value in x] for k in range(1, len(means) + 1)]
+        self.where = [f"E[x^{k}] == {mean}" for k, mean in enumerate(self.means, 1)]
+        self.problem = em.Problem(w, x, self.where)
+        self.source = f"em.Problem({w}, {x}, {self.where})"
+
+    def totals(self, n):
+        return [int(n * mean) for mean in self.means]
+
+
+def sampled(name, letters, moments):
+    rng = random.Random(letters)
+    x = list(range(1, letters + 1))
+    draws = rng.choices(x, [rng.randint(1, 9) for _ in x], k=1000)
+    means = (Fraction(sum(d**k for d in draws), 1000) for k in range(1, moments + 1))
+    return Moments(name, [rng.randint(1, 99) for _ in x], x, *means)
+
+
+EXAMPLE = Moments("the example", [13, 9, 42, 36], [1, 2, 3, 4], "3.2")
+DIE = Moments("Jaynes' die", [1] * 6, [1, 2, 3, 4, 5, 6], "4.5")
+SIGNED = Moments("x = (-2, 0, 1, 5)", [7, 3, 11, 2], [-2, 0, 1, 5], "0.6")
+SKEWED = Moments("q = 5:1:2:3", [5, 1, 2, 3], [1, 2, 3, 4], "2.9")
+TWO = sampled("8 letters, 2 moments", 8, 2)
+THREE = sampled("20 letters, 3 moments", 20, 3)
+
+
+def same_fractions(ours, theirs):
+    return [(p.numerator, p.denominator) for p in ours.frequencies] == [(p.numerator, p.denominator) for p in theirs]
+
+
+def close(ours, theirs):
+    return all(abs(float(a) - b) < 1e-9 for a, b in zip(ours.frequencies, theirs, strict=True))
+
+
+def same_digits(ours, theirs):
+    with mpmath.workdps(ours.p[0].digits + 5):
+        return abs(mpmath.mpf(ours.p[0]) / theirs[0] - 1) < mpmath.mpf(10) ** (3 - ours.p[0].digits)
+
+
+def exact_cases():
+    for s, target in ((EXAMPLE, 25), (DIE, 6), (SIGNED, None)):
+        theirs = partial(baselines.expoc_by_power, s.w, s.x, 30000, *s.totals(30000))
+        yield Case(f"exact ExpOc, n = 30000, {s.name}", partial(em.expoc, s.problem, 30000), "`fmpz_poly ** n`", theirs, target, same_fractions)
+    for s in (EXAMPLE, SKEWED):
+        theirs = partial(baselines.expoc_by_floats, s.w, 10000, *s.totals(10000))
+        yield Case(f"exact ExpOc, n = 10000, {s.name}", partial(em.expoc, s.problem, 10000), "floats, `scipy.stats.multinomial`", theirs, 200, close)
+    for s in (EXAMPLE, DIE):
+        large, small = (partial(em.expoc, s.problem, n) for n in (10**6, 10**5))
+        yield Case(f"exact ExpOc, n = 10^6, {s.name}", large, "itself at n = 10^5", small, 25, at_most=True)
+    for s in (EXAMPLE, SKEWED):
+        theirs = partial(baselines.expoc_by_fractions, s.w, 500, *s.totals(500))
+        yield Case(f"enumeration, n = 500, {s.name}", partial(em.expoc, s.problem, 500, method="enumerate"), "a loop over `Fraction`", theirs, 100, same_fractions)
+
+
+def mode_cases():
+    for s in (EXAMPLE, DIE, TWO):
+        small, large = (partial(em.maxprob, s.problem, n) for n in (1000, 10**18))
+        theirs = partial(baselines.maxprob_by_milp, s.w, s.rows, 1000, s.totals(1000))
+        yield Case(f"MaxProb, n = 1000, {s.name}", small, "`scipy.optimize.milp`", theirs, 100, lambda a, b: b in a.types)
+        yield Case(f"MaxProb, n = 10^18, {s.name}", large, "itself at n = 1000", small, 5, at_most=True)
+
+
+def projection_cases():
+    for s, target in ((EXAMPLE, 2), (DIE, 2), (THREE, 10)):
+        for digits in (50, 1000):
+            theirs = partial(baselines.projection_by_findroot, s.w, s.rows, s.means, digits)
+            yield Case(f"certified p̂, {digits} digits, {s.name}", partial(em.iprojection, s.problem, digits=digits), "`mpmath.findroot`", theirs, target, same_digits)
+
+
+def process_cases():
+    process = partial(subprocess.run, check=True, capture_output=True)
+    example = Path(__file__).parents[1] / "examples" / "grendar.toml"
+    ours = partial(process, [Path(sys.executable).with_name("exactmaxent"), "expoc", example, "-n", "1000"])
+    yield Case("`exactmaxent expoc`, n = 1000, whole process", ours, '`python -c "import sympy"`', partial(process, [sys.executable, "-c", "import sympy"]), 1)
+
+
+MEMORY = {
+    "importing the package": "",
+    "exact ExpOc, n = 10^6, the example": f"em.expoc({EXAMPLE.source}, 10**6)",
+    "exact ExpOc, n = 10^6, Jaynes' die": f"em.expoc({DIE.source}, 10**6)",
+    "enumeration, n = 500, the example": f"em.expoc({EXAMPLE.source}, 500, method='enumerate')",
+    "enumeration, n = 5000, the example": f"em.expoc({EXAMPLE.source}, 5000, method='enumerate')",
+}
+
+
+def main(filters):
+    def wanted(work):
+        return not filters or any(word in work for word in filters)
+
+    print("| work | time | baseline | its time | ratio | target |\n|---|---|---|---|---|---|")
+    groups = exact_cases, mode_cases, projection_cases, process_cases
+    met = [report(case) for group in groups for case in group() if wanted(case.work)]
+    print("\n| work | peak memory of the process |\n|---|---|")
+    for work, statement in MEMORY.items():
+        if wanted(f"memory of {work}"):
+            size = peak_memory(statement)
+            met.append(size < 1024)
+            print(f"| {work} | {size} MiB |", flush=True)
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

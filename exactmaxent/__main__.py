@@ -1,0 +1,5 @@
+import sys
+
+from exactmaxent.cli import main
+
+sys.exit(main())

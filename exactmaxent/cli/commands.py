@@ -1,0 +1,147 @@
+"""Each command: from parsed flags to a library call, and to what is shown."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import exactmaxent as em
+from exactmaxent.budget import Budget, Cost, magnitude
+from exactmaxent.display.result import Result, indexed
+from exactmaxent.display.table import Table
+from exactmaxent.finite.results import N
+from exactmaxent.numeric.ball import DEFAULT_DIGITS
+from exactmaxent.numeric.rational import to_whole
+from exactmaxent.problem import inputs
+
+DONE, FAILED, REFUSED, UNDECIDED = range(4)
+
+Outcome = tuple[Table | Result, int]
+
+
+def _problem(args: Namespace) -> em.Problem:
+    given: dict[str, Any] = {"q": args.q, "where": args.where, "x": {}}
+    for column in args.x or ():
+        name, _, values = column.rpartition("=")
+        if (name := name.strip() or "x") in given["x"]:
+            raise em.InputError(f"--x gives the column '{name}' twice. Name each, as in --x y=1,4,9.")
+        given["x"][name] = values
+    given = {key: value for key, value in given.items() if value not in (None, {})}
+    if args.file is not None:
+        return em.Problem.load(args.file, **given)
+    if "q" not in given and "x" not in given:
+        raise em.InputError("There is no problem to work on. Give a problem file, or --q or --x.")
+    return em.Problem(**given)
+
+
+def _sizes(args: Namespace) -> list[int]:
+    return [inputs.sample_size(n) for n in inputs.entries(args.n, "n")]
+
+
+def _options(args: Namespace) -> dict[str, Any]:
+    options = {key: getattr(args, key) for key in ("digits", "method", "budget") if key in args}
+    if getattr(args, "exact", False):
+        if args.digits is not None:
+            raise em.InputError("--exact and --digits contradict each other. Give one of them.")
+    elif "exact" in args and args.digits is None:
+        options["digits"] = DEFAULT_DIGITS
+    return options
+
+
+def _numbers(question: Callable[..., Any], title: str) -> Callable[[Namespace], Outcome]:
+    def command(args: Namespace) -> Outcome:
+        problem, sizes = _problem(args), _sizes(args)
+        values = [question(problem, n, **_options(args)) for n in sizes]
+        rows = tuple((n, value, value.method) for n, value in zip(sizes, values, strict=True))
+        return Table(title, (N, args.command, "method"), rows), DONE
+
+    return command
+
+
+def _types(args: Namespace) -> Outcome:
+    problem = _problem(args)
+    limit = None if args.limit is None else to_whole(args.limit, "--limit", 1, 10**6)
+    rows, notes = [], []
+    for n in _sizes(args):
+        if limit is None:
+            total = em.count(problem, n, budget=args.budget)
+            cells = magnitude(total) * (problem.size + 1)
+            Budget(args.budget).require(Cost(4e-6 * cells, 200 * cells), f"Listing {total} types", "use --limit")
+        found = em.types(problem, n, budget=args.budget)
+        rows += [(n, *counts) for counts in islice(found, limit)]
+        if next(found, None) is not None:
+            notes.append(f"At n = {n} there are more than the {limit} listed.")
+    return Table("Types", (N, *indexed("n", problem.size)), tuple(rows), tuple(notes)), DONE
+
+
+def _pmf(args: Namespace) -> Outcome:
+    problem = _problem(args)
+    counts = inputs.counts(args.counts, problem.size)
+    row = (*counts, em.pmf(problem, counts, **_options(args)))
+    return Table("Probability of the counts", (*indexed("n", problem.size), "probability"), (row,)), DONE
+
+
+def _maxprob(args: Namespace) -> Outcome:
+    problem, tables = _problem(args), []
+    for n in _sizes(args):
+        modes = em.maxprob(problem, n, **_options(args))
+        table = modes.table()
+        rows = tuple((*row[:-1], modes.probability, row[-1]) for row in table.rows)
+        tables.append(replace(table, columns=(*table.columns[:-1], "probability", table.columns[-1]), rows=rows))
+    return tables[0].stacked(tables[1:]), DONE
+
+
+def _expoc(args: Namespace) -> Outcome:
+    problem = _problem(args)
+    first, *rest = (em.expoc(problem, n, **_options(args)).table() for n in _sizes(args))
+    return first.stacked(rest), DONE
+
+
+def _verify(args: Namespace) -> Outcome:
+    result = em.verify(args.claim, _problem(args), args.n, **_options(args))
+    status = {"holds": DONE, "fails": FAILED, "undecided": UNDECIDED}[result.verdict]
+    return result, status if result.bounds_hold else FAILED
+
+
+def _write(folder: Path, files: dict[str, str]) -> None:
+    """Files take their names only once all are written."""
+    from tempfile import TemporaryDirectory
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder) as staging:
+            for name, text in files.items():
+                Path(staging, name).write_text(text, encoding="utf-8")
+            for name in files:
+                Path(staging, name).replace(folder / name)
+    except OSError as error:
+        raise em.InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder.") from None
+
+
+def _reproduce(args: Namespace) -> Outcome:
+    import sys
+
+    from exactmaxent.theorems.reproduce import reproduce
+
+    result = reproduce()
+    if args.out is not None:
+        files = result.files()
+        _write(Path(args.out), files)
+        print(f"Wrote {', '.join(files)} to {args.out}", file=sys.stderr)
+    return result, DONE if result.passed else FAILED
+
+
+COMMANDS: dict[str, Callable[[Namespace], Outcome]] = {
+    "reproduce": _reproduce,
+    "count": _numbers(em.count, "Number of types"),
+    "types": _types,
+    "pmf": _pmf,
+    "probability": _numbers(em.probability, "Probability of the set"),
+    "maxprob": _maxprob,
+    "expoc": _expoc,
+    "iprojection": lambda args: (em.iprojection(_problem(args), **_options(args)), DONE),
+    "derive": lambda args: (em.derive(_problem(args), **_options(args)), DONE),
+    "verify": _verify,
+}

@@ -1,0 +1,1 @@
+"""Checked derivations and their LaTeX."""

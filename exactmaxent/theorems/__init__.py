@@ -1,0 +1,1 @@
+"""Hypotheses, verdicts, and the published tables."""

@@ -1,0 +1,112 @@
+"""Recompute Tables I and II of Grendár and Grendár (2001), and check its Theorems 1 and 2."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from exactmaxent.display.cells import Cell, Math, Rounded, as_text, prose
+from exactmaxent.display.result import Result, indexed
+from exactmaxent.display.table import Table, latex_document
+from exactmaxent.finite.questions import count, expoc, maxprob
+from exactmaxent.finite.results import N
+from exactmaxent.limit.projection import iprojection
+from exactmaxent.numeric.ball import Ball
+from exactmaxent.numeric.rational import Exact
+from exactmaxent.problem.problem import Problem
+from exactmaxent.theorems import published
+from exactmaxent.theorems.verify import Verification, verify
+
+_THEOREMS = {"maxprob": "Theorem 1 (MaxProb)", "expoc": "Theorem 2 (ExpOc)"}
+_COLUMNS = (*indexed("p", 4), *(Math(f"u{i}", f"$u_{{{i}}}$") for i in range(1, 5)))
+_LEGEND = prose("Columns $p$ are for $q = (0.13, 0.09, 0.42, 0.36)$, and columns $u$ for uniform $q$.")
+
+
+def _problems() -> dict[str, Problem]:
+    return {name: Problem(q, published.VALUES, published.CONSTRAINT) for name, q in published.PRIORS.items()}
+
+
+def _four_places(values: Sequence[Exact | Ball]) -> list[Cell]:
+    return [Rounded(value, ".4f") for value in values]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Reproduction(Result):
+    tables: tuple[Table, Table]
+    cells: int
+    mismatches: tuple[str, ...]
+    checks: tuple[tuple[str, Verification], ...]
+
+    @property
+    def passed(self) -> bool:
+        return not self.mismatches and all(c.verdict == "holds" and c.rows for _, c in self.checks)
+
+    def preface(self) -> tuple[Table, ...]:
+        return self.tables
+
+    def table(self) -> Table:
+        rows: list[tuple[Cell, ...]] = [
+            ("Tables I and II", "both", "differ" if self.mismatches else "agree", f"{self.cells - len(self.mismatches)} of {self.cells} published cells reproduced")
+        ]
+        for prior, check in self.checks:
+            met = sum(row.within is True for row in check.rows)
+            last = f", up to {check.rows[-1].n}" if check.rows else ""
+            rows.append((_THEOREMS[check.claim], prior, check.verdict, f"bound met at {met} of {len(check.rows)} sizes{last}"))
+        notes = (*self.mismatches, "Everything agrees." if self.passed else "A check FAILED.")
+        return Table("Checks", ("claim", "prior", "result", "evidence"), tuple(rows), notes)
+
+    def data(self) -> dict[str, Any]:
+        return {
+            "passed": self.passed,
+            "cells": self.cells,
+            "mismatches": list(self.mismatches),
+            "tables": [table.data() for table in self.tables],
+            "theorems": [{"prior": prior, **check.data()} for prior, check in self.checks],
+        }
+
+    def files(self) -> dict[str, str]:
+        """Everything that `--out` writes, by file name."""
+        from exactmaxent.symbolic.derive import derive
+
+        derivations = {name: derive(problem) for name, problem in _problems().items()}
+        first = next(iter(derivations.values()))
+        sections = {"The published tables, recomputed": self.latex()}
+        sections |= {f"{_THEOREMS[check.claim]}, {prior}": check.latex() for prior, check in self.checks}
+        sections |= {f"{found.title}, {prior}": found.latex() for prior, found in derivations.items()}
+        report = "\n".join(f"\\section*{{{title}}}\n\n{body}" for title, body in sections.items())
+        files = {"report.tex": latex_document(report), "derivation.tex": first.latex(document=True), "results.json": self.json() + "\n"}
+        for number, table in enumerate(self.tables, 1):
+            files |= {f"table{number}.tex": table.latex(), f"table{number}.csv": table.csv()}
+        return files
+
+
+def _compared(table: Table, printed: Sequence[Sequence[str]]) -> Iterator[str | None]:
+    """For each published cell, None if it is reproduced, and otherwise what differs."""
+    for (label, *row), texts in zip(table.rows, printed, strict=True):
+        for column, cell, text in zip(table.columns[1:], row, texts, strict=True):
+            where = f"{as_text(table.title).split('.')[0]}, row {as_text(label)}, {as_text(column)}"
+            if text:
+                yield None if as_text(cell) == text else f"{where}: computed {as_text(cell)}, published {text}."
+
+
+def reproduce() -> Reproduction:
+    problems = _problems()
+    hat, last = prose(r"$\hat p$"), published.PROJECTION.split()
+    limit = _four_places([p for problem in problems.values() for p in iprojection(problem).p])
+    modes, means, ties = [], [], []
+    for n in published.MAXPROB:
+        found = [maxprob(problem, n) for problem in problems.values()]
+        ties += [f"Table I, row {n}: {mode.ties} types tie, and one is published." for mode in found if mode.ties > 1]
+        frequencies = [Exact(k, n) for mode in found for k in mode.types[0]]
+        modes.append((n, count(problems["uniform q"], n), *_four_places(frequencies)))
+    for n in published.EXPOC:
+        means.append((n, *_four_places([p for problem in problems.values() for p in expoc(problem, n).frequencies])))
+    tables = (
+        Table("Table I. MaxProb frequencies", (N, prose("$J$"), *_COLUMNS), (*modes, (hat, None, *limit)), (_LEGEND,)),
+        Table("Table II. ExpOc frequencies", (N, *_COLUMNS), (*means, (hat, *limit)), (_LEGEND,)),
+    )
+    outcomes = [
+        *_compared(tables[0], [*([str(published.COUNTS[n]), *row.split()] for n, row in published.MAXPROB.items()), ["", *last]]),
+        *_compared(tables[1], [*(row.split() for row in published.EXPOC.values()), last]),
+    ]
+    checks = tuple((prior, verify(claim, problem)) for claim in _THEOREMS for prior, problem in problems.items())
+    return Reproduction(tables, len(outcomes), (*filter(None, outcomes), *ties), checks)

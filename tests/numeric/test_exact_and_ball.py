@@ -1,0 +1,138 @@
+import copy
+import numbers
+import pickle
+from decimal import ROUND_HALF_EVEN, Context, Decimal
+from fractions import Fraction
+
+import mpmath
+import numpy as np
+import pytest
+import sympy
+from flint import arb, fmpq
+from hypothesis import given
+from hypothesis import strategies as st
+from reference import fraction
+
+import exactmaxent as em
+from exactmaxent.numeric.ball import enclose
+from exactmaxent.numeric.precision import precision
+from exactmaxent.numeric.rational import Integer, to_rational
+
+
+def root_two(digits=15):
+    return enclose(lambda _: [arb(2).sqrt()], digits)[0]
+
+
+@given(st.fractions(), st.fractions().filter(bool), st.sampled_from([1, 7**3000]))
+def test_exact_behaves_as_the_same_fraction(a, b, scale):
+    a, b = a * scale, b / scale
+    x, y = em.Exact(a), em.Exact(b)
+    assert isinstance(x, numbers.Rational)
+    assert (x, hash(x), x < y) == (a, hash(a), a < b)
+    results = [x + y, a - y, x * b, x / y, 1 / y, -x, abs(x), x**2]
+    assert results == [a + b, a - b, a * b, a / b, 1 / b, -a, abs(a), a**2]
+    assert all(type(value) is em.Exact for value in results)
+    assert pickle.loads(pickle.dumps(x)) == copy.deepcopy(x) == a
+
+
+def test_exact_stays_exact_in_sympy_and_converts_to_mpmath():
+    third = em.Exact(1, 3)
+    assert sympy.sympify(third) == sympy.Rational(1, 3)
+    assert sympy.Symbol("t") * third == sympy.Symbol("t") / 3
+    with mpmath.workdps(40):
+        assert mpmath.mpf(third) == mpmath.mpf(1) / 3
+
+
+def test_long_numbers_print():
+    long = em.Exact(10**20000 + 1, 3)
+    assert str(long) == f"{long}" == "1" + "0" * 19999 + "1/3"
+    assert f"{long:.3e}" == "3.333e+19999"
+    assert str(Integer(10**20000)) == f"{Integer(10**20000)}" == "1" + "0" * 20000
+
+
+@given(st.fractions().filter(bool), st.integers(-40, 40), st.integers(1, 30))
+def test_exact_digits_are_correctly_rounded(value, power, figures):
+    value *= Fraction(10) ** power
+    expected = Context(figures, ROUND_HALF_EVEN).divide(value.numerator, value.denominator)
+    for style in (f".{figures}g", f".{figures - 1}e"):
+        assert Decimal(format(em.Exact(value), style)) == expected
+    assert Fraction(format(em.Exact(value), f".{figures}f")) == round(value, figures)
+
+
+@given(st.fractions(), st.integers(0, 25), st.integers(0, 30), st.sampled_from("efg"))
+def test_a_ball_prints_only_digits_that_both_ends_share(centre, accuracy, asked, style):
+    with precision(200):
+        ball = em.Ball(arb(fmpq(centre.numerator, centre.denominator), arb(10) ** -accuracy))
+    text = format(ball, f".{asked}{style}")
+    if "+/-" not in text:
+        half_unit = Fraction(10) ** Decimal(text).as_tuple().exponent / 2
+        for end in (ball.lower, ball.upper):
+            assert abs(fraction(end) - Fraction(text)) <= half_unit * Fraction(10**9 + 1, 10**9)
+    low, high = map(Fraction, ball.bounds())
+    assert low <= centre - Fraction(1, 10**accuracy) <= centre + Fraction(1, 10**accuracy) <= high
+
+
+def test_no_digit_is_invented_or_dropped():
+    assert str(em.Ball("473/10", 2)) == "47"
+    assert str(em.Ball("1/4", 4)) == "0.2500"
+    assert str(em.Ball("0.99996", 4)) == "1.000"
+    assert str(em.Ball(0)) == "0"
+    assert f"{em.Ball(arb(0.125, 1e-12)):.2f}" == "0.125"
+    assert f"{em.Ball(arb(0.123456789, 1e-5)):.9f}" == "0.123"
+
+
+def test_format_specifications():
+    assert f"{root_two():>10.3f}|{root_two():<+8.1%}|{root_two():08.2f}" == "     1.414|+141.4% |00001.41"
+    assert f"{em.Exact(1234567, 2):,.1f}|{em.Exact(1, 3):>5}" == "617,283.5|  1/3"
+    with pytest.raises(em.InputError):
+        format(root_two(), "x")
+
+
+def test_a_ball_converts_and_pickles():
+    ball = root_two(50)
+    assert fraction(ball.lower) ** 2 < 2 < fraction(ball.upper) ** 2
+    assert float(ball) == 2**0.5 == float(mpmath.mpf(ball))
+    restored = pickle.loads(pickle.dumps(ball))
+    assert (restored.lower, restored.upper, str(restored)) == (ball.lower, ball.upper, str(ball))
+    with pytest.raises(AttributeError):
+        ball.digits = 3
+
+
+def test_a_comparison_is_decided_or_raises():
+    ball = root_two()
+    assert 1.414 < ball < Fraction(283, 200) < float("inf")
+    assert ball != 1 and ball > mpmath.mpf(1) and 2 in ball * ball
+    for undecidable in (lambda: ball * ball == 2, lambda: ball * ball < 2, lambda: bool(ball - ball)):
+        with pytest.raises(em.UndecidedError):
+            undecidable()
+    assert em.Ball("1/3") == Fraction(1, 3)
+
+
+@pytest.mark.parametrize(
+    ("given_value", "meaning"),
+    [
+        (0.13, "13/100"),
+        (1 / 3, "1/3"),
+        (22 / 7, "22/7"),
+        (0.1 + 0.2, "0.30000000000000004"),
+        (0.333333333333333, "0.333333333333333"),
+        (1e-300, "1e-300"),
+        (1e22, "1e22"),
+        (np.float64(0.13), "13/100"),
+        (np.float32(0.13), "13/100"),
+        (np.uint8(200), "200"),
+        (Decimal("0.3333333333333333"), "0.3333333333333333"),
+        (sympy.Rational(2, 7), "2/7"),
+        (sympy.Float(0.13), "13/100"),
+        (" -1.5 / 3 ", "-1/2"),
+        ("1e-9", "1e-9"),
+    ],
+)
+def test_a_number_means_what_was_typed(given_value, meaning):
+    assert em.Exact(to_rational(given_value, "It")) == Fraction(meaning)
+
+
+@pytest.mark.parametrize("bad", [float("nan"), float("inf"), Decimal("NaN"), "1/0", "1e999999999", 1j, None, "."])
+def test_other_things_are_not_numbers(bad):
+    with pytest.raises(em.InputError):
+        to_rational(bad, "It")

@@ -1,0 +1,141 @@
+"""The plain definitions in Fractions, and random problems to compare them on.
+
+Nothing here uses the package's own arithmetic: each random set is made twice, as a formula and as
+a Python function.
+"""
+
+import operator
+import random
+from fractions import Fraction
+from itertools import combinations, pairwise
+from math import factorial, prod
+from typing import NamedTuple
+
+from hypothesis import strategies
+
+import exactmaxent as em
+
+generators = strategies.integers(0, 2**32).map(random.Random)
+
+RELATIONS = {
+    "==": operator.eq,
+    "<=": operator.le,
+    ">=": operator.ge,
+    "<": operator.lt,
+    ">": operator.gt,
+    "!=": operator.ne,
+}
+
+
+def simplex(n, m):
+    """Every count vector, in lexicographic order."""
+    for bars in combinations(range(n + m - 1), m - 1):
+        yield tuple(b - a - 1 for a, b in pairwise((-1, *bars, n + m - 1)))
+
+
+def multinomial(q, counts):
+    shares = (Fraction(p, sum(q)) ** k / factorial(k) for p, k in zip(q, counts, strict=True))
+    return factorial(sum(counts)) * prod(shares)
+
+
+def fraction(value):
+    """An mpmath number, exactly."""
+    sign, mantissa, exponent, _ = value._mpf_
+    return (-1) ** sign * int(mantissa) * Fraction(2) ** int(exponent)
+
+
+def assert_encloses(ball, value, digits):
+    low, high = fraction(ball.lower), fraction(ball.upper)
+    assert low <= value <= high
+    assert high - low <= abs(value) / 10**digits
+
+
+class Case(NamedTuple):
+    q: list
+    x: dict
+    where: str
+    holds: object
+    n: int
+
+    @property
+    def problem(self):
+        return em.Problem(q=self.q, x=self.x, where=self.where)
+
+    def weights(self):
+        inside = (k for k in simplex(self.n, len(self.q)) if self.holds([Fraction(c, self.n) for c in k]))
+        return {k: multinomial(self.q, k) for k in inside}
+
+
+def mean(column, p):
+    return sum(a * b for a, b in zip(column, p, strict=True))
+
+
+def random_q(rng, m):
+    q = [rng.choice(rng.choice([[1], [1, 2], [0, 1, 2, 3], range(1, 60)])) for _ in range(m)]
+    return [1] * m if rng.random() < 0.2 or not any(q) else q
+
+
+def random_column(rng, m):
+    span = rng.choice([1, 2, 4, 4, 9, 60])
+    unit = rng.choice([1, 1, 1, Fraction(1, 3), Fraction(7, 10)])
+    return [rng.randint(-span, span) * unit for _ in range(m)]
+
+
+def random_type(rng, n, m):
+    bars = sorted(rng.randint(0, n) for _ in range(m - 1))
+    return [b - a for a, b in pairwise((0, *bars, n))]
+
+
+def _statistic(rng, x, m, kinds):
+    name = rng.choice(list(x))
+    column, i, j = x[name], rng.randrange(m), rng.randrange(m)
+    squares = [value**2 for value in column]
+    options = {
+        "mean": (f"E[{name}]", lambda p: mean(column, p)),
+        "square": (f"E[{name}^2]", lambda p: mean(squares, p)),
+        "cell": (f"p{i + 1}", lambda p: p[i]),
+        "pair": (f"p{i + 1} - 2*p{j + 1}", lambda p: p[i] - 2 * p[j]),
+        "count": (f"n{i + 1}/n", lambda p: p[i]),
+        "max": ("max(p)", max),
+        "range": ("max(p) - min(p)", lambda p: max(p) - min(p)),
+        "abs": (f"abs(E[{name}] - 1)", lambda p: abs(mean(column, p) - 1)),
+        "variance": (f"Var[{name}]", lambda p: mean(squares, p) - mean(column, p) ** 2),
+        "cubic": (f"p{i + 1}^3 - p{j + 1}*p1", lambda p: p[i] ** 3 - p[j] * p[0]),
+        "skew": (f"E[({name} - E[{name}])^3]", lambda p: mean([(v - mean(column, p)) ** 3 for v in column], p)),
+        "ratio": (f"p{i + 1}/(1 + p{j + 1})", lambda p: p[i] / (1 + p[j])),
+    }
+    return options[rng.choice(kinds)]
+
+
+LINEAR = ["mean", "mean", "mean", "square", "cell", "pair", "count"]
+PIECEWISE = [*LINEAR, "max", "range", "abs"]
+ANY = [*PIECEWISE, "variance", "cubic", "skew", "ratio", "variance"]
+
+
+def random_case(rng, kinds=LINEAR, relations=("==",), constraints=1, logic=False, letters=6, size=None):
+    """Constraints pass through one random type, so that most sets have members and ties occur."""
+    m = rng.randint(1, letters)
+    n = rng.randint(1, size or {1: 9, 2: 60, 3: 30, 4: 16, 5: 10}.get(m, 7))
+    x = {name: random_column(rng, m) for name in "xy"}
+    anchor = [Fraction(k, n) for k in random_type(rng, n, m)]
+
+    def condition(depth):
+        if logic and depth < 2 and rng.random() < 0.5:
+            (a, f), (b, g) = condition(depth + 1), condition(depth + 1)
+            return rng.choice(
+                [
+                    (f"({a} or {b})", lambda p: f(p) or g(p)),
+                    (f"({a} or {b})", lambda p: f(p) or g(p)),
+                    (f"({a} and {b})", lambda p: f(p) and g(p)),
+                    (f"not ({a} and {b})", lambda p: not (f(p) and g(p))),
+                ]
+            )
+        text, value = _statistic(rng, x, m, kinds)
+        point = [Fraction(k, n) for k in random_type(rng, n, m)] if depth else anchor
+        target = value(point) + (Fraction(rng.randint(-3, 3), 7) if rng.random() < 0.1 else 0)
+        relation = rng.choice(relations)
+        return f"{text} {relation} {target}", lambda p: RELATIONS[relation](value(p), target)
+
+    parts = [condition(0) for _ in range(rng.randint(1, constraints))]
+    where = " and ".join(text for text, _ in parts)
+    return Case(random_q(rng, m), x, where, lambda p: all(holds(p) for _, holds in parts), n)

@@ -1,0 +1,95 @@
+import json
+import pickle
+from fractions import Fraction
+from math import log
+
+import pytest
+from hypothesis import given, settings
+from reference import generators, random_case
+
+import exactmaxent as em
+from exactmaxent.budget import Budget
+from exactmaxent.finite.modes.least_divergence import least_divergence
+from exactmaxent.finite.questions import working_set
+from exactmaxent.theorems import convergence
+
+CLAIMS = pytest.mark.parametrize("claim", ["maxprob", "expoc"])
+STATISTICS = ["mean", "square", "cell", "pair"]
+
+
+@CLAIMS
+def test_both_theorems_hold_for_the_example(example, claim):
+    result = em.verify(claim, example)
+    assert result.verdict == json.loads(result.json())["verdict"] == "holds"
+    assert {h.status for h in result.hypotheses} == {"proved"}
+    assert "multiples of 5" in " ".join(result.reasons)
+    assert len(result.rows) >= 4
+    assert all(row.within and row.divergence < row.bound for row in result.rows)
+    assert pickle.loads(pickle.dumps(result)).json() == result.json()
+
+
+def test_expoc_converges_at_order_one_with_the_known_constant(example):
+    last = em.verify("expoc", example, n=[5000, 20000]).rows[-1]
+    assert abs(last.order - 1) < 1e-3
+    assert abs(last.distance * last.n - (0.09762267539 + 0.1714854796)) < 1e-4
+
+
+def test_a_mode_that_equals_the_limit_has_distance_zero():
+    rows = em.verify("maxprob", em.Problem(q=[1, 2, 1], x=[0, 1, 2], where="E[x] == 1"), n=[4, 40]).rows
+    assert [(row.distance, row.order) for row in rows] == [(0, None), (0, None)]
+
+
+@CLAIMS
+@pytest.mark.parametrize(
+    ("x", "where", "verdict"),
+    [
+        ([0, 1, "sqrt(2)"], "E[x] == 1", "fails"),
+        ([1, 2, 3], "E[x] == sqrt(3)", "fails"),
+        ([1, 2, 3, 4, 6], "E[log(x)] == log(2)", "fails"),
+        ([0, "sqrt(2)", "sqrt(8)"], "E[x] == sqrt(2)/2", "holds"),
+        ([0, 1, "sqrt(2)"], "E[x] == (1 + sqrt(2))/3", "holds"),
+        ([1, 2, 3], "E[x] > sqrt(5)", "holds"),
+        ([1, 2, 3], "E[x] == 3", "holds"),
+        ([0, "pi", "exp(1)"], "E[x] == 2", "undecided"),
+        ([1, 2, 3], "p1^2 == 2*p2^2", "undecided"),
+    ],
+)
+def test_verdicts(claim, x, where, verdict):
+    assert em.verify(claim, em.Problem(x=x, where=where), budget=0.3).verdict == verdict
+
+
+@given(generators)
+def test_the_least_divergence_is_that_of_the_best_type(rng):
+    case = random_case(rng, STATISTICS, ("==", "==", ">="), 2)
+    q = [Fraction(k, sum(case.q)) for k in case.q]
+    possible = [k for k, weight in case.weights().items() if weight]
+    if possible:
+        best = min(sum(c * log(c / case.n / p) for c, p in zip(k, q, strict=True) if c) for k in possible)
+        found = least_divergence(working_set(case.problem, case.n, Budget()), 64)
+        assert abs(found - best / case.n) < 1e-12
+
+
+@CLAIMS
+@settings(max_examples=40)
+@given(rng=generators)
+def test_the_finite_bounds_hold_on_random_problems(claim, rng):
+    case = random_case(rng, STATISTICS, ("==", "==", ">="), 2, letters=4)
+    if em.probability(case.problem, case.n):
+        result = em.verify(claim, case.problem, n=[case.n, 2 * case.n])
+        assert (result.verdict, [row.within for row in result.rows]) == ("holds", [True, True])
+
+
+def test_the_bound_catches_a_wrong_mean(example, monkeypatch):
+    other = em.Problem(x=[1, 2, 3, 4], where="E[x] == 3.2")
+    monkeypatch.setattr(convergence, "expoc", lambda _, n, **options: em.expoc(other, n, **options))
+    result = em.verify("expoc", example, n=1000)
+    assert (result.bounds_hold, result.verdict) == (False, "undecided")
+
+
+def test_bad_requests(example):
+    with pytest.raises(em.InputError, match="Did you mean 'expoc'"):
+        em.verify("expocc", example)
+    with pytest.raises(em.EmptySetError, match="multiple of 5"):
+        em.verify("expoc", example, n=[10, 7])
+    with pytest.raises(em.InputError, match="must be a Problem"):
+        em.verify("expoc", "problem.toml")
