@@ -75,7 +75,9 @@ def projection_by_findroot(w, rows, means, digits):
         centres = [mpmath.mpf(c.numerator) / c.denominator for c in means]
 
         def tilted(multipliers):
-            weights = [a * mpmath.exp(mpmath.fdot(multipliers, u)) for a, *u in zip(w, *rows, strict=True)]
+            weights = [
+                a * mpmath.exp(mpmath.fdot(multipliers, u)) for a, *u in zip(w, *rows, strict=True)
+            ]
             mass = mpmath.fsum(weights)
             return [weight / mass for weight in weights]
 

@@ -48,7 +48,9 @@ THREE = sampled("20 letters, 3 moments", 20, 3)
 
 
 def same_fractions(ours, theirs):
-    return [(p.numerator, p.denominator) for p in ours.frequencies] == [(p.numerator, p.denominator) for p in theirs]
+    return [(p.numerator, p.denominator) for p in ours.frequencies] == [
+        (p.numerator, p.denominator) for p in theirs
+    ]
 
 
 def close(ours, theirs):
@@ -63,38 +65,85 @@ def same_digits(ours, theirs):
 def exact_cases():
     for s, target in ((EXAMPLE, 25), (DIE, 6), (SIGNED, None)):
         theirs = partial(baselines.expoc_by_power, s.w, s.x, 30000, *s.totals(30000))
-        yield Case(f"exact ExpOc, n = 30000, {s.name}", partial(em.expoc, s.problem, 30000), "`fmpz_poly ** n`", theirs, target, same_fractions)
+        yield Case(
+            f"exact ExpOc, n = 30000, {s.name}",
+            partial(em.expoc, s.problem, 30000),
+            "`fmpz_poly ** n`",
+            theirs,
+            target,
+            same_fractions,
+        )
     for s in (EXAMPLE, SKEWED):
         theirs = partial(baselines.expoc_by_floats, s.w, 10000, *s.totals(10000))
-        yield Case(f"exact ExpOc, n = 10000, {s.name}", partial(em.expoc, s.problem, 10000), "floats, `scipy.stats.multinomial`", theirs, 200, close)
+        yield Case(
+            f"exact ExpOc, n = 10000, {s.name}",
+            partial(em.expoc, s.problem, 10000),
+            "floats, `scipy.stats.multinomial`",
+            theirs,
+            200,
+            close,
+        )
     for s in (EXAMPLE, DIE):
         large, small = (partial(em.expoc, s.problem, n) for n in (10**6, 10**5))
-        yield Case(f"exact ExpOc, n = 10^6, {s.name}", large, "itself at n = 10^5", small, 25, at_most=True)
+        yield Case(
+            f"exact ExpOc, n = 10^6, {s.name}", large, "itself at n = 10^5", small, 25, at_most=True
+        )
     for s in (EXAMPLE, SKEWED):
         theirs = partial(baselines.expoc_by_fractions, s.w, 500, *s.totals(500))
-        yield Case(f"enumeration, n = 500, {s.name}", partial(em.expoc, s.problem, 500, method="enumerate"), "a loop over `Fraction`", theirs, 100, same_fractions)
+        yield Case(
+            f"enumeration, n = 500, {s.name}",
+            partial(em.expoc, s.problem, 500, method="enumerate"),
+            "a loop over `Fraction`",
+            theirs,
+            100,
+            same_fractions,
+        )
 
 
 def mode_cases():
     for s in (EXAMPLE, DIE, TWO):
         small, large = (partial(em.maxprob, s.problem, n) for n in (1000, 10**18))
         theirs = partial(baselines.maxprob_by_milp, s.w, s.rows, 1000, s.totals(1000))
-        yield Case(f"MaxProb, n = 1000, {s.name}", small, "`scipy.optimize.milp`", theirs, 100, lambda a, b: b in a.types)
-        yield Case(f"MaxProb, n = 10^18, {s.name}", large, "itself at n = 1000", small, 5, at_most=True)
+        yield Case(
+            f"MaxProb, n = 1000, {s.name}",
+            small,
+            "`scipy.optimize.milp`",
+            theirs,
+            100,
+            lambda a, b: b in a.types,
+        )
+        yield Case(
+            f"MaxProb, n = 10^18, {s.name}", large, "itself at n = 1000", small, 5, at_most=True
+        )
 
 
 def projection_cases():
     for s, target in ((EXAMPLE, 2), (DIE, 2), (THREE, 10)):
         for digits in (50, 1000):
             theirs = partial(baselines.projection_by_findroot, s.w, s.rows, s.means, digits)
-            yield Case(f"certified p̂, {digits} digits, {s.name}", partial(em.iprojection, s.problem, digits=digits), "`mpmath.findroot`", theirs, target, same_digits)
+            yield Case(
+                f"certified p̂, {digits} digits, {s.name}",
+                partial(em.iprojection, s.problem, digits=digits),
+                "`mpmath.findroot`",
+                theirs,
+                target,
+                same_digits,
+            )
 
 
 def process_cases():
     process = partial(subprocess.run, check=True, capture_output=True)
     example = Path(__file__).parents[1] / "examples" / "grendar.toml"
-    ours = partial(process, [Path(sys.executable).with_name("exactmaxent"), "expoc", example, "-n", "1000"])
-    yield Case("`exactmaxent expoc`, n = 1000, whole process", ours, '`python -c "import sympy"`', partial(process, [sys.executable, "-c", "import sympy"]), 1)
+    ours = partial(
+        process, [Path(sys.executable).with_name("exactmaxent"), "expoc", example, "-n", "1000"]
+    )
+    yield Case(
+        "`exactmaxent expoc`, n = 1000, whole process",
+        ours,
+        '`python -c "import sympy"`',
+        partial(process, [sys.executable, "-c", "import sympy"]),
+        1,
+    )
 
 
 MEMORY = {

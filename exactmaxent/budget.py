@@ -7,7 +7,7 @@ calls `Budget.check` as it goes. The clock never changes a result, only whether 
 import math
 from numbers import Real
 from time import monotonic
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from exactmaxent.errors import InputError, TooExpensiveError, clip
 
@@ -52,14 +52,15 @@ def multiplication_seconds(bits: float) -> float:
 class Budget:
     """The seconds that one question may take, counted from now."""
 
-    def __init__(self, seconds: float | None = None) -> None:
+    def __init__(self, seconds: Any = None) -> None:
         if seconds is None:
             seconds = DEFAULT_SECONDS
-        if isinstance(seconds, bool) or not isinstance(seconds, Real) or not seconds > 0:
+        is_number = isinstance(seconds, Real) and not isinstance(seconds, bool)
+        if not is_number or not seconds > 0:
             raise InputError(
                 f"budget is {clip(repr(seconds))}, but it must be a positive number of seconds."
             )
-        self.seconds = float(min(seconds, 1e300))
+        self.seconds: float = float(min(seconds, 1e300))
         self.restart()
 
     def restart(self) -> None:

@@ -62,7 +62,9 @@ class Case(NamedTuple):
         return em.Problem(q=self.q, x=self.x, where=self.where)
 
     def weights(self):
-        inside = (k for k in simplex(self.n, len(self.q)) if self.holds([Fraction(c, self.n) for c in k]))
+        inside = (
+            k for k in simplex(self.n, len(self.q)) if self.holds([Fraction(c, self.n) for c in k])
+        )
         return {k: multinomial(self.q, k) for k in inside}
 
 
@@ -101,7 +103,10 @@ def _statistic(rng, x, m, kinds):
         "abs": (f"abs(E[{name}] - 1)", lambda p: abs(mean(column, p) - 1)),
         "variance": (f"Var[{name}]", lambda p: mean(squares, p) - mean(column, p) ** 2),
         "cubic": (f"p{i + 1}^3 - p{j + 1}*p1", lambda p: p[i] ** 3 - p[j] * p[0]),
-        "skew": (f"E[({name} - E[{name}])^3]", lambda p: mean([(v - mean(column, p)) ** 3 for v in column], p)),
+        "skew": (
+            f"E[({name} - E[{name}])^3]",
+            lambda p: mean([(v - mean(column, p)) ** 3 for v in column], p),
+        ),
         "ratio": (f"p{i + 1}/(1 + p{j + 1})", lambda p: p[i] / (1 + p[j])),
     }
     return options[rng.choice(kinds)]
@@ -112,7 +117,9 @@ PIECEWISE = [*LINEAR, "max", "range", "abs"]
 ANY = [*PIECEWISE, "variance", "cubic", "skew", "ratio", "variance"]
 
 
-def random_case(rng, kinds=LINEAR, relations=("==",), constraints=1, logic=False, letters=6, size=None):
+def random_case(
+    rng, kinds=LINEAR, relations=("==",), constraints=1, logic=False, letters=6, size=None
+):
     """Constraints pass through one random type, so that most sets have members and ties occur."""
     m = rng.randint(1, letters)
     n = rng.randint(1, size or {1: 9, 2: 60, 3: 30, 4: 16, 5: 10}.get(m, 7))

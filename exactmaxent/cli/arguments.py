@@ -12,18 +12,35 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "claim": {"help": "the theorem to check: maxprob or expoc"},
     "file": {"nargs": "?", "help": "a TOML file with the keys q, x and where; flags replace them"},
     "--q": {"help": "probabilities, or whole numbers as ratios: 0.2,0.8 or 1,4 (default: uniform)"},
-    "--x": {"action": "append", "metavar": "[NAME=]VALUES", "help": "a column of values; repeat it for several (default: 1..m)"},
-    "--where": {"action": "append", "metavar": "FORMULA", "help": "a condition; repeat it for several"},
+    "--x": {
+        "action": "append",
+        "metavar": "[NAME=]VALUES",
+        "help": "a column of values; repeat it for several (default: 1..m)",
+    },
+    "--where": {
+        "action": "append",
+        "metavar": "FORMULA",
+        "help": "a condition; repeat it for several",
+    },
     "-n": {"metavar": "SIZES", "help": "sample sizes, such as 10,50,1e6"},
     "--counts": {"required": True, "help": "one count for each letter, such as 1,0,5,4"},
     "--limit": {"metavar": "K", "help": "list only the first K types"},
     "--digits": {"metavar": "D", "help": "significant digits to prove (default: 15; 6 for verify)"},
     "--exact": {"action": "store_true", "help": "give fractions in place of proved decimals"},
-    "--method": {"help": "force a route; 'enumerate' (or 'lagrange' in the limit) is the definition"},
-    "--budget": {"type": float, "metavar": "SECONDS", "help": "time allowed for each answer (default: 60)"},
+    "--method": {
+        "help": "force a route; 'enumerate' (or 'lagrange' in the limit) is the definition"
+    },
+    "--budget": {
+        "type": float,
+        "metavar": "SECONDS",
+        "help": "time allowed for each answer (default: 60)",
+    },
     "--out": {"metavar": "DIR", "help": "also write the tables, the derivation and JSON there"},
     "--format": {"type": str.lower, "default": "text", "choices": ["text", "json", "csv", "latex"]},
-    "--document": {"action": "store_true", "help": "give LaTeX as a whole document, not a fragment"},
+    "--document": {
+        "action": "store_true",
+        "help": "give LaTeX as a whole document, not a fragment",
+    },
 }
 _PROBLEM = "file --q --x --where"
 
@@ -35,16 +52,52 @@ class _Command(NamedTuple):
 
 
 _COMMANDS = {
-    "reproduce": _Command("recompute the published tables and check Theorems 1 and 2", "--out", "--out out"),
-    "count": _Command("the number of count vectors in the set", f"{_PROBLEM} -n --method --budget", f"{_EXAMPLE} -n 10,1e9"),
-    "types": _Command("list the count vectors in the set", f"{_PROBLEM} -n --limit --budget", f"{_EXAMPLE} -n 6"),
-    "pmf": _Command("the probability of one count vector", f"{_PROBLEM} --counts --digits --exact --budget", "--q 1/2,1/3,1/6 --counts 2,2,1 --exact"),
-    "probability": _Command("the probability of the set", f"{_PROBLEM} -n --digits --exact --method --budget", f"{_EXAMPLE} -n 600"),
-    "maxprob": _Command("every most probable count vector", f"{_PROBLEM} -n --digits --exact --method --budget", f"{_EXAMPLE} -n 600,1e18"),
-    "expoc": _Command("the expected frequencies, given the set", f"{_PROBLEM} -n --digits --exact --method --budget", f"{_EXAMPLE} -n 10,1000 --digits 30"),
-    "iprojection": _Command("the maximum-entropy solution", f"{_PROBLEM} --digits --method --budget", f"{_EXAMPLE} --digits 50"),
-    "derive": _Command("the Lagrange derivation, with checked steps", f"{_PROBLEM} --digits --budget", f"{_EXAMPLE} --document"),
-    "verify": _Command("whether a limit theorem holds for the problem", f"claim {_PROBLEM} -n --digits --budget", f"expoc {_EXAMPLE}"),
+    "reproduce": _Command(
+        "recompute the published tables and check Theorems 1 and 2", "--out", "--out out"
+    ),
+    "count": _Command(
+        "the number of count vectors in the set",
+        f"{_PROBLEM} -n --method --budget",
+        f"{_EXAMPLE} -n 10,1e9",
+    ),
+    "types": _Command(
+        "list the count vectors in the set", f"{_PROBLEM} -n --limit --budget", f"{_EXAMPLE} -n 6"
+    ),
+    "pmf": _Command(
+        "the probability of one count vector",
+        f"{_PROBLEM} --counts --digits --exact --budget",
+        "--q 1/2,1/3,1/6 --counts 2,2,1 --exact",
+    ),
+    "probability": _Command(
+        "the probability of the set",
+        f"{_PROBLEM} -n --digits --exact --method --budget",
+        f"{_EXAMPLE} -n 600",
+    ),
+    "maxprob": _Command(
+        "every most probable count vector",
+        f"{_PROBLEM} -n --digits --exact --method --budget",
+        f"{_EXAMPLE} -n 600,1e18",
+    ),
+    "expoc": _Command(
+        "the expected frequencies, given the set",
+        f"{_PROBLEM} -n --digits --exact --method --budget",
+        f"{_EXAMPLE} -n 10,1000 --digits 30",
+    ),
+    "iprojection": _Command(
+        "the maximum-entropy solution",
+        f"{_PROBLEM} --digits --method --budget",
+        f"{_EXAMPLE} --digits 50",
+    ),
+    "derive": _Command(
+        "the Lagrange derivation, with checked steps",
+        f"{_PROBLEM} --digits --budget",
+        f"{_EXAMPLE} --document",
+    ),
+    "verify": _Command(
+        "whether a limit theorem holds for the problem",
+        f"claim {_PROBLEM} -n --digits --budget",
+        f"expoc {_EXAMPLE}",
+    ),
 }
 
 
@@ -70,7 +123,10 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     if name not in _COMMANDS:
         if not name.startswith("-"):
             raise unknown("command", name, _COMMANDS)
-        top = _Parser(prog="exactmaxent", description="Exact and certified answers to maximum-entropy questions.")
+        top = _Parser(
+            prog="exactmaxent",
+            description="Exact and certified answers to maximum-entropy questions.",
+        )
         top.add_argument("--version", action="version", version=f"exactmaxent {__version__}")
         commands = top.add_subparsers(metavar="COMMAND", required=True)
         for other, command in _COMMANDS.items():
@@ -93,7 +149,9 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     args, extra = parser.parse_known_intermixed_args(_attached(argv[1:]))
     for word in extra:
         if word.startswith("--"):
-            raise unknown("flag", word.partition("=")[0], [flag for flag in flags if flag[0] == "-"])
+            raise unknown(
+                "flag", word.partition("=")[0], [flag for flag in flags if flag[0] == "-"]
+            )
         parser.error(f"'{word}' is not expected. Put a formula or a list with spaces in quotes")
     args.command = name
     return args

@@ -26,7 +26,9 @@ def _problem(args: Namespace) -> em.Problem:
     for column in args.x or ():
         name, _, values = column.rpartition("=")
         if (name := name.strip() or "x") in given["x"]:
-            raise em.InputError(f"--x gives the column '{name}' twice. Name each, as in --x y=1,4,9.")
+            raise em.InputError(
+                f"--x gives the column '{name}' twice. Name each, as in --x y=1,4,9."
+            )
         given["x"][name] = values
     given = {key: value for key, value in given.items() if value not in (None, {})}
     if args.file is not None:
@@ -68,7 +70,9 @@ def _types(args: Namespace) -> Outcome:
         if limit is None:
             total = em.count(problem, n, budget=args.budget)
             cells = magnitude(total) * (problem.size + 1)
-            Budget(args.budget).require(Cost(4e-6 * cells, 200 * cells), f"Listing {total} types", "use --limit")
+            Budget(args.budget).require(
+                Cost(4e-6 * cells, 200 * cells), f"Listing {total} types", "use --limit"
+            )
         found = em.types(problem, n, budget=args.budget)
         rows += [(n, *counts) for counts in islice(found, limit)]
         if next(found, None) is not None:
@@ -80,7 +84,9 @@ def _pmf(args: Namespace) -> Outcome:
     problem = _problem(args)
     counts = inputs.counts(args.counts, problem.size)
     row = (*counts, em.pmf(problem, counts, **_options(args)))
-    return Table("Probability of the counts", (*indexed("n", problem.size), "probability"), (row,)), DONE
+    return Table(
+        "Probability of the counts", (*indexed("n", problem.size), "probability"), (row,)
+    ), DONE
 
 
 def _maxprob(args: Namespace) -> Outcome:
@@ -89,7 +95,11 @@ def _maxprob(args: Namespace) -> Outcome:
         modes = em.maxprob(problem, n, **_options(args))
         table = modes.table()
         rows = tuple((*row[:-1], modes.probability, row[-1]) for row in table.rows)
-        tables.append(replace(table, columns=(*table.columns[:-1], "probability", table.columns[-1]), rows=rows))
+        tables.append(
+            replace(
+                table, columns=(*table.columns[:-1], "probability", table.columns[-1]), rows=rows
+            )
+        )
     return tables[0].stacked(tables[1:]), DONE
 
 
@@ -117,7 +127,9 @@ def _write(folder: Path, files: dict[str, str]) -> None:
             for name in files:
                 Path(staging, name).replace(folder / name)
     except OSError as error:
-        raise em.InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder.") from None
+        raise em.InputError(
+            f"Cannot write to {folder}: {error.strerror}. Choose another folder."
+        ) from None
 
 
 def _reproduce(args: Namespace) -> Outcome:

@@ -18,7 +18,14 @@ class Math(NamedTuple):
 def prose(latex: str) -> Math:
     """Our own LaTeX sentence, with a plain form made by stripping its markup."""
     text = re.sub(r"\\(hat|bar) ?(\\?\w+)", r"\2-\1", latex)
-    for markup, plain in ((r"\|", "||"), (r"\,", ""), (r"\to", "->"), (r"\le ", "<= "), (r"\ge ", ">= "), (r"\infty", "infinity")):
+    for markup, plain in (
+        (r"\|", "||"),
+        (r"\,", ""),
+        (r"\to", "->"),
+        (r"\le ", "<= "),
+        (r"\ge ", ">= "),
+        (r"\infty", "infinity"),
+    ):
         text = text.replace(markup, plain)
     return Math(re.sub(r"[\\${}]", "", text), latex)
 
@@ -42,7 +49,14 @@ _LATEX_SPECIALS = {
     '"': "''",
     "`": r"\`{}",
 }
-_ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u030c": "v"}
+_ACCENTS = {
+    "\u0300": "`",
+    "\u0301": "'",
+    "\u0302": "^",
+    "\u0303": "~",
+    "\u0308": '"',
+    "\u030c": "v",
+}
 _GREEK_CAPITALS = "ΓΔΘΛΞΠΣΥΦΨΩ"
 _SIGNS = {"≤": r"$\le$", "≥": r"$\ge$", "≠": r"$\ne$", "−": "$-$", "×": r"$\times$", "ß": r"\ss{}"}
 
@@ -53,7 +67,7 @@ def _latex_character(character: str) -> str:
     if character in _GREEK_CAPITALS or ("α" <= character <= "ω" and character not in "ος"):
         name = unicodedata.name(character).split()[-1].replace("LAMDA", "LAMBDA")
         return f"$\\{name.title() if character.isupper() else name.lower()}$"
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     if base.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
     return _SIGNS.get(character, f"(U+{ord(character):04X})")  # pdfLaTeX has no glyph for it

@@ -17,7 +17,10 @@ def indexed(name: str, size: int, latex: str | None = None) -> tuple[Math, ...]:
 
 
 def _is_long(cell: Cell) -> bool:
-    return isinstance(cell, Exact) and cell.numerator.bit_length() + cell.denominator.bit_length() > 140
+    return (
+        isinstance(cell, Exact)
+        and cell.numerator.bit_length() + cell.denominator.bit_length() > 140
+    )
 
 
 class Result(ABC):
@@ -49,21 +52,29 @@ class Result(ABC):
 
     def _brief(self) -> Table:
         table = self.table()
-        rows, columns, notes = table.rows[:_SHOWN_ROWS], table.columns[: 2 * _SHOWN_ROWS], table.notes
+        rows, columns, notes = (
+            table.rows[:_SHOWN_ROWS],
+            table.columns[: 2 * _SHOWN_ROWS],
+            table.notes,
+        )
         rows = tuple(row[: len(columns)] for row in rows)
         if len(rows) < len(table.rows) or len(columns) < len(table.columns):
             notes += ("Only the start of the table is shown; .text() gives all of it.",)
         if any(_is_long(cell) for row in rows for cell in row):
             notes += ("Long exact fractions are shown rounded; .text() gives them in full.",)
             rows = tuple(
-                tuple(Rounded(c, ".15g") if isinstance(c, Exact) and _is_long(c) else c for c in row)
+                tuple(
+                    Rounded(c, ".15g") if isinstance(c, Exact) and _is_long(c) else c for c in row
+                )
                 for row in rows
             )
         return replace(table, columns=columns, rows=rows, notes=notes)
 
     def __eq__(self, other: object) -> bool:
         """Results are equal when they report the same, since two balls cannot be proved equal."""
-        return type(other) is type(self) and isinstance(other, Result) and self.data() == other.data()
+        return (
+            type(other) is type(self) and isinstance(other, Result) and self.data() == other.data()
+        )
 
     def __hash__(self) -> int:
         return hash(self.json())

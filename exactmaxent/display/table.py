@@ -55,7 +55,9 @@ class Table:
         if sum(widths) + 2 * len(widths) > limit and len(grid) <= len(widths):
             turned = list(zip(*grid, strict=True))
             narrower = _widths(turned)
-            if any(_numeric(grid)) and sum(narrower) + 2 * len(grid) < sum(widths) + 2 * len(widths):
+            if any(_numeric(grid)) and sum(narrower) + 2 * len(grid) < sum(widths) + 2 * len(
+                widths
+            ):
                 return turned, narrower
         return grid, widths
 
@@ -105,7 +107,7 @@ class Table:
         return out.getvalue()
 
     def latex(self, document: bool = False) -> str:
-        """A booktabs table. One too wide for the page continues below; a long one is a longtable."""
+        """A booktabs table. A wide one continues below, and a long one is a longtable."""
         grid, widths = self._grid(_LATEX_WIDTH)
         title = f"\\textbf{{{cells.as_latex(self.title)}}}" if self.title else ""
         if any(_numeric(grid)):
@@ -173,4 +175,6 @@ def _tabular(grid: Grid, title: str, layout: str = "") -> str:
         lines += [f"\\begin{{longtable}}{{{layout}}}", *head, "\\endhead", *rows, "\\bottomrule"]
         return "\n".join([*lines, "\\end{longtable}"])
     lines = [f"\\begin{{tabular}}{{{layout}}}", *head, *rows, "\\bottomrule", "\\end{tabular}"]
-    return "\n".join(["\\begin{center}", *[title + r"\\*[4pt]"] * bool(title), *lines, "\\end{center}"])
+    return "\n".join(
+        ["\\begin{center}", *[title + r"\\*[4pt]"] * bool(title), *lines, "\\end{center}"]
+    )

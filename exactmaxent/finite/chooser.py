@@ -24,7 +24,9 @@ def _cheapest(working: WorkingSet, routes: Routes[T]) -> Plan[T] | None:
             plans.append(plan)
             if plan.cost.seconds < _QUICK and working.budget.allows(plan.cost):
                 break
-    return min(plans, key=lambda p: (not working.budget.allows(p.cost), p.cost.seconds), default=None)
+    return min(
+        plans, key=lambda p: (not working.budget.allows(p.cost), p.cost.seconds), default=None
+    )
 
 
 def _affordable_size(working: WorkingSet, routes: Routes[T]) -> int | None:
@@ -46,7 +48,9 @@ def _affordable_size(working: WorkingSet, routes: Routes[T]) -> int | None:
     return found
 
 
-def _choose(question: str, working: WorkingSet, routes: Routes[T], method: str | None, *remedies: str) -> Plan[T]:
+def _choose(
+    question: str, working: WorkingSet, routes: Routes[T], method: str | None, *remedies: str
+) -> Plan[T]:
     if method is not None:
         if method not in dict(routes):
             raise unknown("method", method, dict(routes))
@@ -63,12 +67,17 @@ def _choose(question: str, working: WorkingSet, routes: Routes[T], method: str |
         if method is not None:
             remedies = ("leave the method out", *remedies)
         work = f"{question} at n = {working.n} by the method '{plan.method}'"
-        raise working.budget.refusal(plan.cost, work, *remedies or ["use a smaller n or fewer letters"])
+        raise working.budget.refusal(
+            plan.cost, work, *remedies or ["use a smaller n or fewer letters"]
+        )
     return plan
 
 
 def for_count(working: WorkingSet, method: str | None) -> Plan[Callable[[], int]]:
-    routes = [(generating.METHOD, counting.plan_count), (enumeration.METHOD, enumeration.plan_count)]
+    routes = [
+        (generating.METHOD, counting.plan_count),
+        (enumeration.METHOD, enumeration.plan_count),
+    ]
     return _choose("Counting", working, routes, method)
 
 
@@ -79,14 +88,20 @@ def _sum_routes(request: Request) -> Routes[Summation]:
     ]
 
 
-def for_sums(question: str, working: WorkingSet, request: Request, method: str | None) -> Plan[Summation]:
+def for_sums(
+    question: str, working: WorkingSet, request: Request, method: str | None
+) -> Plan[Summation]:
     try:
         return _choose(question, working, _sum_routes(request), method)
     except TooExpensiveError as error:
-        rounded = None if request.digits else _cheapest(working, _sum_routes(request._replace(digits=15)))
+        rounded = (
+            None if request.digits else _cheapest(working, _sum_routes(request._replace(digits=15)))
+        )
         if rounded is None or not working.budget.allows(rounded.cost):
             raise
-        raise TooExpensiveError(f"{error} Proved decimals (digits=15) would take {rounded.cost}.") from None
+        raise TooExpensiveError(
+            f"{error} Proved decimals (digits=15) would take {rounded.cost}."
+        ) from None
 
 
 def for_modes(working: WorkingSet, method: str | None) -> Plan[Callable[[], Types | None]]:

@@ -35,18 +35,18 @@ def series_coefficient(top: fmpz_poly, bottom: fmpz_poly, index: int, budget: Bu
 
 
 class _Residue(NamedTuple):
-    """One value's term, with the powers of t taken out: `index` is the coefficient still wanted."""
+    """One value's term, with the powers of t taken out: `wanted` is the index that remains."""
 
     repeats: int
     gaps: dict[int, int]  # y - x, and how often y occurs
-    index: int
+    wanted: int
 
     def length(self) -> float:
         degree = sum(abs(gap) * (r + self.repeats - 1) for gap, r in self.gaps.items())
-        return magnitude(min(degree, self.index) + 1)
+        return magnitude(min(degree, self.wanted) + 1)
 
     def coefficient(self, exponent: int, budget: Budget) -> fmpz:
-        size = self.index + 1
+        size = self.wanted + 1
 
         def product(gaps: Iterator[int]) -> fmpz_poly:
             """Π (1 - t^|gap|), as far as it matters."""
@@ -71,17 +71,30 @@ class _Residue(NamedTuple):
             for k in range(1, self.repeats):
                 budget.check("Counting")
                 parts = [times(h, top - part) for (h, _), part in zip(factors, parts, strict=True)]
-                top = sum((e * part for (_, e), part in zip(factors, parts, strict=True)), fmpz_poly()) / k
+                top = (
+                    sum(
+                        (e * part for (_, e), part in zip(factors, parts, strict=True)), fmpz_poly()
+                    )
+                    / k
+                )
         bottom = product(gap for gap, r in self.gaps.items() for _ in range(r + self.repeats - 1))
         side = (-1) ** sum(r for gap, r in self.gaps.items() if gap < 0)
-        return side * series_coefficient(top, bottom, self.index, budget)
+        return fmpz(side) * series_coefficient(top, bottom, self.wanted, budget)
 
     def cost(self, n: int, size: int) -> Cost:
         length = self.length()
-        bits = 64 + size * math.log2(2 + magnitude(self.index + n) / size)
-        passes = 3 * math.log2(2 + magnitude(self.index) / length) + 3 + (self.repeats - 1) * (len(self.gaps) + 1) / 4
-        factors = sum(self.gaps.values()) + (self.repeats - 1) * len(self.gaps) * (len(self.gaps) + 1)
-        seconds = passes * (4e-6 + length * 2e-7 + multiplication_seconds(length * bits)) + factors * (1e-6 + length * 1e-8)
+        bits = 64 + size * math.log2(2 + magnitude(self.wanted + n) / size)
+        passes = (
+            3 * math.log2(2 + magnitude(self.wanted) / length)
+            + 3
+            + (self.repeats - 1) * (len(self.gaps) + 1) / 4
+        )
+        factors = sum(self.gaps.values()) + (self.repeats - 1) * len(self.gaps) * (
+            len(self.gaps) + 1
+        )
+        seconds = passes * (
+            4e-6 + length * 2e-7 + multiplication_seconds(length * bits)
+        ) + factors * (1e-6 + length * 1e-8)
         return Cost(seconds, length * (bits + 200) * (2 + len(self.gaps) * (self.repeats > 1) / 4))
 
 
@@ -104,7 +117,9 @@ def plan_count(working: WorkingSet) -> Plan[Callable[[], int]] | None:
     if not system.equalities:
         bits = min(size, magnitude(n)) * (n + size).bit_length()
         cost = Cost(30 * multiplication_seconds(bits), bits)
-        return Plan(METHOD, cost, lambda: int(fmpz(n + 1).rising(size - 1) / fmpz.fac_ui(size - 1)))
+        return Plan(
+            METHOD, cost, lambda: int(fmpz(n + 1).rising(size - 1) / fmpz(1).rising(size - 1))
+        )
     values, total = nearer_end(system.equalities[0], system)
     if len(set(values.values())) > 2000:
         return None

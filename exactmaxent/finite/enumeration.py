@@ -7,6 +7,7 @@ short multiplication and one exact division. Memory does not grow with the numbe
 import heapq
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import islice
 from typing import Any
@@ -83,10 +84,9 @@ class Enumeration:
                     continue
                 seconds += weight * sum(_test_seconds(test, line, size) for test in tests)
                 kept = [line]
-                try:  # a thin set keeps few of the types; a user's predicate is not run for this
+                # A thin set keeps few of the types. A user's predicate is not run to find out.
+                with suppress(TooExpensiveError):
                     kept = kept if opaque else self._sections(line, wanted, earlier, patience)
-                except TooExpensiveError:
-                    pass
                 lines += weight * len(kept)
                 types += weight * sum(magnitude(part.length) for part in kept)
                 if line.length > 1:
@@ -117,7 +117,9 @@ def _test_seconds(test: Linear | Curved | Opaque, line: Line, size: int) -> floa
 
 def plan_count(working: WorkingSet) -> Plan[Callable[[], int]]:
     enumeration = Enumeration(working)
-    return Plan(METHOD, enumeration.cost(5e-7, 0), lambda: sum(line.length for line in enumeration.lines()))
+    return Plan(
+        METHOD, enumeration.cost(5e-7, 0), lambda: sum(line.length for line in enumeration.lines())
+    )
 
 
 def _line_sums(line: Line, weight: Any, working: WorkingSet) -> tuple[Any, Any, Any]:
@@ -125,7 +127,9 @@ def _line_sums(line: Line, weight: Any, working: WorkingSet) -> tuple[Any, Any, 
     mass, ahead, behind = weight, 0 * weight, 0 * weight
     if line.length > 1:
         exact = isinstance(weight, fmpz)
-        steps = zip(range(1, line.length), *working.law.steps(line.start, line.direction), strict=False)
+        steps = zip(
+            range(1, line.length), *working.law.steps(line.start, line.direction), strict=False
+        )
         for _ in range(1, line.length, _CHUNK):
             working.budget.check("The enumeration")
             for t, top, bottom in islice(steps, _CHUNK):
@@ -173,7 +177,9 @@ def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation]:
         cost = Cost(cost.seconds + request.finishing_seconds(working), cost.bytes)
     else:
         product = multiplication_seconds(ball_bits)
-        cost = enumeration.cost(size * (4e-6 + 300 * product), ratio + 7e-7 + ball_bits * 2e-10, step * 4)
+        cost = enumeration.cost(
+            size * (4e-6 + 300 * product), ratio + 7e-7 + ball_bits * 2e-10, step * 4
+        )
 
     def run() -> Sums:
         if exact:
@@ -217,5 +223,7 @@ def _modes(enumeration: Enumeration) -> Types | None:
 def plan_modes(working: WorkingSet) -> Plan[Callable[[], Types | None]]:
     enumeration = Enumeration(working)
     _, lines, types, _ = enumeration._estimate
-    per_line = 2e-6 * min(len(working.letters), working.n) + 8e-6 * math.log2(1 + types / (lines or 1))
+    per_line = 2e-6 * min(len(working.letters), working.n) + 8e-6 * math.log2(
+        1 + types / (lines or 1)
+    )
     return Plan(METHOD, enumeration.cost(per_line, 0), partial(_modes, enumeration))

@@ -43,7 +43,9 @@ def rational_core(constraints: Sequence[Linear], size: int, letters: Sequence[in
         tight = [c for j, c in enumerate(current) if j not in face.loose]
         if not face.letters or any(c.relation in ("<", ">") for c in tight):
             return Core(current, None, True)
-        fixed = [[row[i] for i in face.letters] for j, row in enumerate(rows) if j not in face.loose]
+        fixed = [
+            [row[i] for i in face.letters] for j, row in enumerate(rows) if j not in face.loose
+        ]
         dimensions.append(len(face.letters) - len(fixed) + len(relations(fixed)))
         if all(isinstance(v, fmpq) for c in tight for v in (c.target, *c.slopes.values())):
             break
@@ -67,7 +69,10 @@ def has_type(working: WorkingSet) -> bool:
 def _nearest(working: WorkingSet, step: int) -> list[int]:
     """The nearest n on each side that has a type, as far as a short search finds them."""
     found = []
-    for sizes in (range((working.n - 1) // step * step, 0, -step), range(working.n // step * step + step, 10**120, step)):
+    for sizes in (
+        range((working.n - 1) // step * step, 0, -step),
+        range(working.n // step * step + step, 10**120, step),
+    ):
         hurry = Budget(0.4)
         try:
             for n in sizes:
@@ -87,7 +92,11 @@ def explain(working: WorkingSet, depends_on_n: bool) -> EmptySetError:
     constraints = working.region.polytope
     if constraints is not None and (error := infeasibility(constraints, size, working.letters)):
         return error
-    core = None if constraints is None or depends_on_n else rational_core(constraints, size, working.letters)
+    core = (
+        None
+        if constraints is None or depends_on_n
+        else rational_core(constraints, size, working.letters)
+    )
     if core is None:
         return EmptySetError(f"{empty}. Try another n, or loosen the constraints.")
     if (step := core.period) is None:

@@ -21,7 +21,9 @@ def nearer_end(equality: Constraint, system: System) -> tuple[dict[int, int], in
     options = []
     for row, total in (equality, equality.negated()):
         least = min(0, *row.values())
-        options.append((total - system.n * least, {i: row.get(i, 0) - least for i in system.letters}))
+        options.append(
+            (total - system.n * least, {i: row.get(i, 0) - least for i in system.letters})
+        )
     total, values = min(options, key=lambda option: option[0])
     return values, total
 
@@ -33,13 +35,16 @@ def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation] | None:
     if system is None or system.inequalities or len(system.equalities) > 1:
         return None
     if not system.equalities:
-        return Plan(METHOD, Cost(0), lambda: Sums(fmpz(1), fmpz(1), [n * q for q in law.q]))
+        whole = fmpz(law.total)
+        return Plan(METHOD, Cost(0), lambda: Sums(whole, whole, [fmpz(n * w) for w in law.weights]))
     values, total = nearer_end(system.equalities[0], system)
     terms: Counter[int] = Counter()
     for letter, value in values.items():
         if value <= total:
             terms[value] += law.weights[letter]
-    cost, coefficients = powers.plan(terms, n - 1, {total - value for value in terms}, working.budget)
+    cost, coefficients = powers.plan(
+        terms, n - 1, {total - value for value in terms}, working.budget
+    )
 
     def run() -> Sums:
         found = coefficients()

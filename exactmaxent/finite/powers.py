@@ -12,14 +12,14 @@ import math
 from collections import deque
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
-from flint import fmpz, fmpz_mat, fmpz_poly
+from flint import fmpq, fmpz, fmpz_mat, fmpz_poly
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
 
 _WORK = "The generating function"
-_BLOCKS = 12
 _MAX_ORDER = 200
 
 
@@ -99,7 +99,7 @@ class _Steps:
         matrix, denominator = late * early, a * b
         # L steps share a factor close to L!, over half their length. It pays to cancel it at
         # every second level of the tree.
-        if high - low >= 4 and (high - low).bit_length() % 2 == self.parity:
+        if high - low >= 4 and (high - low).bit_length() % 2:
             self._budget.check(_WORK)
             common = denominator
             for entry in matrix.entries():
@@ -108,25 +108,31 @@ class _Steps:
             return matrix / common, denominator / common
         return matrix, denominator
 
-    parity = 0
-
 
 def _stride(steps: float) -> int:
-    return int(min(96, max(4, math.sqrt(steps) / 4)))
+    return int(min(64, max(4, math.sqrt(steps) / 5)))
+
+
+def _blocks(order: float) -> int:
+    """Applying a block costs order² products, and merging two costs order³."""
+    return int(min(max(1.2 * order**2, 2), 1000))
 
 
 def _split(series: _Series, wanted: Collection[int], budget: Budget) -> dict[int, fmpz]:
     # The last window holds all but the lowest wanted coefficient; one more step gives the rest.
-    last = max(wanted)
+    last, lead = max(wanted), fmpz(series.terms[0])
     steps = _Steps(series, _stride(last), budget)
     leaves, rest = divmod(last - 1, steps.stride)
-    state = fmpz_mat([[series.first()]] + [[0]] * (steps.order - 1))
-    ends = sorted({leaves * i // _BLOCKS for i in range(_BLOCKS + 1)})
-    for low, high in zip(ends, ends[1:], strict=False):
+    blocks = _blocks(steps.order)
+    state, held = fmpz_mat([[1]] + [[0]] * (steps.order - 1)), 0
+    for low, high in pairwise(sorted({leaves * i // blocks for i in range(blocks + 1)})):
         matrix, denominator = steps.between(low, high)
-        state = matrix * state / denominator
+        # c_k is a multiple of P_0^(N - k), so the state need not hold all N powers yet.
+        needed = min(high * steps.stride, series.power)
+        factor, held = fmpq(lead ** (needed - held), denominator), needed
+        state = matrix * (state * factor.p) / factor.q
     matrix, denominator = steps.at(steps.symbolic(rest), leaves * steps.stride)
-    state = matrix * state / denominator
+    state = matrix * (state * lead ** (series.power - held)) / denominator
     window = state.entries()
     top = sum((window[j - 1] * (a - b * last) for j, a, b in series.recurrence()), fmpz(0))
     return dict(zip(range(last, -1, -1), [top / (series.terms[0] * last), *window], strict=False))
@@ -152,7 +158,11 @@ def _squared(series: _Series, wanted: Collection[int], budget: Budget) -> dict[i
 
 
 def plan(
-    terms: Mapping[int, int], power: int, wanted: Collection[int], budget: Budget, summed: bool = False
+    terms: Mapping[int, int],
+    power: int,
+    wanted: Collection[int],
+    budget: Budget,
+    summed: bool = False,
 ) -> tuple[Cost, Callable[[], dict[int, fmpz]]]:
     """The cheapest way to the wanted coefficients, which lie within deg P of each other."""
     series = _Series(terms, power, summed)
@@ -170,20 +180,31 @@ def plan(
             _stepped,
         ),
         (
-            Cost(4 * product(steps * (bits + 16)) + steps * 2e-7 * summed + power.bit_length() * 2e-6, steps * (bits + 64) * 2),
+            Cost(
+                4 * product(steps * (bits + 16))
+                + steps * 2e-7 * summed
+                + power.bit_length() * 2e-6,
+                steps * (bits + 64) * 2,
+            ),
             _squared,
         ),
     ]
     if 1 <= order <= _MAX_ORDER and steps > 16 and series.recurrence():
         stride = _stride(steps)
-        seconds = 1.5 * stride * order * (order + count) * (6e-7 + stride * factor_bits * stride * 2e-11)
-        seconds += steps / stride * order**2 * (2e-7 + stride * (1e-8 + stride * factor_bits * 1e-11))
+        seconds = (
+            1.5 * stride * order * (order + count) * (6e-7 + stride * factor_bits * stride * 2e-11)
+        )
+        seconds += (
+            steps / stride * order**2 * (2e-7 + stride * (1e-8 + stride * factor_bits * 1e-11))
+        )
         span, width = 2.0 * stride, 0.0
-        while span < 1.5 * steps / _BLOCKS and span < 1e30:
+        while span < 1.5 * steps / _blocks(order) and span < 1e30:
             width = span / 2 * max(factor_bits - 0.8 * math.log2(span), 4)
-            seconds += steps / span * (0.45 * order**3 + 2 * order**2) * product(width)
+            seconds += steps / span * (0.9 * order**3 + order**2) * product(width)
             span *= 2
-        seconds += _BLOCKS * order * (order + 3) * product(bits) * 0.3
-        options.append((Cost(seconds, order**2 * (width * 3 + stride**2 * factor_bits) + order * bits), _split))
+        seconds += _blocks(order) * order * (order + 3) * product(bits) * 0.15
+        options.append(
+            (Cost(seconds, order**2 * (width * 3 + stride**2 * factor_bits) + order * bits), _split)
+        )
     cost, run = min(options, key=lambda option: (not budget.allows(option[0]), option[0].seconds))
     return cost, partial(run, series, wanted, budget)

@@ -5,7 +5,7 @@ that it may use. Results are exact, or proved enclosures when `digits` is given.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 from flint import arb, fmpq, fmpz
 
@@ -15,7 +15,8 @@ from exactmaxent.finite.enumeration import Enumeration
 from exactmaxent.finite.results import SHORT_BITS, ExpOc, MaxProb, type_probability
 from exactmaxent.finite.route import Plan, Request, Summation, Sums, Weight, WorkingSet
 from exactmaxent.numeric.ball import Ball, check_digits, enclose
-from exactmaxent.numeric.rational import Exact, Integer
+from exactmaxent.numeric.precision import ratio
+from exactmaxent.numeric.rational import Exact, Integer, reduced_quotients
 from exactmaxent.problem import inputs
 from exactmaxent.problem.law import Counts
 from exactmaxent.problem.problem import Problem, require_problem
@@ -32,32 +33,37 @@ def _digits(digits: object) -> int | None:
     return None if digits is None else check_digits(digits)
 
 
-def _quotient(top: Weight, bottom: Weight, exactly: bool) -> fmpq | arb:
+def _quotient(top: Weight, bottom: Weight) -> fmpq | arb:
     if isinstance(top, arb) or isinstance(bottom, arb):
-        return arb(top) / arb(bottom)
-    if exactly or top in (0, bottom) or bottom.height_bits() <= SHORT_BITS:
-        return fmpq(top) / bottom
-    return arb(top) / arb(bottom)
+        return arb(top) / bottom
+    short = top in (0, bottom) or bottom.bit_length() <= SHORT_BITS
+    return fmpq(top, bottom) if short else ratio(top, bottom)
 
 
 def evaluate(
-    plan: Plan[Summation], digits: int | None, fractions: Callable[[Sums], Sequence[tuple[Weight, Weight]]]
+    plan: Plan[Summation],
+    digits: int | None,
+    fractions: Callable[[Sums], tuple[Sequence[Weight], Weight]],
 ) -> list[Exact] | list[Ball]:
-    """Run a plan, and divide the pairs that `fractions` picks from its sums."""
+    """Run a plan, and divide the numerators that `fractions` picks from its sums by its divisor."""
+    if digits is None:
+        tops, bottom = fractions(plan.run())
+        return reduced_quotients(cast(list[fmpz], tops), cast(fmpz, bottom), plan.method)
     kept: list[Sums] = []
 
     def compute(_: int) -> list[fmpq | arb]:
         sums = kept[0] if kept else plan.run()
         if not isinstance(sums.mass, arb):
             kept[:] = [sums]
-        return [_quotient(top, bottom, digits is None) for top, bottom in fractions(sums)]
+        tops, bottom = fractions(sums)
+        return [_quotient(top, bottom) for top in tops]
 
-    if digits is None:
-        return [Exact(value, method=plan.method) for value in compute(0)]
     return enclose(compute, digits, method=plan.method)
 
 
-def count(problem: Problem, n: Any, *, method: str | None = None, budget: float | None = None) -> Integer:
+def count(
+    problem: Problem, n: Any, *, method: str | None = None, budget: float | None = None
+) -> Integer:
     """The number of count vectors in the working set, including those of probability 0."""
     plan = chooser.for_count(working_set(problem, n, Budget(budget), possible=False), method)
     result = Integer(plan.run())
@@ -82,40 +88,56 @@ def types(problem: Problem, n: Any, *, budget: float | None = None) -> Iterator[
     return paced()
 
 
-def pmf(problem: Problem, counts: Any, *, digits: int | None = None, budget: float | None = None) -> Exact | Ball:
+def pmf(
+    problem: Problem, counts: Any, *, digits: int | None = None, budget: float | None = None
+) -> Exact | Ball:
     """The multinomial probability of one count vector, whether or not it lies in the set."""
     counts = inputs.counts(counts, require_problem(problem).size)
     return type_probability(problem.law, counts, _digits(digits), Budget(budget))
 
 
 def probability(
-    problem: Problem, n: Any, *, digits: int | None = None, method: str | None = None, budget: float | None = None
+    problem: Problem,
+    n: Any,
+    *,
+    digits: int | None = None,
+    method: str | None = None,
+    budget: float | None = None,
 ) -> Exact | Ball:
     """The probability that the frequencies of n draws lie in the set."""
     working, digits = working_set(problem, n, Budget(budget)), _digits(digits)
     plan = chooser.for_sums("The probability", working, Request(0, digits), method)
-    return evaluate(plan, digits, lambda sums: [(sums.mass, sums.scale)])[0]
+    return evaluate(plan, digits, lambda sums: ([sums.mass], sums.scale))[0]
 
 
 def expoc(
-    problem: Problem, n: Any, *, digits: int | None = None, method: str | None = None, budget: float | None = None
+    problem: Problem,
+    n: Any,
+    *,
+    digits: int | None = None,
+    method: str | None = None,
+    budget: float | None = None,
 ) -> ExpOc:
     """The expected counts and frequencies of n draws, given that they lie in the set."""
     working, digits = working_set(problem, n, Budget(budget)), _digits(digits)
     plan = chooser.for_sums("ExpOc", working, Request(1, digits), method)
 
-    def frequencies(sums: Sums) -> list[tuple[Weight, Weight]]:
+    def frequencies(sums: Sums) -> tuple[Sequence[Weight], Weight]:
         if isinstance(sums.mass, fmpz) and not sums.mass:
             raise feasibility.explain(working, problem.depends_on_n)
-        total = sums.mass * working.n
-        return [(first, total) for first in sums.first]
+        return sums.first, sums.mass * working.n
 
     found: Any = tuple(evaluate(plan, digits, frequencies))
     return ExpOc(working.n, found, plan.method)
 
 
 def maxprob(
-    problem: Problem, n: Any, *, digits: int | None = None, method: str | None = None, budget: float | None = None
+    problem: Problem,
+    n: Any,
+    *,
+    digits: int | None = None,
+    method: str | None = None,
+    budget: float | None = None,
 ) -> MaxProb:
     """Every most probable count vector of the working set. `digits` applies to its probability."""
     working, digits = working_set(problem, n, Budget(budget)), _digits(digits)

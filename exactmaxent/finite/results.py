@@ -20,7 +20,9 @@ SHORT_BITS = 4000  # an exact value this short is kept inside its ball
 MAX_TABLE_CELLS = 20000
 
 
-def type_probability(law: Multinomial, counts: Counts, digits: int | None, budget: Budget) -> Exact | Ball:
+def type_probability(
+    law: Multinomial, counts: Counts, digits: int | None, budget: Budget
+) -> Exact | Ball:
     n, bits = sum(counts), law.bits(magnitude(sum(counts)))
     possible = all(weight or not k for weight, k in zip(law.weights, counts, strict=True))
     if possible and digits is not None and bits > SHORT_BITS:
@@ -35,7 +37,9 @@ def type_probability(law: Multinomial, counts: Counts, digits: int | None, budge
     value = fmpq(0)
     if possible:
         cost = Cost((25 + min(len(counts), magnitude(n))) * multiplication_seconds(bits), 2 * bits)
-        budget.require(cost, f"The exact probability at n = {n}", "ask for proved decimals with digits=15")
+        budget.require(
+            cost, f"The exact probability at n = {n}", "ask for proved decimals with digits=15"
+        )
         value = fmpq(law.weight(counts), law.total_weight(n))
     return Exact(value) if digits is None else Ball(value, digits)
 
@@ -64,9 +68,16 @@ class MaxProb(Result):
     def table(self) -> Table:
         size = len(self.law.weights)
         shown = self.types[: max(MAX_TABLE_CELLS // size, 1)]
-        rows: tuple[tuple[Cell, ...], ...] = tuple((self.n, *counts, self.ties, self.method) for counts in shown)
+        rows: tuple[tuple[Cell, ...], ...] = tuple(
+            (self.n, *counts, self.ties, self.method) for counts in shown
+        )
         cut = f"At n = {self.n}, the first {len(shown)} of {self.ties} tied types are listed."
-        return Table("MaxProb counts", (N, *indexed("n", size), "ties", "method"), rows, (cut,) * (len(shown) < self.ties))
+        return Table(
+            "MaxProb counts",
+            (N, *indexed("n", size), "ties", "method"),
+            rows,
+            (cut,) * (len(shown) < self.ties),
+        )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -82,5 +93,9 @@ class ExpOc(Result):
         return tuple(frequency * self.n for frequency in self.frequencies)
 
     def table(self) -> Table:
-        columns = (N, *indexed("p", len(self.frequencies), r"\bar p"), "method")
+        columns: tuple[str | Math, ...] = (
+            N,
+            *indexed("p", len(self.frequencies), r"\bar p"),
+            "method",
+        )
         return Table("ExpOc frequencies", columns, ((self.n, *self.frequencies, self.method),))

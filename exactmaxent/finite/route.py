@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
-from flint import arb, fmpq, fmpz
+from flint import arb, fmpz
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
 from exactmaxent.finite.system import System, integer_system
@@ -14,7 +14,7 @@ from exactmaxent.problem.sets import Piece, Region
 
 T = TypeVar("T")
 
-Weight = fmpz | fmpq | arb
+Weight = fmpz | arb
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,9 @@ class Request(NamedTuple):
     def finishing_seconds(self, working: WorkingSet) -> float:
         """The time to turn exact sums into reduced fractions."""
         fractions = len(working.letters) if self.order else 1
-        return (3 if self.digits else 20 * fractions) * multiplication_seconds(working.weight_bits)
+        return (3 if self.digits else 20 + 5 * fractions) * multiplication_seconds(
+            working.weight_bits
+        )
 
 
 class Plan(NamedTuple, Generic[T]):

@@ -100,7 +100,10 @@ class Sections:
         inputs = [
             (
                 affine.at(self._line.start, self._n),
-                real.total(affine.slopes[i] * a for i, a in self._line.direction if i in affine.slopes) / self._n,
+                real.total(
+                    affine.slopes[i] * a for i, a in self._line.direction if i in affine.slopes
+                )
+                / self._n,
             )
             for affine in function.inputs
         ]

@@ -60,8 +60,10 @@ def reduced_row(linear: Linear, letters: Sequence[int]) -> tuple[dict[int, int],
     return row, (linear.target - shift) / unit
 
 
-def _canonical(row: dict[int, int], bound: int, letters: Sequence[int], n: int) -> tuple[tuple[tuple[int, int], ...], int, int]:
-    """The functional of a constraint, the same for every way to write it, with its bound and side."""
+def _canonical(
+    row: dict[int, int], bound: int, letters: Sequence[int], n: int
+) -> tuple[tuple[tuple[int, int], ...], int, int]:
+    """A constraint's functional, the same however it is written, with its bound and side."""
     base = row.get(letters[0], 0)
     if base:
         row, bound = {i: row.get(i, 0) - base for i in letters}, bound - n * base
@@ -80,7 +82,11 @@ def integer_system(piece: Piece, n: int, size: int, letters: tuple[int, ...]) ->
             others.append(written)
         for linear in written.on_rationals or ():
             row, mean = reduced_row(linear, letters)
-            low = real.floor(n * mean) + 1 if linear.relation in ("<", ">") else -real.floor(-n * mean)
+            low = (
+                real.floor(n * mean) + 1
+                if linear.relation in ("<", ">")
+                else -real.floor(-n * mean)
+            )
             sides = [Constraint(row, low)]
             if linear.relation == "==":
                 sides.append(Constraint(row, real.floor(n * mean)).negated())

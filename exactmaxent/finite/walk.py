@@ -95,7 +95,9 @@ class Walk:
             if work < _MAX_ELIMINATION_WORK and done < len(kernel):
                 rising, falling = ([r for r in sloped if side * r[2] > 0] for side in (1, -1))
                 work += len(rising) * len(falling) // 4
-                derived = zip(range(_MAX_DERIVED), _eliminated(rising, falling, done + 1), strict=False)
+                derived = zip(
+                    range(_MAX_DERIVED), _eliminated(rising, falling, done + 1), strict=False
+                )
                 for _, item in derived:
                     live.append(item)
                     work += len(item[0].row)

@@ -49,7 +49,11 @@ def _step_length(weights: list[arb], slopes: list[arb], limit: arb | None) -> ar
     is nearly linear however far away the root is.
     """
     sides = [
-        [(w * side * d, d.mid()) for w, d in zip(weights, slopes, strict=True) if side * d.mid() > 0]
+        [
+            (w * side * d, d.mid())
+            for w, d in zip(weights, slopes, strict=True)
+            if side * d.mid() > 0
+        ]
         for side in (1, -1)
     ]
     if not all(sides):
@@ -62,7 +66,9 @@ def _step_length(weights: list[arb], slopes: list[arb], limit: arb | None) -> ar
         for terms in sides:
             values = [w * (t * d).exp() for w, d in terms]
             mass = sum(values, arb(0))
-            rate += abs(sum((v * d for v, (_, d) in zip(values, terms, strict=True)), arb(0)) / mass)
+            rate += abs(
+                sum((v * d for v, (_, d) in zip(values, terms, strict=True)), arb(0)) / mass
+            )
             logs.append(mass.log())
         balance = logs[0] - logs[1]
         if tolerance is None:
@@ -92,7 +98,9 @@ class Dual:
     `active` lists the rows in use, and `multipliers` holds one for each.
     """
 
-    def __init__(self, q: Sequence[fmpq], rows: Sequence[Row], equalities: int, budget: Budget) -> None:
+    def __init__(
+        self, q: Sequence[fmpq], rows: Sequence[Row], equalities: int, budget: Budget
+    ) -> None:
         self.q, self.rows, self.equalities = q, rows, equalities
         self.active = list(range(equalities))
         self.multipliers = [arb(0)] * equalities
@@ -103,7 +111,11 @@ class Dual:
         self._cached: tuple[list[int], Family] | None = None
 
     def family(self) -> Family:
-        if self._cached is None or self._cached[0] != self.active or self._cached[1].bits != ctx.prec:
+        if (
+            self._cached is None
+            or self._cached[0] != self.active
+            or self._cached[1].bits != ctx.prec
+        ):
             self._cached = [*self.active], Family(self.q, [self.rows[j] for j in self.active])
         return self._cached[1]
 
@@ -151,7 +163,9 @@ class Dual:
         blocked = limit is not None and not length < limit
         if limit is not None and blocked:
             length = limit
-        self.multipliers = [(a + length * b).mid() for a, b in zip(self.multipliers, step, strict=True)]
+        self.multipliers = [
+            (a + length * b).mid() for a, b in zip(self.multipliers, step, strict=True)
+        ]
         if blocked:
             self.release(blocking)
 
@@ -198,7 +212,9 @@ class Dual:
             limit, blocking = self._blocking(step)
             if limit is None or 0 not in relation or sign(relation[0]) > 0:
                 return False
-            self.multipliers = [(a + limit * b).mid() for a, b in zip(self.multipliers, step, strict=True)]
+            self.multipliers = [
+                (a + limit * b).mid() for a, b in zip(self.multipliers, step, strict=True)
+            ]
             self.release(blocking)
             start = limit
         self.active.append(entering)

@@ -58,7 +58,9 @@ def find_face(rows: Sequence[Row], signed: Sequence[bool], letters: Sequence[int
 
 def interior_point(rows: Sequence[Row], face: Face) -> list[Number]:
     """A distribution on the face's letters that makes every loose inequality strict."""
-    excess = _positive_point(_with_slacks(rows, *face)).point if rows else [ZERO] * len(face.letters)
+    excess = (
+        _positive_point(_with_slacks(rows, *face)).point if rows else [ZERO] * len(face.letters)
+    )
     assert excess is not None
     weights = [1 + y for y in excess[: len(face.letters)]]
     scale = 1 / total(weights)
@@ -80,7 +82,9 @@ def _attainable(
     values = [feature.slopes.get(i, ZERO) for i in letters] + [ZERO] * len(slacks)
     ends = []
     for side in (1, -1):
-        point = linear.minimise(matrix, [*[ZERO] * len(rows), ONE], [side * v for v in values]).point
+        point = linear.minimise(
+            matrix, [*[ZERO] * len(rows), ONE], [side * v for v in values]
+        ).point
         assert point is not None
         ends.append(linear.dot(values, point))
     return ends[0], ends[1]
@@ -93,7 +97,11 @@ def infeasibility(
     rows, signed = homogeneous(constraints, size)
     if find_face(rows, signed, letters).letters:
         return None
-    last = next(j for j in range(len(rows)) if not find_face(rows[: j + 1], signed[: j + 1], letters).letters)
+    last = next(
+        j
+        for j in range(len(rows))
+        if not find_face(rows[: j + 1], signed[: j + 1], letters).letters
+    )
     culprit, given = constraints[last], constraints[:last]
     low, high = _attainable(culprit, given, size, letters)
     stated = clip(culprit.source or "A bound that the formula implies")
@@ -101,10 +109,16 @@ def infeasibility(
     if culprit.source is not None and culprit.stated is not None:
         name, shift = clip(culprit.source.args[0]), culprit.stated - culprit.target
     low, high = low + shift, high + shift
-    span = f"ranges from {describe(low)} to {describe(high)}" if sign(high - low) else f"is {describe(low)}"
+    span = (
+        f"ranges from {describe(low)} to {describe(high)}"
+        if sign(high - low)
+        else f"is {describe(low)}"
+    )
     context = [" on the letters that q allows"] * (len(letters) < size)
     if given:
-        context.append(f" given {clip(' and '.join(str(c.source or 'the formula') for c in given), 160)}")
+        context.append(
+            f" given {clip(' and '.join(str(c.source or 'the formula') for c in given), 160)}"
+        )
     return EmptySetError(
         f"The set is empty. {stated} cannot hold, because {name} {span}{','.join(context)}. "
         "Choose a value that it can take."

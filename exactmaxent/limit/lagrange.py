@@ -69,10 +69,14 @@ def _compiled(count: int) -> Any:
     jacobian = [sympy.diff(term, a) for term in terms for a in c.multipliers]
     context = mpmath.MPContext()
     arguments = (c.q, *c.features, *c.multipliers)
-    return context, sympy.lambdify(arguments, [*terms, *jacobian, weight], [{"exp": context.exp}], cse=True)
+    return context, sympy.lambdify(
+        arguments, [*terms, *jacobian, weight], [{"exp": context.exp}], cse=True
+    )
 
 
-def lagrange_root(q: Sequence[fmpq], rows: Sequence[Row], start: Sequence[arb], bits: int) -> list[arb]:
+def lagrange_root(
+    q: Sequence[fmpq], rows: Sequence[Row], start: Sequence[arb], bits: int
+) -> list[arb]:
     """Multipliers to about this many bits, by mpmath's damped Newton iteration from `start`."""
     count = len(rows)
     context, letter = _compiled(count)
@@ -85,7 +89,10 @@ def lagrange_root(q: Sequence[fmpq], rows: Sequence[Row], start: Sequence[arb], 
 
         @cache
         def sums(*point: Any) -> list[Any]:
-            return [context.fsum(t) for t in zip(*(letter(*data, *point) for data in letters), strict=True)]
+            return [
+                context.fsum(t)
+                for t in zip(*(letter(*data, *point) for data in letters), strict=True)
+            ]
 
         # Equilibrate, since mpmath's solver and its stopping rule depend on units.
         origin = [number(value) for value in start]
@@ -96,7 +103,9 @@ def lagrange_root(q: Sequence[fmpq], rows: Sequence[Row], start: Sequence[arb], 
             return [a + unit * s for a, unit, s in zip(origin, units, shift, strict=True)]
 
         def residual(*shift: Any) -> list[Any]:
-            return [unit * value / mass for unit, value in zip(units, sums(*at(*shift)), strict=False)]
+            return [
+                unit * value / mass for unit, value in zip(units, sums(*at(*shift)), strict=False)
+            ]
 
         def jacobian(*shift: Any) -> Any:
             flat = iter(sums(*at(*shift))[count:])
@@ -104,7 +113,13 @@ def lagrange_root(q: Sequence[fmpq], rows: Sequence[Row], start: Sequence[arb], 
 
         try:
             root = context.findroot(
-                residual, [0] * count, solver="mdnewton", J=jacobian, tol=context.eps * 2**24, verify=False, maxsteps=40
+                residual,
+                [0] * count,
+                solver="mdnewton",
+                J=jacobian,
+                tol=context.eps * 2**24,
+                verify=False,
+                maxsteps=40,
             )
         except ZeroDivisionError:  # singular at this precision; the certificate will ask for more
             return list(start)

@@ -72,7 +72,9 @@ class PolytopeProjection:
         sides = (sign(linear.dot(row, self.q)) for row in self.rows)
         return all(side == 0 or (side > 0 and j in self.face.loose) for j, side in enumerate(sides))
 
-    def _multipliers(self, known: dict[int, arb], relations: dict[int, list[int]]) -> list[Enclosure | None]:
+    def _multipliers(
+        self, known: dict[int, arb], relations: dict[int, list[int]]
+    ) -> list[Enclosure | None]:
         ambiguous = set(relations).union(*relations.values())
         return [None if j in ambiguous else known.get(j, ZERO) for j in range(len(self.rows))]
 
@@ -116,13 +118,17 @@ class PolytopeProjection:
             unproved = [j for j in tight if j not in self._relations_among([*active, j])]
             if unproved:
                 p, divergence = self._widened(found, unproved)
-                tight = [j for j in self.face.loose if j not in active and not _mean(self.rows[j], p) > 0]
+                tight = [
+                    j for j in self.face.loose if j not in active and not _mean(self.rows[j], p) > 0
+                ]
             binding = [*self._fixed, *(j for j in active if j in self.face.loose), *tight]
             relations = self._relations_among(binding)
             if unproved:
                 known = self._regress(p, [j for j in binding if j not in relations])
         elif len(active) + 1 == len(self.q):  # the active rows fix p, so it is known exactly
-            point = linear.minimise([*(self.rows[j] for j in active), [ONE] * len(self.q)], [*[ZERO] * len(active), ONE]).point
+            point = linear.minimise(
+                [*(self.rows[j] for j in active), [ONE] * len(self.q)], [*[ZERO] * len(active), ONE]
+            ).point
             assert point is not None
             p = [_enclosure(value) for value in point]
         return Solution(p, self._multipliers(known, relations), divergence)
@@ -135,7 +141,9 @@ class PolytopeProjection:
         bounds the divergence between the two projections, and Pinsker's inequality their distance.
         """
         share = max(
-            (_mean(self.rows[j], found.p) / ball(linear.dot(self.rows[j], self._interior))).abs_upper()
+            (
+                _mean(self.rows[j], found.p) / ball(linear.dot(self.rows[j], self._interior))
+            ).abs_upper()
             for j in unproved
         )
         excess = share * -arb(min(self.q)).log()

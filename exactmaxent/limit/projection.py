@@ -49,9 +49,16 @@ class Projection(Result):
         notes = [
             f"lambda{j} belongs to {clip(constraint)}"
             + ("." if value is not None else ", and is infinite or not unique.")
-            for j, (constraint, value) in enumerate(zip(self.constraints, self.multipliers, strict=True), 1)
+            for j, (constraint, value) in enumerate(
+                zip(self.constraints, self.multipliers, strict=True), 1
+            )
         ]
-        return Table(f"I-projection ({self.method})", ("quantity", "value"), tuple(rows), (*notes, *self.notes))
+        return Table(
+            f"I-projection ({self.method})",
+            ("quantity", "value"),
+            tuple(rows),
+            (*notes, *self.notes),
+        )
 
 
 def linear_constraints(problem: Problem, question: str) -> tuple[Linear, ...]:
@@ -98,7 +105,9 @@ def project(
 ) -> Projection:
     solver = prepare(problem, constraints, budget)
     letters, bits = solver.face.letters, bits_for(digits)
-    products = len(letters) * (150 + (len(constraints) + 2) ** 2) * (10 if method == "lagrange" else 1)
+    products = (
+        len(letters) * (150 + (len(constraints) + 2) ** 2) * (10 if method == "lagrange" else 1)
+    )
     budget.require(
         Cost(products * multiplication_seconds(bits), bits * len(letters) * (len(constraints) + 2)),
         f"A projection on {len(letters)} letters to {digits} digits",

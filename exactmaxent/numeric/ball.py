@@ -43,7 +43,9 @@ def _comparison(holds: Callable[[int, int], bool]) -> Callable[["Ball", Any], bo
         with precision(self._bits() + 64):
             gap = self._value - value
         possible = [
-            sign for sign, out in ((-1, gap >= 0), (0, gap > 0 or gap < 0), (1, gap <= 0)) if not out
+            sign
+            for sign, out in ((-1, gap >= 0), (0, gap > 0 or gap < 0), (1, gap <= 0))
+            if not out
         ]
         answers = {holds(sign, 0) for sign in possible}
         if len(answers) > 1:
@@ -186,8 +188,8 @@ class Ball:
     __mul__ = __rmul__ = _arithmetic(operator.mul)
     __truediv__ = _arithmetic(operator.truediv)
     __rtruediv__ = _arithmetic(lambda a, b: b / a)
-    __eq__ = _comparison(operator.eq)  # type: ignore[assignment]
-    __ne__ = _comparison(operator.ne)  # type: ignore[assignment]
+    __eq__ = _comparison(operator.eq)
+    __ne__ = _comparison(operator.ne)
     __lt__ = _comparison(operator.lt)
     __le__ = _comparison(operator.le)
     __gt__ = _comparison(operator.gt)
@@ -198,12 +200,12 @@ def _restore(state: Any, digits: int, method: str | None) -> Ball:
     if isinstance(state, Exact):
         return Ball(as_fmpq(state), digits, method)
     middle, (mantissa, exponent) = state
-    # FLINT adds one unit to a 30-bit radius as it reads it; undo that, so that a copy is the same.
+    # FLINT rounds a 30-bit radius up by a few units as it reads it; undo that in a copy.
     shift = 30 - mantissa.bit_length()
-    copy = arb(arb(middle), arb((max((mantissa << shift) - 1, 0), exponent - shift)))
-    if dyadic(copy.rad()) != state[1]:
-        copy = arb(arb(middle), arb(state[1]))
-    return Ball(copy, digits, method)
+    radii = (arb((max((mantissa << shift) * 2 - k, 0), exponent - shift - 1)) for k in range(8))
+    copies = [arb(arb(middle), radius) for radius in radii]
+    same = (copy for copy in copies if dyadic(copy.rad()) == state[1])
+    return Ball(next(same, copies[0]), digits, method)
 
 
 def _precisions(first: int, last: int) -> Iterator[int]:

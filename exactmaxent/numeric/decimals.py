@@ -101,7 +101,7 @@ def significant(value: fmpq | arb, figures: int, *, scientific: bool = False) ->
     count = len(digits.lstrip("-"))
     if not scientific and -5 < order < count:
         return _point(digits, count - 1 - order)
-    return f"{_point(digits, count - 1)}e{'-' if order < 0 else '+'}{str(fmpz(abs(order))):0>2}"
+    return f"{_point(digits, count - 1)}e{'-' if order < 0 else '+'}{fmpz(abs(order))!s:0>2}"
 
 
 def outward(value: arb, figures: int) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Rational
@@ -115,7 +115,7 @@ class Exact(Fraction):
     __truediv__ = _through_flint(operator.truediv, "__truediv__")
     __rtruediv__ = _through_flint(lambda a, b: b / a, "__rtruediv__")
 
-    def __pow__(self, power: Any) -> Any:  # type: ignore[override]
+    def __pow__(self, power: Any) -> Any:
         return _kept_exact(Fraction.__pow__(self, power))
 
     def __neg__(self) -> "Exact":
@@ -130,6 +130,23 @@ class Exact(Fraction):
 
 def as_fmpq(value: Rational | int | Fraction) -> fmpq:
     return fmpq(int(value.numerator), int(value.denominator))
+
+
+def reduced_quotients(tops: Sequence[fmpz], bottom: fmpz, method: str) -> list[Exact]:
+    """Each top/bottom in lowest terms, with two long gcds however many there are."""
+    common = bottom
+    for top in tops:
+        if top % common:
+            common = common.gcd(top)
+    tops, bottom = [top / common for top in tops], bottom / common
+    shared = fmpz(1)  # every factor that a top still shares with the bottom divides this
+    if len(tops) > 1:
+        for top in filter(None, tops):
+            shared = shared * top % bottom
+        shared = shared.gcd(bottom)
+    factors = [top.gcd(shared) if top else bottom for top in tops]
+    pairs = zip(tops, factors, strict=True)
+    return [Exact._reduced(int(top / g), int(bottom / g), method) for top, g in pairs]
 
 
 def whole_multiple(values: Iterable[fmpq]) -> list[int]:

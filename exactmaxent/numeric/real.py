@@ -51,10 +51,10 @@ class Real:
             self._bits = ctx.prec
         return self._ball
 
-    def __add__(self, other: "Number | int") -> Number:
+    def __add__(self, other: Number | int) -> Number:
         return total([self, _lift(other)])
 
-    def __mul__(self, other: "Number | int") -> Number:
+    def __mul__(self, other: Number | int) -> Number:
         other = _lift(other)
         if isinstance(other, fmpq) and other in (ZERO, ONE):
             return self if other else ZERO
@@ -65,16 +65,16 @@ class Real:
     def __neg__(self) -> Number:
         return self * -1
 
-    def __sub__(self, other: "Number | int") -> Number:
+    def __sub__(self, other: Number | int) -> Number:
         return ZERO if other is self else self + -other
 
-    def __rsub__(self, other: "Number | int") -> Number:
+    def __rsub__(self, other: Number | int) -> Number:
         return -self + other
 
-    def __truediv__(self, other: "Number | int") -> Number:
+    def __truediv__(self, other: Number | int) -> Number:
         return ONE if other is self else self * (1 / _lift(other))
 
-    def __rtruediv__(self, other: "Number | int") -> Number:
+    def __rtruediv__(self, other: Number | int) -> Number:
         return Real("inv", self) * other
 
 
@@ -82,11 +82,11 @@ Number: TypeAlias = fmpq | Real
 PI = Real("pi")
 
 
-def _lift(value: "Number | int") -> Number:
+def _lift(value: Number | int) -> Number:
     return fmpq(value) if isinstance(value, int) else value
 
 
-def ball(value: "Number | int") -> arb:
+def ball(value: Number | int) -> arb:
     return value.ball() if isinstance(value, Real) else arb(value)
 
 
@@ -199,7 +199,7 @@ def log(value: Number) -> Number:
     return ZERO if isinstance(value, fmpq) and value == 1 else Real("log", value)
 
 
-def power(base: Number, exponent: Number) -> "Number | None":
+def power(base: Number, exponent: Number) -> Number | None:
     """base^exponent with 0^0 = 1, or None where it is not a real number."""
     exponent = simplified(exponent)
     whole = isinstance(exponent, fmpq) and exponent.q == 1

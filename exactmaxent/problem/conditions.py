@@ -30,7 +30,7 @@ def condition(node: Node, scope: Scope, negate: bool = False) -> Condition:
                 f"{clip(arg)} is undefined, whatever the distribution. "
                 "Look for a division by zero, or a logarithm or root out of its range."
             )
-    links = []
+    links: list[Condition] = []
     for i, relation in enumerate(node.word.split()):
         left, right = i, i + 1
         relation = _NEGATED[relation] if negate else relation
@@ -39,11 +39,15 @@ def condition(node: Node, scope: Scope, negate: bool = False) -> Condition:
         source = Node("chain", (node.args[left], node.args[right]), relation)
         gap = minus(terms[left], terms[right])
         # A comparison of max, min or abs becomes linear constraints, unless they are too many.
-        if isinstance(gap, Apply) and _expansion(gap) > min(scope.size**2 + 64, 2 * scope.size + 400):
+        if isinstance(gap, Apply) and _expansion(gap) > min(
+            scope.size**2 + 64, 2 * scope.size + 400
+        ):
             links.append(Curved(Function(gap), relation))
         else:
             stated = terms[right]
-            links.append(_compare(gap, relation, source, stated if isinstance(stated, fmpq | Real) else None))
+            links.append(
+                _compare(gap, relation, source, stated if isinstance(stated, fmpq | Real) else None)
+            )
     absent = [Linear(dict.fromkeys(sorted(scope.barred), ONE), "==", ZERO)] * bool(scope.barred)
     return All((Any(tuple(links)) if negate else All(tuple(links)), *absent))
 

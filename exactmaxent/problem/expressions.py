@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 
 from flint import fmpq
 
@@ -91,7 +92,11 @@ class Scope:
         if node.op == "neg":
             return apply("mul", -ONE, *args)
         if node.op == "call":
-            return apply(node.word, *args) if node.word in ("max", "min") else _POINTWISE[node.word](*args)
+            return (
+                apply(node.word, *args)
+                if node.word in ("max", "min")
+                else _POINTWISE[node.word](*args)
+            )
         return apply(node.op, *args)
 
     def _name(self, name: str, letter: int | None) -> Term:
@@ -110,29 +115,33 @@ class Scope:
         if match := _INDEXED.fullmatch(name):
             kind, index = match[1], int(match[2]) - 1
             if not 0 <= index < self.size:
-                raise InputError(
-                    f"'{name}' names no letter. There are {self.size}: {kind}1 to {kind}{self.size}."
-                )
+                raise InputError(f"'{name}' names no letter. Use {kind}1 to {kind}{self.size}.")
             if kind == "n":
                 return Affine({index: fmpq(self._n or 0)})
             return self._name(kind, index)
         if name == "e":
             raise InputError("Unknown name 'e'. Write exp(1) for Euler's number.")
         indexed = [f"{kind}{i + 1}" for kind in "pn" for i in range(min(self.size, 9))]
-        raise unknown("name", name, [*self._columns, "p", "n", "pi", *indexed] if self.size else ["pi"])
+        raise unknown(
+            "name", name, [*self._columns, "p", "n", "pi", *indexed] if self.size else ["pi"]
+        )
 
     def _spans_letters(self, call: Node) -> bool:
         """Whether a call is a function of all letters at once, after checking its form."""
         name, count = call.word, len(call.args)
         if name not in FUNCTIONS:
             if name in ("p", "q", "n"):
-                raise InputError(f"{clip(call)} is not a formula. Write {name}1, {name}2 and so on.")
+                raise InputError(
+                    f"{clip(call)} is not a formula. Write {name}1, {name}2 and so on."
+                )
             raise unknown("function", name, FUNCTIONS)
         if name in ("max", "min"):
             return count == 1
         wanted = 2 if name == "I" else 1
         if count != wanted and (name, count) != ("log", 2):
-            raise InputError(f"{name} takes {wanted} argument{'s' * (wanted - 1)}, but {clip(call)} has {count}.")
+            raise InputError(
+                f"{name} takes {wanted} argument{'s' * (wanted - 1)}, but {clip(call)} has {count}."
+            )
         return name not in _POINTWISE
 
     def _once(self, node: Node) -> Term:
@@ -158,7 +167,9 @@ class Scope:
         if call.word == "H":
             return minus(ZERO, apply("add", *(apply("relative", value, ONE) for value in first)))
         if call.word == "I":
-            return apply("add", *(apply("relative", *pair) for pair in zip(first, *second, strict=True)))
+            return apply(
+                "add", *(apply("relative", *pair) for pair in zip(first, *second, strict=True))
+            )
         return apply(call.word, *first)
 
     def _mean(self, column: Sequence[Term]) -> Term:
@@ -182,7 +193,7 @@ class Scope:
                 "the columns inside E[...], such as E[x > 2], counts as a number."
             )
         if node.op == "chain":
-            sides = [values.side(minus(a, b)) for a, b in zip(parts, parts[1:], strict=False)]  # type: ignore[arg-type]
+            sides = [values.side(minus(a, b)) for a, b in pairwise(parts)]  # type: ignore[arg-type]
             if None in sides:
                 return UNDEFINED
             holds = all(s in SIGNS[r] for s, r in zip(sides, node.word.split(), strict=True))

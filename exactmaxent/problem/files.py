@@ -33,7 +33,11 @@ def read_keywords(path: str | PathLike[str], keys: Sequence[str]) -> dict[str, A
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
     except (ValueError, InvalidOperation, RecursionError) as error:
-        cause = error if isinstance(error, ValueError) else "it is nested too deeply or holds a huge number"
+        cause = (
+            error
+            if isinstance(error, ValueError)
+            else "it is nested too deeply or holds a huge number"
+        )
         raise InputError(
             f"{path} is not a valid problem file: {cause}. It must be TOML, with fractions and "
             'formulas in straight quotes: q = ["1/3", "2/3"] and where = "E[x] == 1.5".'
@@ -46,5 +50,7 @@ def read_keywords(path: str | PathLike[str], keys: Sequence[str]) -> dict[str, A
             raise InputError(f"{path}: {unknown('key', key, keys)}")
     for key, value in keywords.items():
         if isinstance(value, dict) and "where" in value:
-            raise InputError(f"{path}: 'where' stands below [{key}], so it is read as a column. Move it above.")
+            raise InputError(
+                f"{path}: 'where' stands below [{key}], so it is read as a column. Move it above."
+            )
     return keywords

@@ -55,7 +55,9 @@ def entries(values: object, name: str) -> list[Any]:
         values = _split(values)
     scalar = getattr(values, "ndim", 1) == 0
     if scalar or isinstance(values, Mapping | Set | bytes) or not isinstance(values, Iterable):
-        raise InputError(f"{name} is {clip(repr(values))}, but it must be a list such as [1, 2, 3].")
+        raise InputError(
+            f"{name} is {clip(repr(values))}, but it must be a list such as [1, 2, 3]."
+        )
     found = list(islice(values, MAX_LETTERS + 1))
     if not found:
         raise InputError(f"{name} is empty. Give at least one entry.")

@@ -25,11 +25,12 @@ _LONG_RATIO_BITS = 10**8
 
 def _rising_products(start: int, step: int, length: int) -> Iterator[int | fmpz]:
     """x (x + 1) ... (x + length - 1) for x = start, start + step, ..."""
+    firsts = count(start, step)
     if length == 1:
-        return count(start, step)
+        return firsts
     if length < 20:
         return map(math.perm, count(start + length - 1, step), repeat(length))
-    return (fmpz(x).rising(length) for x in count(start, step))
+    return (fmpz(x).rising(length) for x in firsts)
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,10 @@ class Multinomial:
         for attempt in range(6):
             with precision(bits << attempt):
                 gap = sum(
-                    (self.log_factor(i, first[i]) - self.log_factor(i, second[i]) for i, _ in moves),
+                    (
+                        self.log_factor(i, first[i]) - self.log_factor(i, second[i])
+                        for i, _ in moves
+                    ),
                     arb(0),
                 )
             if gap > 0 or gap < 0:
@@ -162,7 +166,11 @@ def _coprime_powers(exponents: Counter[int]) -> list[tuple[int, int]]:
         for i, (other, power) in enumerate(done):
             if (common := math.gcd(base, other)) > 1:
                 del done[i]
-                pending += [(common, exponent + power), (base // common, exponent), (other // common, power)]
+                pending += [
+                    (common, exponent + power),
+                    (base // common, exponent),
+                    (other // common, power),
+                ]
                 break
         else:
             done.append((base, exponent))

@@ -69,13 +69,17 @@ class Problem:
         lengths |= {name: len(column) for name, column in columns.items()}
         if len(set(lengths.values())) > 1:
             found = ", ".join(f"{name} has {length}" for name, length in lengths.items())
-            raise InputError(f"The lengths differ: {found}. Give one entry for each letter in each.")
+            raise InputError(
+                f"The lengths differ: {found}. Give one entry for each letter in each."
+            )
         vars(self).update(
             law=law or Multinomial((1,) * max(lengths.values())),
             columns=MappingProxyType(
                 {name: tuple(value for value, _ in column) for name, column in columns.items()}
             ),
-            _definitions={name: tuple(node for _, node in column) for name, column in columns.items()},
+            _definitions={
+                name: tuple(node for _, node in column) for name, column in columns.items()
+            },
             formulas=formulas(where),
         )
         finite = any(isinstance(item, Node) and mentions_size(item) for item in self.formulas)

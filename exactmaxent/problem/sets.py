@@ -55,7 +55,9 @@ class Linear:
         slopes = {i: real.simplified(slope) for i, slope in self.slopes.items()}
         if self.relation != "==":
             rational = all(isinstance(slope, fmpq) for slope in slopes.values())
-            return (Linear(slopes, self.relation, real.simplified(self.target)),) if rational else None
+            return (
+                (Linear(slopes, self.relation, real.simplified(self.target)),) if rational else None
+            )
         rows = real.rational_parts([*slopes.values(), self.target])
         if rows is None:
             return None

@@ -16,7 +16,9 @@ class FalseStepError(Error):
 
 def require(holds: bool, step: str) -> None:
     if not holds:
-        raise FalseStepError(f"The step '{step}' did not pass its check. Please report this problem.")
+        raise FalseStepError(
+            f"The step '{step}' did not pass its check. Please report this problem."
+        )
 
 
 def require_identity(left: Any, right: Any, step: str) -> None:

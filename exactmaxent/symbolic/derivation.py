@@ -41,7 +41,8 @@ class Derivation(Result):
 
     def table(self) -> Table:
         rows = tuple(
-            (step.title, " ".join(line.text for line in step.formulas()), step.check) for step in self.steps
+            (step.title, " ".join(line.text for line in step.formulas()), step.check)
+            for step in self.steps
         )
         return Table(self.title, ("step", "formulas", "check"), rows)
 
@@ -54,7 +55,12 @@ class Derivation(Result):
             parts = [
                 fill(part.text, 92)
                 if isinstance(part, Math)
-                else indent(part.text() if isinstance(part, Table) else "\n".join(f.text for f in part.lines), "    ")
+                else indent(
+                    part.text()
+                    if isinstance(part, Table)
+                    else "\n".join(f.text for f in part.lines),
+                    "    ",
+                )
                 for part in step.parts
             ]
             parts += [fill(f"Check: {step.check}.", 92)] * bool(step.check)
@@ -66,7 +72,11 @@ class Derivation(Result):
         blocks = []
         for step in self.steps:
             parts = [
-                part.latex if isinstance(part, Math) else part.latex("align*") if isinstance(part, Display) else part.latex().rstrip()
+                part.latex
+                if isinstance(part, Math)
+                else part.latex("align*")
+                if isinstance(part, Display)
+                else part.latex().rstrip()
                 for part in step.parts
             ]
             blocks.append("\n".join([f"\\paragraph{{{step.title}.}}", *parts]))
@@ -87,6 +97,8 @@ class Derivation(Result):
                 if isinstance(part, Table):
                     blocks.append(part.html())
                 else:
-                    markup = part.latex if isinstance(part, Math) else f"$${part.latex('aligned')}$$"
+                    markup = (
+                        part.latex if isinstance(part, Math) else f"$${part.latex('aligned')}$$"
+                    )
                     blocks.append(f"<p>{escape(markup)}</p>")
         return "".join(blocks)

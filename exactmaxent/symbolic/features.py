@@ -16,7 +16,15 @@ _OPERATIONS = {
     "neg": lambda value: -value,
     "inv": lambda value: 1 / value,
 }
-_FUNCTIONS = {"sqrt": sympy.sqrt, "exp": sympy.exp, "log": sympy.log, "ln": sympy.log, "sin": sympy.sin, "cos": sympy.cos, "abs": sympy.Abs}
+_FUNCTIONS = {
+    "sqrt": sympy.sqrt,
+    "exp": sympy.exp,
+    "log": sympy.log,
+    "ln": sympy.log,
+    "sin": sympy.sin,
+    "cos": sympy.cos,
+    "abs": sympy.Abs,
+}
 
 
 def _expression(node: Node, columns: Mapping[str, Any]) -> Any:

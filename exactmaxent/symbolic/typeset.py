@@ -96,7 +96,7 @@ class Typesetter:
 
     def signed(self, terms: Sequence[Any]) -> list[Math]:
         """The terms of a sum, each with the sign that joins it to the one before."""
-        found = []
+        found: list[Math] = []
         for term in filter(None, terms):
             minus = not term.is_Add and term.could_extract_minus_sign()
             mark = (" - " if minus else " + ") if found else "-" * minus

@@ -41,10 +41,16 @@ def _gaps(frequencies: Sequence[Ball], limit: Projection) -> tuple[arb, arb]:
     return distance, divergence
 
 
-def _at_maxprob(problem: Problem, n: int, limit: Projection, budget: Budget) -> tuple[arb, arb, arb | None]:
+def _at_maxprob(
+    problem: Problem, n: int, limit: Projection, budget: Budget
+) -> tuple[arb, arb, arb | None]:
     digits = limit.divergence.digits
     modes = maxprob(problem, n, budget=budget.seconds)
-    budget.require(Cost(1e-5 * problem.size * min(modes.ties, 10**200)), f"Measuring {modes.ties} tied types at n = {n}", "choose another n")
+    budget.require(
+        Cost(1e-5 * problem.size * min(modes.ties, 10**200)),
+        f"Measuring {modes.ties} tied types at n = {n}",
+        "choose another n",
+    )
     distance = divergence = arb(0)
     for counts in modes.types:
         gaps = _gaps([Ball(Exact(k, n), digits) for k in counts], limit)
@@ -52,10 +58,16 @@ def _at_maxprob(problem: Problem, n: int, limit: Projection, budget: Budget) -> 
     least = least_divergence(working_set(problem, n, budget), bits_for(digits))
     if least is None:
         return distance, divergence, None
-    return distance, divergence, least - limit.divergence.arb() + problem.size * arb(n + 1).log() / n
+    return (
+        distance,
+        divergence,
+        least - limit.divergence.arb() + problem.size * arb(n + 1).log() / n,
+    )
 
 
-def _at_expoc(problem: Problem, n: int, limit: Projection, budget: Budget) -> tuple[arb, arb, arb | None]:
+def _at_expoc(
+    problem: Problem, n: int, limit: Projection, budget: Budget
+) -> tuple[arb, arb, arb | None]:
     digits = limit.divergence.digits
     mean = expoc(problem, n, digits=digits, budget=budget.seconds)
     mass = probability(problem, n, digits=digits, budget=budget.seconds)
@@ -68,7 +80,13 @@ MEASURES = {"maxprob": _at_maxprob, "expoc": _at_expoc}
 
 
 def observe(
-    claim: str, problem: Problem, n: int, limit: Projection, previous: Observation | None, digits: int, budget: Budget
+    claim: str,
+    problem: Problem,
+    n: int,
+    limit: Projection,
+    previous: Observation | None,
+    digits: int,
+    budget: Budget,
 ) -> Observation:
     with precision(bits_for(limit.divergence.digits)):
         distance, divergence, bound = MEASURES[claim](problem, n, limit, budget)

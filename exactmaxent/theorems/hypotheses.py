@@ -49,7 +49,9 @@ class Findings(NamedTuple):
 def beyond_polytopes(problem: Problem) -> Findings:
     reason = prose(f"not examined for a set of the kind '{problem.region().kind}'")
     labels = (_CONVEX, _CLOSED, _UNIQUE, _TYPES, _DENSE)
-    return Findings(tuple(Hypothesis(label, UNKNOWN, reason) for label in labels), "undecided", None)
+    return Findings(
+        tuple(Hypothesis(label, UNKNOWN, reason) for label in labels), "undecided", None
+    )
 
 
 def _density(problem: Problem, core: Core, limit: Projection, budget: Budget) -> tuple[str, str]:
@@ -64,7 +66,10 @@ def _density(problem: Problem, core: Core, limit: Projection, budget: Budget) ->
     inner = project(problem, core.constraints, limit.divergence.digits, "dual", budget)
     if inner.divergence.arb() > limit.divergence.arb():
         least, whole = (format(found.divergence, ".6f") for found in (inner, limit))
-        return REFUTED, rf"{thin}, which misses $\hat p$: its least divergence is {least}, against {whole}"
+        return (
+            REFUTED,
+            rf"{thin}, which misses $\hat p$: its least divergence is {least}, against {whole}",
+        )
     return UNKNOWN, rf"{thin}, which may or may not hold $\hat p$"
 
 
@@ -73,11 +78,19 @@ def on_polytope(problem: Problem, limit: Projection, budget: Budget) -> Findings
     assert constraints is not None
     closed = Hypothesis(_CLOSED, PROVED, prose("no inequality is strict"))
     if any(constraint.relation in ("<", ">") for constraint in constraints):
-        closed = Hypothesis(prose("closure taken"), PROVED, prose("the set is dense in its closure, which takes its place"))
+        closed = Hypothesis(
+            prose("closure taken"),
+            PROVED,
+            prose("the set is dense in its closure, which takes its place"),
+        )
     found = [
         Hypothesis(_CONVEX, PROVED, prose("every constraint is linear in $p$")),
         closed,
-        Hypothesis(_UNIQUE, PROVED, prose("the divergence is strictly convex, and finite somewhere in the set")),
+        Hypothesis(
+            _UNIQUE,
+            PROVED,
+            prose("the divergence is strictly convex, and finite somewhere in the set"),
+        ),
     ]
     try:
         core = rational_core(constraints, problem.size, problem.law.support)
@@ -88,12 +101,17 @@ def on_polytope(problem: Problem, limit: Projection, budget: Budget) -> Findings
         found += [Hypothesis(label, UNKNOWN, reason) for label in (_TYPES, _DENSE)]
         return Findings(tuple(found), "undecided", 1)
     if core.period is None:
-        found.append(Hypothesis(_TYPES, REFUTED, prose("no rational frequencies meet the constraints")))
+        found.append(
+            Hypothesis(_TYPES, REFUTED, prose("no rational frequencies meet the constraints"))
+        )
         return Findings(tuple(found), "fails", None)
     sizes = "every large $n$ has one"
     if core.period > 1:
         sizes = f"only multiples of {core.period} do, and every large one; limits run along these"
     status, reason_text = _density(problem, core, limit, budget)
-    found += [Hypothesis(_TYPES, PROVED, prose(sizes)), Hypothesis(_DENSE, status, prose(reason_text))]
+    found += [
+        Hypothesis(_TYPES, PROVED, prose(sizes)),
+        Hypothesis(_DENSE, status, prose(reason_text)),
+    ]
     verdict = {PROVED: "holds", REFUTED: "fails", UNKNOWN: "undecided"}[status]
     return Findings(tuple(found), verdict, core.period)

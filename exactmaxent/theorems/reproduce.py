@@ -18,11 +18,16 @@ from exactmaxent.theorems.verify import Verification, verify
 
 _THEOREMS = {"maxprob": "Theorem 1 (MaxProb)", "expoc": "Theorem 2 (ExpOc)"}
 _COLUMNS = (*indexed("p", 4), *(Math(f"u{i}", f"$u_{{{i}}}$") for i in range(1, 5)))
-_LEGEND = prose("Columns $p$ are for $q = (0.13, 0.09, 0.42, 0.36)$, and columns $u$ for uniform $q$.")
+_LEGEND = prose(
+    "Columns $p$ are for $q = (0.13, 0.09, 0.42, 0.36)$, and columns $u$ for uniform $q$."
+)
 
 
 def _problems() -> dict[str, Problem]:
-    return {name: Problem(q, published.VALUES, published.CONSTRAINT) for name, q in published.PRIORS.items()}
+    return {
+        name: Problem(q, published.VALUES, published.CONSTRAINT)
+        for name, q in published.PRIORS.items()
+    }
 
 
 def _four_places(values: Sequence[Exact | Ball]) -> list[Cell]:
@@ -45,12 +50,24 @@ class Reproduction(Result):
 
     def table(self) -> Table:
         rows: list[tuple[Cell, ...]] = [
-            ("Tables I and II", "both", "differ" if self.mismatches else "agree", f"{self.cells - len(self.mismatches)} of {self.cells} published cells reproduced")
+            (
+                "Tables I and II",
+                "both",
+                "differ" if self.mismatches else "agree",
+                f"{self.cells - len(self.mismatches)} of {self.cells} published cells reproduced",
+            )
         ]
         for prior, check in self.checks:
             met = sum(row.within is True for row in check.rows)
             last = f", up to {check.rows[-1].n}" if check.rows else ""
-            rows.append((_THEOREMS[check.claim], prior, check.verdict, f"bound met at {met} of {len(check.rows)} sizes{last}"))
+            rows.append(
+                (
+                    _THEOREMS[check.claim],
+                    prior,
+                    check.verdict,
+                    f"bound met at {met} of {len(check.rows)} sizes{last}",
+                )
+            )
         notes = (*self.mismatches, "Everything agrees." if self.passed else "A check FAILED.")
         return Table("Checks", ("claim", "prior", "result", "evidence"), tuple(rows), notes)
 
@@ -70,10 +87,18 @@ class Reproduction(Result):
         derivations = {name: derive(problem) for name, problem in _problems().items()}
         first = next(iter(derivations.values()))
         sections = {"The published tables, recomputed": self.latex()}
-        sections |= {f"{_THEOREMS[check.claim]}, {prior}": check.latex() for prior, check in self.checks}
-        sections |= {f"{found.title}, {prior}": found.latex() for prior, found in derivations.items()}
+        sections |= {
+            f"{_THEOREMS[check.claim]}, {prior}": check.latex() for prior, check in self.checks
+        }
+        sections |= {
+            f"{found.title}, {prior}": found.latex() for prior, found in derivations.items()
+        }
         report = "\n".join(f"\\section*{{{title}}}\n\n{body}" for title, body in sections.items())
-        files = {"report.tex": latex_document(report), "derivation.tex": first.latex(document=True), "results.json": self.json() + "\n"}
+        files = {
+            "report.tex": latex_document(report),
+            "derivation.tex": first.latex(document=True),
+            "results.json": self.json() + "\n",
+        }
         for number, table in enumerate(self.tables, 1):
             files |= {f"table{number}.tex": table.latex(), f"table{number}.csv": table.csv()}
         return files
@@ -85,7 +110,11 @@ def _compared(table: Table, printed: Sequence[Sequence[str]]) -> Iterator[str | 
         for column, cell, text in zip(table.columns[1:], row, texts, strict=True):
             where = f"{as_text(table.title).split('.')[0]}, row {as_text(label)}, {as_text(column)}"
             if text:
-                yield None if as_text(cell) == text else f"{where}: computed {as_text(cell)}, published {text}."
+                yield (
+                    None
+                    if as_text(cell) == text
+                    else f"{where}: computed {as_text(cell)}, published {text}."
+                )
 
 
 def reproduce() -> Reproduction:
@@ -95,18 +124,44 @@ def reproduce() -> Reproduction:
     modes, means, ties = [], [], []
     for n in published.MAXPROB:
         found = [maxprob(problem, n) for problem in problems.values()]
-        ties += [f"Table I, row {n}: {mode.ties} types tie, and one is published." for mode in found if mode.ties > 1]
+        ties += [
+            f"Table I, row {n}: {mode.ties} types tie, and one is published."
+            for mode in found
+            if mode.ties > 1
+        ]
         frequencies = [Exact(k, n) for mode in found for k in mode.types[0]]
         modes.append((n, count(problems["uniform q"], n), *_four_places(frequencies)))
     for n in published.EXPOC:
-        means.append((n, *_four_places([p for problem in problems.values() for p in expoc(problem, n).frequencies])))
+        means.append(
+            (
+                n,
+                *_four_places(
+                    [p for problem in problems.values() for p in expoc(problem, n).frequencies]
+                ),
+            )
+        )
     tables = (
-        Table("Table I. MaxProb frequencies", (N, prose("$J$"), *_COLUMNS), (*modes, (hat, None, *limit)), (_LEGEND,)),
+        Table(
+            "Table I. MaxProb frequencies",
+            (N, prose("$J$"), *_COLUMNS),
+            (*modes, (hat, None, *limit)),
+            (_LEGEND,),
+        ),
         Table("Table II. ExpOc frequencies", (N, *_COLUMNS), (*means, (hat, *limit)), (_LEGEND,)),
     )
     outcomes = [
-        *_compared(tables[0], [*([str(published.COUNTS[n]), *row.split()] for n, row in published.MAXPROB.items()), ["", *last]]),
+        *_compared(
+            tables[0],
+            [
+                *([str(published.COUNTS[n]), *row.split()] for n, row in published.MAXPROB.items()),
+                ["", *last],
+            ],
+        ),
         *_compared(tables[1], [*(row.split() for row in published.EXPOC.values()), last]),
     ]
-    checks = tuple((prior, verify(claim, problem)) for claim in _THEOREMS for prior, problem in problems.items())
+    checks = tuple(
+        (prior, verify(claim, problem))
+        for claim in _THEOREMS
+        for prior, problem in problems.items()
+    )
     return Reproduction(tables, len(outcomes), (*filter(None, outcomes), *ties), checks)

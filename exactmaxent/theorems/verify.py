@@ -27,7 +27,8 @@ _DEFAULT_POWERS = {"maxprob": (1, 2, 3, 4, 6, 9, 12), "expoc": (1, 2, 3, 4)}
 _DEFAULT_ROW_SECONDS = 2.0
 _SUBJECTS = {"maxprob": "MaxProb", "expoc": "ExpOc"}
 _BOUNDS = {
-    "maxprob": r"$\delta_n + m \log(n+1)/n$, where $\delta_n$ is the least $I(\nu\,\|\,q)$ of a type less $I(\hat p\,\|\,q)$",
+    "maxprob": r"$\delta_n + m \log(n+1)/n$, where $\delta_n$ is the least $I(\nu\,\|\,q)$ "
+    r"of a type less $I(\hat p\,\|\,q)$",
     "expoc": r"$-\log(P)/n - I(\hat p\,\|\,q)$, where $P$ is the probability of the set",
 }
 
@@ -52,7 +53,9 @@ class Verification(Result):
         """The hypotheses on which the verdict rests."""
         deciding = [h for h in self.hypotheses if h.status != PROVED] or self.hypotheses
         broken = ("a finite-n bound is broken, which is a fault of exactmaxent; please report it",)
-        return tuple(f"{h.name}: {h.status} ({h.reason})" for h in deciding) + broken * (not self.bounds_hold)
+        return tuple(f"{h.name}: {h.status} ({h.reason})" for h in deciding) + broken * (
+            not self.bounds_hold
+        )
 
     def preface(self) -> tuple[Table, ...]:
         title = rf"The claim that {_SUBJECTS[self.claim]}$/n \to \hat p$"
@@ -63,16 +66,31 @@ class Verification(Result):
     def table(self) -> Table:
         divergence = Math("I(nu||p-hat)", r"$I(\nu\,\|\,\hat p)$")
         rows: tuple[tuple[Cell, ...], ...] = tuple(
-            (r.n, r.distance, None if r.order is None else Rounded(r.order, ".3f"), r.divergence, r.bound, r.within)
+            (
+                r.n,
+                r.distance,
+                None if r.order is None else Rounded(r.order, ".3f"),
+                r.divergence,
+                r.bound,
+                r.within,
+            )
             for r in self.rows
         )
         notes: list[str | Math] = [
-            prose(rf"The distance is the total variation from the {_SUBJECTS[self.claim]} frequencies $\nu$ to $\hat p$; the order is its observed power of $1/n$."),
+            prose(
+                rf"The distance is the total variation from {_SUBJECTS[self.claim]} frequencies "
+                r"$\nu$ to $\hat p$; the order is its observed power of $1/n$."
+            ),
             prose(f"The bound is {_BOUNDS[self.claim]}."),
         ] * bool(rows)
         if self.skipped:
-            notes.append(f"Left out as too slow: n = {', '.join(map(str, self.skipped))}. Ask for them by name.")
-        return Table(prose("At finite $n$"), (N, "distance", "order", divergence, "bound", "within"), rows, tuple(notes))
+            notes.append(f"Left out as too slow: n = {', '.join(map(str, self.skipped))}.")
+        return Table(
+            prose("At finite $n$"),
+            (N, "distance", "order", divergence, "bound", "within"),
+            rows,
+            tuple(notes),
+        )
 
     def data(self) -> dict[str, Any]:
         found = [{"name": h.name, "status": h.status, "reason": h.reason} for h in self.hypotheses]
@@ -87,7 +105,12 @@ def _default_sizes(claim: str, period: int | None) -> list[int]:
 
 
 def verify(
-    claim: str, problem: Problem, n: Any = None, *, digits: int | None = None, budget: float | None = None
+    claim: str,
+    problem: Problem,
+    n: Any = None,
+    *,
+    digits: int | None = None,
+    budget: float | None = None,
 ) -> Verification:
     """Whether MaxProb ("maxprob") or ExpOc ("expoc") frequencies tend to the I-projection.
 
@@ -98,20 +121,36 @@ def verify(
         raise unknown("claim", claim, MEASURES)
     digits = _DEFAULT_DIGITS if digits is None else check_digits(digits)
     constraints = require_problem(problem).region().polytope
-    asked = None if n is None else sorted(set(map(inputs.sample_size, inputs.entries(n, "n") if isinstance(n, Iterable) else [n])))
+    asked = (
+        None
+        if n is None
+        else sorted(
+            set(map(inputs.sample_size, inputs.entries(n, "n") if isinstance(n, Iterable) else [n]))
+        )
+    )
     if constraints is None:
         findings = hypotheses.beyond_polytopes(problem)
         return Verification(claim, findings.verdict, findings.hypotheses, (), None)
-    findings = hypotheses.on_polytope(problem, project(problem, constraints, 30, "dual", Budget(budget)), Budget(budget))
+    findings = hypotheses.on_polytope(
+        problem, project(problem, constraints, 30, "dual", Budget(budget)), Budget(budget)
+    )
     sizes = asked or _default_sizes(claim, findings.period)
     # The divergence from the limit falls like 1/n², so that many digits cancel.
-    limit = project(problem, constraints, digits + 10 + 2 * len(str(max(sizes, default=0))), "dual", Budget(budget))
+    limit = project(
+        problem,
+        constraints,
+        digits + 10 + 2 * len(str(max(sizes, default=0))),
+        "dual",
+        Budget(budget),
+    )
     rows: list[Observation] = []
     skipped: list[int] = []
     for size in sizes:
         clock = Budget(budget or (None if asked else _DEFAULT_ROW_SECONDS))
         try:
-            rows.append(observe(claim, problem, size, limit, rows[-1] if rows else None, digits, clock))
+            rows.append(
+                observe(claim, problem, size, limit, rows[-1] if rows else None, digits, clock)
+            )
         except (EmptySetError, TooExpensiveError) as error:
             if asked:
                 raise

@@ -55,7 +55,9 @@ def test_the_example_in_each_help_text_runs_in_each_format(command, name, style)
 
 
 def test_numbers_are_decimals_unless_exact(command):
-    assert command(f"probability {EXAMPLE} -n 10,7 --digits 4 --format csv")[1].splitlines()[1:] == [
+    assert command(f"probability {EXAMPLE} -n 10,7 --digits 4 --format csv")[1].splitlines()[
+        1:
+    ] == [
         "10,0.1137,generating-function",
         "7,0,generating-function",
     ]
@@ -63,7 +65,10 @@ def test_numbers_are_decimals_unless_exact(command):
 
 
 def test_flags_state_a_problem_or_change_a_file(command):
-    out = command("maxprob --x -1,0,1 --x y=1,0,1 --where 'E[x] == 0' --where '-E[y] == -1/2' -n 8 --format csv")[1]
+    out = command(
+        "maxprob --x -1,0,1 --x y=1,0,1 --where 'E[x] == 0' "
+        "--where '-E[y] == -1/2' -n 8 --format csv"
+    )[1]
     assert out.splitlines()[1].startswith("8,2,4,2,1,")
     assert "10,1,1,3,5,1," in command(f"maxprob -n 10 {EXAMPLE} --q 1,1,1,1 --format csv")[1]
 
@@ -102,6 +107,11 @@ def test_a_plain_question_imports_no_heavy_library():
         "import sys; from exactmaxent.cli import run; run(sys.argv[1:]);"
         "print([m for m in ('sympy', 'numpy', 'scipy', 'mpmath') if m in sys.modules])"
     )
-    done = subprocess.run([sys.executable, "-c", script, "expoc", *shlex.split(EXAMPLE), "-n", "1000"], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-c", script, "expoc", *shlex.split(EXAMPLE), "-n", "1000"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
     assert "0.0825103982297458" in done.stdout
     assert done.stdout.endswith("[]\n")

@@ -10,19 +10,29 @@ AWKWARD = r"a_b & 50% {x} \input{y} #1 $ ~ ^ <b> ε é 日"
 TABLE = em.Table(
     AWKWARD,
     (AWKWARD, Math("p1", "$p_1$")),
-    (("=1+1", em.Exact(-1, 3)), ("[x]", em.Ball("1e-30", 3)), ("*, \"", 10**30), ("ok", None)),
+    (("=1+1", em.Exact(-1, 3)), ("[x]", em.Ball("1e-30", 3)), ('*, "', 10**30), ("ok", None)),
     (AWKWARD,),
 )
 
 
 def test_text_aligns_numbers_to_the_right():
-    table = em.Table("Title", ("name", "value"), (("a", 5), ("bcdefg", em.Exact(1, 3))), ("A note.",))
-    assert str(table) == "Title\nname    value\n------  -----\na           5\nbcdefg    1/3\nA note."
+    table = em.Table(
+        "Title", ("name", "value"), (("a", 5), ("bcdefg", em.Exact(1, 3))), ("A note.",)
+    )
+    assert (
+        str(table) == "Title\nname    value\n------  -----\na           5\nbcdefg    1/3\nA note."
+    )
 
 
 def test_csv_quotes_text_and_disarms_formulas_but_not_numbers():
     rows = list(csv.reader(io.StringIO(TABLE.csv())))
-    assert rows == [[AWKWARD, "p1"], ["'=1+1", "-1/3"], ["[x]", "1.00e-30"], ['*, "', str(10**30)], ["ok", ""]]
+    assert rows == [
+        [AWKWARD, "p1"],
+        ["'=1+1", "-1/3"],
+        ["[x]", "1.00e-30"],
+        ['*, "', str(10**30)],
+        ["ok", ""],
+    ]
 
 
 def test_json_loses_no_digit():

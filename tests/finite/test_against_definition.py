@@ -69,7 +69,9 @@ def test_enumeration_in_balls_encloses_the_exact_sums(rng):
     long_q = [k * 10**70 + bool(k) * rng.randrange(9) for k in case.q]  # too long to sum exactly
     problem, digits = case._replace(q=long_q).problem, rng.choice([1, 4, 30])
     mass = em.probability(problem, case.n)
-    assert_encloses(em.probability(problem, case.n, digits=digits, method="enumerate"), mass, digits)
+    assert_encloses(
+        em.probability(problem, case.n, digits=digits, method="enumerate"), mass, digits
+    )
     if mass:
         balls = em.expoc(problem, case.n, digits=digits, method="enumerate").frequencies
         for ball, value in zip(balls, em.expoc(problem, case.n).frequencies, strict=True):

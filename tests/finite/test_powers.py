@@ -14,7 +14,9 @@ from exactmaxent.finite import powers
 @given(rng=generators)
 def test_each_way_gives_the_coefficients_of_the_power(way, rng):
     degree, power, summed = rng.randint(1, 7), rng.randint(0, 400), rng.random() < 0.5
-    terms = {j: rng.randint(1, 30) for j in range(degree + 1) if j in (0, degree) or rng.random() < 0.6}
+    terms = {
+        j: rng.randint(1, 30) for j in range(degree + 1) if j in (0, degree) or rng.random() < 0.6
+    }
     last = rng.randint(17, power * degree + 20)
     wanted = {last - j for j in terms}
     full = fmpz_poly([terms.get(j, 0) for j in range(degree + 1)]) ** power
@@ -31,4 +33,6 @@ def test_generating_functions_agree_with_enumeration_at_larger_n(rng):
     if problem.size == 4 and em.count(problem, n) > 20000:
         n = 20
     for question in (em.count, em.probability):
-        assert question(problem, n, method="generating-function") == question(problem, n, method="enumerate")
+        assert question(problem, n, method="generating-function") == question(
+            problem, n, method="enumerate"
+        )

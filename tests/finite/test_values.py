@@ -26,7 +26,11 @@ def test_the_number_of_types_is_a_quasi_polynomial(example, n):
 def test_expoc_of_the_example_at_n_1000(example):
     exact, rounded = em.expoc(example, 1000), em.expoc(example, 1000, digits=30)
     assert exact.method == "generating-function"
-    assert f"{exact.frequencies[0]:.30g}" == str(rounded.frequencies[0]) == "0.0825103982297458318835930448895"
+    assert (
+        f"{exact.frequencies[0]:.30g}"
+        == str(rounded.frequencies[0])
+        == "0.0825103982297458318835930448895"
+    )
 
 
 def test_classic_counts(die):
@@ -59,7 +63,11 @@ def test_the_mean_of_a_union_can_lie_outside_it():
 
 def test_types_of_probability_zero_are_counted_but_never_chosen():
     problem = em.Problem(q=[1, 1, 0], where="p3 > 0")
-    assert (em.count(problem, 2), em.probability(problem, 2), em.pmf(problem, (1, 0, 1))) == (3, 0, 0)
+    assert (em.count(problem, 2), em.probability(problem, 2), em.pmf(problem, (1, 0, 1))) == (
+        3,
+        0,
+        0,
+    )
     with pytest.raises(em.EmptySetError):
         em.maxprob(problem, 2)
 
@@ -112,7 +120,10 @@ def test_the_n_that_a_refusal_suggests_fits_the_budget(example):
 
 
 def test_types_are_produced_lazily():
-    assert list(islice(em.types(em.Problem(q=[1] * 3), 10**30), 2)) == [(0, 0, 10**30), (0, 1, 10**30 - 1)]
+    assert list(islice(em.types(em.Problem(q=[1] * 3), 10**30), 2)) == [
+        (0, 0, 10**30),
+        (0, 1, 10**30 - 1),
+    ]
 
 
 def test_many_letters_and_few_draws():
@@ -127,7 +138,9 @@ def test_a_method_must_exist_and_apply(example):
         em.expoc(em.Problem(q=[1, 1, 1], where="H(p) > 1"), 10, method="generating-function")
 
 
-@pytest.mark.parametrize("n", [0, -5, 2.5, "ten", None, True, [10], 10**101, float("inf"), "sqrt(2)"])
+@pytest.mark.parametrize(
+    "n", [0, -5, 2.5, "ten", None, True, [10], 10**101, float("inf"), "sqrt(2)"]
+)
 def test_n_must_be_a_positive_whole_number(example, n):
     with pytest.raises(em.InputError, match="n is"):
         em.count(example, n)
@@ -139,7 +152,11 @@ def test_n_may_be_written_in_any_exact_way(example, n):
 
 
 def test_results_are_immutable_and_picklable(example):
-    for result in (em.expoc(example, 10), em.expoc(example, 5000, digits=20), em.maxprob(example, 10)):
+    for result in (
+        em.expoc(example, 10),
+        em.expoc(example, 5000, digits=20),
+        em.maxprob(example, 10),
+    ):
         assert pickle.loads(pickle.dumps(result)) == result != em.expoc(example, 15)
         with pytest.raises(AttributeError):
             result.n = 3

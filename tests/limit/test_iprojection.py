@@ -82,7 +82,9 @@ def test_a_planted_solution_with_inequalities_is_enclosed(rng):
 
 @given(generators)
 def test_no_type_is_closer_to_q_than_the_projection(rng):
-    case = random_case(rng, ["mean", "square", "cell", "pair"], ("==", "<=", ">="), 3, letters=5, size=6)
+    case = random_case(
+        rng, ["mean", "square", "cell", "pair"], ("==", "<=", ">="), 3, letters=5, size=6
+    )
     possible = [k for k, weight in case.weights().items() if weight]
     try:
         limit = em.iprojection(case.problem)
@@ -90,7 +92,11 @@ def test_no_type_is_closer_to_q_than_the_projection(rng):
         assert not possible
         return
     for counts in possible:
-        terms = (k * mpmath.log(mpmath.mpf(k * sum(case.q)) / (case.n * q)) for k, q in zip(counts, case.q, strict=True) if k)
+        terms = (
+            k * mpmath.log(mpmath.mpf(k * sum(case.q)) / (case.n * q))
+            for k, q in zip(counts, case.q, strict=True)
+            if k
+        )
         assert sum(terms) / case.n >= limit.divergence.lower - 1e-12
         assert all(p > 0 for p, k in zip(limit.p, counts, strict=True) if k)
 
@@ -109,12 +115,17 @@ def test_the_certificate_holds_for_rough_guesses_or_declines(rng):
         assert found is not None or abs(error) > 0.005
         if found is not None:
             assert found.multipliers[0].contains(true)
-            assert all(b.contains(arb(fmpq(*v.as_integer_ratio()))) for b, v in zip(found.p, p, strict=True))
+            assert all(
+                b.contains(arb(fmpq(*v.as_integer_ratio())))
+                for b, v in zip(found.p, p, strict=True)
+            )
 
 
 @METHODS
 def test_a_zero_in_q_stays_zero(method):
-    limit = em.iprojection(em.Problem(q=[1, 1, 1, 0], x=range(4), where="E[x] == 3/2"), digits=20, method=method)
+    limit = em.iprojection(
+        em.Problem(q=[1, 1, 1, 0], x=range(4), where="E[x] == 3/2"), digits=20, method=method
+    )
     assert limit.p[3].lower == limit.p[3].upper == 0
     assert str(limit.multipliers[0]) == "0.83411519435240115394"  # log((1 + √13)/2)
     with pytest.raises(em.EmptySetError, match="from 0 to 2 on the letters that q allows"):
@@ -134,7 +145,9 @@ def test_two_moments_can_meet_on_a_face_or_miss():
         return em.Problem(x=range(4), where=["E[x] == 3/2", f"E[x^2] == {second}"])
 
     assert em.iprojection(moments("5/2")).p == (0, Fraction(1, 2), Fraction(1, 2), 0)
-    with pytest.raises(em.EmptySetError, match=r"E\[x\^2\] ranges from 2.5 to 4.5 given E\[x\] == 3/2"):
+    with pytest.raises(
+        em.EmptySetError, match=r"E\[x\^2\] ranges from 2.5 to 4.5 given E\[x\] == 3/2"
+    ):
         em.iprojection(moments("12/5"))
 
 
@@ -144,15 +157,22 @@ def test_q_inside_the_set_is_its_own_projection():
 
 
 def test_a_multiplier_that_vanishes_by_symmetry_has_absolute_width():
-    first, second = em.iprojection(em.Problem(x=range(-2, 3), where="E[x] == 0 and E[x^2] == 1")).multipliers
+    first, second = em.iprojection(
+        em.Problem(x=range(-2, 3), where="E[x] == 0 and E[x^2] == 1")
+    ).multipliers
     assert -1e-15 < first.lower <= 0 <= first.upper < 1e-15
     assert second < 0
 
 
 @METHODS
-@pytest.mark.parametrize(("scale", "shift"), [(10**9, 0), (Fraction(1, 10**9), 0), (1, 10**9), (-(10**80), 10**200)])
+@pytest.mark.parametrize(
+    ("scale", "shift"), [(10**9, 0), (Fraction(1, 10**9), 0), (1, 10**9), (-(10**80), 10**200)]
+)
 def test_units_do_not_matter(method, scale, shift):
-    problem = em.Problem(x=[scale * k + shift for k in range(1, 7)], where=f"E[x] == {scale * Fraction(9, 2) + shift}")
+    problem = em.Problem(
+        x=[scale * k + shift for k in range(1, 7)],
+        where=f"E[x] == {scale * Fraction(9, 2) + shift}",
+    )
     assert places(em.iprojection(problem, method=method).p) == JAYNES
 
 
@@ -175,7 +195,12 @@ def test_multipliers_follow_the_constraints_as_written():
     def multiplier(where):
         return f"{em.iprojection(em.Problem(x=range(1, 7), where=where)).multipliers[0]:.6f}"
 
-    assert multiplier("E[x] == 4.5") == multiplier("4.5 == E[x]") == multiplier("E[x] >= 4.5") == "0.371049"
+    assert (
+        multiplier("E[x] == 4.5")
+        == multiplier("4.5 == E[x]")
+        == multiplier("E[x] >= 4.5")
+        == "0.371049"
+    )
     assert multiplier("E[-x] == -4.5") == multiplier("E[x] <= 2.5") == "-0.371049"
     assert multiplier("E[x/10] == 0.45") == "3.710489"
     assert multiplier("E[x] >= 3") == "0.000000"

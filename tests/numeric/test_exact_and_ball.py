@@ -82,7 +82,10 @@ def test_no_digit_is_invented_or_dropped():
 
 
 def test_format_specifications():
-    assert f"{root_two():>10.3f}|{root_two():<+8.1%}|{root_two():08.2f}" == "     1.414|+141.4% |00001.41"
+    assert (
+        f"{root_two():>10.3f}|{root_two():<+8.1%}|{root_two():08.2f}"
+        == "     1.414|+141.4% |00001.41"
+    )
     assert f"{em.Exact(1234567, 2):,.1f}|{em.Exact(1, 3):>5}" == "617,283.5|  1/3"
     with pytest.raises(em.InputError):
         format(root_two(), "x")
@@ -102,7 +105,11 @@ def test_a_comparison_is_decided_or_raises():
     ball = root_two()
     assert 1.414 < ball < Fraction(283, 200) < float("inf")
     assert ball != 1 and ball > mpmath.mpf(1) and 2 in ball * ball
-    for undecidable in (lambda: ball * ball == 2, lambda: ball * ball < 2, lambda: bool(ball - ball)):
+    for undecidable in (
+        lambda: ball * ball == 2,
+        lambda: ball * ball < 2,
+        lambda: bool(ball - ball),
+    ):
         with pytest.raises(em.UndecidedError):
             undecidable()
     assert em.Ball("1/3") == Fraction(1, 3)
@@ -132,7 +139,9 @@ def test_a_number_means_what_was_typed(given_value, meaning):
     assert em.Exact(to_rational(given_value, "It")) == Fraction(meaning)
 
 
-@pytest.mark.parametrize("bad", [float("nan"), float("inf"), Decimal("NaN"), "1/0", "1e999999999", 1j, None, "."])
+@pytest.mark.parametrize(
+    "bad", [float("nan"), float("inf"), Decimal("NaN"), "1/0", "1e999999999", 1j, None, "."]
+)
 def test_other_things_are_not_numbers(bad):
     with pytest.raises(em.InputError):
         to_rational(bad, "It")

@@ -50,7 +50,19 @@ def test_a_number_that_simplifies_has_that_value(rng):
         if not depth:
             return rng.choice(["2", "3", "1/2", "4", "9/4", "pi", "pi/3", "6"])
         a, b = expression(depth - 1), expression(rng.randrange(depth))
-        forms = ["{}*{}", "{}/({})", "{} + {}", "{} - ({})", "sqrt({})", "log({})", "exp({})", "cos({})", "sin({})", "({})^2", "({})^(-2/3)"]
+        forms = [
+            "{}*{}",
+            "{}/({})",
+            "{} + {}",
+            "{} - ({})",
+            "sqrt({})",
+            "log({})",
+            "exp({})",
+            "cos({})",
+            "sin({})",
+            "({})^2",
+            "({})^(-2/3)",
+        ]
         return f"({rng.choice(forms).format(a, b)})"
 
     for _ in range(20):

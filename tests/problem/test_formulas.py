@@ -33,7 +33,10 @@ def entropy_product(k):
         ("E[max(x, 1)] == min(3/2, 2)", lambda k: k[2] == 6),
         ("E[q] == 1/3", lambda k: k[0] == k[2]),
         ("E[p] <= 3/8", lambda k: 8 * sum(c * c for c in k) <= 3 * 144),
-        ("max(abs(p - q)) <= 1/12", lambda k: max(abs(k[0] - 2), abs(k[1] - 4), abs(k[2] - 6)) <= 1),
+        (
+            "max(abs(p - q)) <= 1/12",
+            lambda k: max(abs(k[0] - 2), abs(k[1] - 4), abs(k[2] - 6)) <= 1,
+        ),
         ("min(p) > 1/6", lambda k: min(k) > 2),
         ("H(p) == log(2)", lambda k: entropy_product(k) == 6**12),
         ("H(p) >= 3/2*log(2)", lambda k: entropy_product(k) ** 2 * 2**36 <= 12**24),
@@ -154,7 +157,8 @@ def test_long_sums_are_not_deep():
     assert em.count(em.Problem(q=[1] * 1000, where=where), 5) == 1
 
 
-_TOKENS = "E[ Var[ ] ( ) , x p q p1 p2 n n1 0 1 2 0.5 9 + - * / ^ == <= > != and or not H( I( max( log( sqrt( exp( abs("
+_TOKENS = """E[ Var[ ] ( ) , x p q p1 p2 n n1 0 1 2 0.5 9 + - * / ^ == <= > != and or not
+H( I( max( log( sqrt( exp( abs("""
 
 
 @given(st.lists(st.sampled_from(_TOKENS.split()), max_size=12))

@@ -31,7 +31,9 @@ def test_decimals_get_no_such_allowance():
 
 
 def test_values_may_be_irrational():
-    assert em.Problem(x=[0, "sqrt(4)", sympy.sqrt(2), "log(3)"]).x == {"x": (0, 2, "2^(1/2)", "log(3)")}
+    assert em.Problem(x=[0, "sqrt(4)", sympy.sqrt(2), "log(3)"]).x == {
+        "x": (0, 2, "2^(1/2)", "log(3)")
+    }
 
 
 @pytest.mark.parametrize(
@@ -89,7 +91,9 @@ def test_a_file_as_people_type_it(tmp_path, example, text):
 
 
 def test_a_file_keeps_long_decimals_and_reads_floats_as_python_does(tmp_path):
-    (tmp_path / "p.toml").write_text(f"q = {[1 / 3] * 3}\nx = [0.12345678901234567890123, 1e-400, 2]")
+    (tmp_path / "p.toml").write_text(
+        f"q = {[1 / 3] * 3}\nx = [0.12345678901234567890123, 1e-400, 2]"
+    )
     problem = em.Problem.load(tmp_path / "p.toml")
     assert problem.q == (Fraction(1, 3),) * 3
     assert problem.x["x"] == (Fraction("0.12345678901234567890123"), Fraction(1, 10**400), 2)

@@ -6,7 +6,7 @@ import sympy
 import exactmaxent as em
 from exactmaxent.display.table import latex_document
 from exactmaxent.limit import lagrange
-from exactmaxent.symbolic import derive as module
+from exactmaxent.symbolic import setting as module
 from exactmaxent.symbolic.checks import FalseStepError
 
 PROBLEMS = [
@@ -24,7 +24,14 @@ PROBLEMS = [
 
 def test_the_derivation_of_jaynes_die(die):
     derivation = em.derive(die)
-    titles = ["The problem", "The Lagrangian", "Stationarity", "The exponential form", "The multiplier", "The solution"]
+    titles = [
+        "The problem",
+        "The Lagrangian",
+        "Stationarity",
+        "The exponential form",
+        "The multiplier",
+        "The solution",
+    ]
     assert [step.title for step in derivation.steps] == titles
     assert "3 z^{5} + z^{4} - z^{3} - 3 z^{2} - 5 z - 7" in derivation.latex()
     assert r"\lambda &\approx 0.371048938081033" in derivation.latex()

@@ -35,7 +35,9 @@ def test_expoc_converges_at_order_one_with_the_known_constant(example):
 
 
 def test_a_mode_that_equals_the_limit_has_distance_zero():
-    rows = em.verify("maxprob", em.Problem(q=[1, 2, 1], x=[0, 1, 2], where="E[x] == 1"), n=[4, 40]).rows
+    rows = em.verify(
+        "maxprob", em.Problem(q=[1, 2, 1], x=[0, 1, 2], where="E[x] == 1"), n=[4, 40]
+    ).rows
     assert [(row.distance, row.order) for row in rows] == [(0, None), (0, None)]
 
 
@@ -64,7 +66,9 @@ def test_the_least_divergence_is_that_of_the_best_type(rng):
     q = [Fraction(k, sum(case.q)) for k in case.q]
     possible = [k for k, weight in case.weights().items() if weight]
     if possible:
-        best = min(sum(c * log(c / case.n / p) for c, p in zip(k, q, strict=True) if c) for k in possible)
+        best = min(
+            sum(c * log(c / case.n / p) for c, p in zip(k, q, strict=True) if c) for k in possible
+        )
         found = least_divergence(working_set(case.problem, case.n, Budget()), 64)
         assert abs(found - best / case.n) < 1e-12
 

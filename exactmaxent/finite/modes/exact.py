@@ -47,10 +47,16 @@ def _union(groups: Sequence[list[Family]], budget: Budget) -> Types:
         return Types(families=families)
     if total > len(families) ** 2:
         pairs = ((a, b) for first, second in combinations(groups, 2) for a in first for b in second)
-        if all(any(a.counts_of(i).isdisjoint(b.counts_of(i)) for i in range(size)) for a, b in pairs):
+        if all(
+            any(a.counts_of(i).isdisjoint(b.counts_of(i)) for i in range(size)) for a, b in pairs
+        ):
             return Types(families=families)
     entries = float(min(total * size, 10**300))
-    budget.require(Cost(entries * 2e-7, entries * 30), "Merging the tied types of overlapping pieces", "ask about one piece at a time")
+    budget.require(
+        Cost(entries * 2e-7, entries * 30),
+        "Merging the tied types of overlapping pieces",
+        "ask about one piece at a time",
+    )
     return Types(sorted({counts for family in families for counts in family.members()}))
 
 

@@ -27,7 +27,7 @@ class _Stirling:
 
 
 def least_divergence(working: WorkingSet, bits: int) -> arb | None:
-    """Enclose min I(ν‖q) over a working set that has a type; None unless it is a rational polytope."""
+    """Enclose min I(ν‖q) over a working set with a type; None unless it is a polytope."""
     system, law, n = working.polytope, working.law, working.n
     if system is None:
         return None

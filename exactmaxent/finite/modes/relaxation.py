@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from operator import mul
 from typing import NamedTuple, Protocol
 
-from flint import arb, fmpq, fmpz_mat
+from flint import arb, fmpq, fmpq_mat, fmpz_mat
 
 from exactmaxent.numeric.precision import floor_mid, log2_bound, plus_minus
 
@@ -39,7 +39,9 @@ class Variable(NamedTuple):
 class Gains:
     """The objective on the variables, rounded. Use it at a precision well above `bits`."""
 
-    def __init__(self, objective: Objective, variables: Sequence[Variable], n: int, bits: int) -> None:
+    def __init__(
+        self, objective: Objective, variables: Sequence[Variable], n: int, bits: int
+    ) -> None:
         self.objective, self.variables, self.n, self.bits = objective, variables, n, bits
         self.unit = arb((1, -bits))
         # Two feasible points are at most 2n steps apart, so rounding cannot hide a wider gap.
@@ -95,12 +97,19 @@ class Relaxation:
     """
 
     def __init__(
-        self, gains: Gains, rows: list[list[int]], targets: list[int], multipliers: list[int], levels: Sequence[int]
+        self,
+        gains: Gains,
+        rows: list[list[int]],
+        targets: list[int],
+        multipliers: list[int],
+        levels: Sequence[int],
     ) -> None:
         self.gains, self.rows, self.targets = gains, rows, targets
         self.columns = list(zip(*rows, strict=True))
         # The row of each slack.
-        self.slacks = {v: self.columns[v].index(-1) for v, x in enumerate(gains.variables) if not x.letters}
+        self.slacks = {
+            v: self.columns[v].index(-1) for v, x in enumerate(gains.variables) if not x.letters
+        }
         self.multipliers, self.levels = multipliers, list(levels)
         self.refutation: list[int] | None = None
         self._sizes = [variable.size for variable in gains.variables]
@@ -121,7 +130,9 @@ class Relaxation:
 
     def _retilt(self) -> None:
         self.tilts = [sum(map(mul, self.multipliers, column)) for column in self.columns]
-        self.levels = [self.gains.peak(v, tilt, self.levels[v]) for v, tilt in enumerate(self.tilts)]
+        self.levels = [
+            self.gains.peak(v, tilt, self.levels[v]) for v, tilt in enumerate(self.tilts)
+        ]
         for v in self.slacks:
             if not self.tilts[v]:
                 self.levels[v] = 0
@@ -132,7 +143,9 @@ class Relaxation:
     def residuals(self) -> list[int]:
         """What the peaks leave of each target."""
         peaks = self.peaks()
-        return [b - sum(map(mul, row, peaks)) for row, b in zip(self.rows, self.targets, strict=True)]
+        return [
+            b - sum(map(mul, row, peaks)) for row, b in zip(self.rows, self.targets, strict=True)
+        ]
 
     def ceiling(self) -> arb:
         """A ball that holds objective + loss for every feasible point."""
@@ -145,8 +158,11 @@ class Relaxation:
     def _pivot(self) -> bool:
         """Release the basic variable that lies farthest outside its segment, if any does."""
         count = len(self.rows)
-        basic = [[int(i == j) for j in range(count)] if v is None else self.columns[v] for i, v in enumerate(self._basis)]
-        inverse, denominator = fmpz_mat(basic).transpose().inv().numer_denom()
+        basic = [
+            [int(i == j) for j in range(count)] if v is None else self.columns[v]
+            for i, v in enumerate(self._basis)
+        ]
+        inverse, denominator = fmpq_mat(basic).transpose().inv().numer_denom()
         residuals = fmpz_mat(count, 1, self.residuals())
         self._excess = [fmpq(entry, denominator) for entry in (inverse * residuals).entries()]
         worst, leaving = fmpq(0), -1
@@ -171,7 +187,9 @@ class Relaxation:
             self.refutation = combination
             return False
         step, self._basis[leaving] = entering
-        self.multipliers = [a + step * y for a, y in zip(self.multipliers, combination, strict=True)]
+        self.multipliers = [
+            a + step * y for a, y in zip(self.multipliers, combination, strict=True)
+        ]
         self.tilts = [tilt + step * rate for tilt, rate in zip(self.tilts, rates, strict=True)]
         return True
 
@@ -189,7 +207,9 @@ class Relaxation:
         """
         moving = [(v, rate) for v, rate in enumerate(rates) if rate]
         ends = ((v, rate, self.gains.variables[v]) for v, rate in moving)
-        if deficit > sum(r * x.size * ((x.top if r > 0 else x.low) - self.levels[v]) for v, r, x in ends):
+        if deficit > sum(
+            r * x.size * ((x.top if r > 0 else x.low) - self.levels[v]) for v, r, x in ends
+        ):
             return None
         while True:
             heap = [item for v, rate in moving for item in self._breakpoint(v, rate)]
@@ -207,22 +227,28 @@ class Relaxation:
             deficit = self._leap(moving, deficit, max(step, 1))
 
     def _leap(self, moving: list[tuple[int, int]], deficit: int, near: int) -> int:
-        """Pass most of the breakpoints that remain by doubling and bisection; return what is left."""
+        """Pass most remaining breakpoints by doubling and bisection; return the deficit."""
         far, beyond = 0, []
         while not far or far - near > 1:
             step = (near + far) // 2 if far else 4 * near
             levels = [
-                (max if rate > 0 else min)(self.levels[v], self.gains.peak(v, self.tilts[v] + step * rate, self.levels[v]))
+                (max if rate > 0 else min)(
+                    self.levels[v], self.gains.peak(v, self.tilts[v] + step * rate, self.levels[v])
+                )
                 for v, rate in moving
             ]
             pairs = list(zip(moving, levels, strict=True))
-            gained = sum(rate * self._sizes[v] * (level - self.levels[v]) for (v, rate), level in pairs)
+            gained = sum(
+                rate * self._sizes[v] * (level - self.levels[v]) for (v, rate), level in pairs
+            )
             if gained >= deficit:
                 far, beyond = step, pairs
             else:
                 near, deficit = step, deficit - gained
                 for (v, _), level in pairs:
                     self.levels[v] = level
-            if far and sum(abs(level - self.levels[v]) for (v, _), level in beyond) <= 4 * len(moving):
+            if far and sum(abs(level - self.levels[v]) for (v, _), level in beyond) <= 4 * len(
+                moving
+            ):
                 break
         return deficit

@@ -8,7 +8,6 @@ lattice is flattest, which basis reduction finds, and repeats on each hyperplane
 
 from collections.abc import Iterator
 from itertools import count
-from operator import mul
 from typing import NamedTuple
 
 from flint import arb, fmpq, fmpz_mat
@@ -43,7 +42,10 @@ def _single_letter(constraint: Constraint, system: System) -> tuple[int, int, in
     row, bound = constraint
     if len(row) == len(system.letters) - 1 > 1 and len(sides := set(row.values())) == 1:
         side = sides.pop()
-        row, bound = {next(i for i in system.letters if i not in row): -side}, bound - side * system.n
+        row, bound = (
+            {next(i for i in system.letters if i not in row): -side},
+            bound - side * system.n,
+        )
     if len(row) != 1:
         return None
     ((letter, side),) = row.items()
@@ -53,7 +55,9 @@ def _single_letter(constraint: Constraint, system: System) -> tuple[int, int, in
 class Search:
     """Finds `leaves`, which hold every maximiser. There are none if the system has no type."""
 
-    def __init__(self, system: System, law: Multinomial, objective: Objective, budget: Budget, bits: int = 64) -> None:
+    def __init__(
+        self, system: System, law: Multinomial, objective: Objective, budget: Budget, bits: int = 64
+    ) -> None:
         self.system, self._law, self._budget = system, law, budget
         self.leaves: list[Leaf] = []
         self._floor = arb.neg_inf()  # a value that some feasible point reaches
@@ -69,11 +73,18 @@ class Search:
                 simple.append(constraint)
         groups: dict[tuple[object, ...], list[int]] = {}
         for i in system.letters:
-            groups.setdefault((law.weights[i], limits[i], *(c.row.get(i, 0) for c in general)), []).append(i)
+            groups.setdefault(
+                (law.weights[i], limits[i], *(c.row.get(i, 0) for c in general)), []
+            ).append(i)
         self.variables = [Variable(tuple(g), len(g), *limits[g[0]]) for g in groups.values()]
-        rows = [[1] * len(groups), *([c.row.get(g[0], 0) for g in groups.values()] for c in general)]
+        rows = [
+            [1] * len(groups),
+            *([c.row.get(g[0], 0) for g in groups.values()] for c in general),
+        ]
         for j in range(1 + len(system.equalities), len(rows)):
-            self.variables.append(Variable((), n * max(0, *rows[j]) - general[j - 1].bound + 1, 0, 1))
+            self.variables.append(
+                Variable((), n * max(0, *rows[j]) - general[j - 1].bound + 1, 0, 1)
+            )
             for k, row in enumerate(rows):
                 row.append(-(k == j))
         targets = [n, *(c.bound for c in general)]
@@ -81,7 +92,9 @@ class Search:
             return
         bits += 2 * n.bit_length() + 3 * sum(sum(map(abs, row)).bit_length() for row in rows)
         with precision(bits + 2 * n.bit_length() + law.total.bit_length().bit_length() + 32):
-            guide = self._guide(general + simple * (len(simple) <= _MAX_GUIDING_BOUNDS), len(general))
+            guide = self._guide(
+                general + simple * (len(simple) <= _MAX_GUIDING_BOUNDS), len(general)
+            )
             if guide is not None:
                 self._gains = Gains(objective, self.variables, n, bits)
                 levels = [
@@ -92,11 +105,16 @@ class Search:
                 self._explore(Relaxation(self._gains, rows, targets, multipliers, levels))
         self.leaves = [leaf for leaf in self.leaves if not leaf.value < self._floor]
 
-    def _guide(self, constraints: list[Constraint], kept: int) -> tuple[list[arb], list[arb]] | None:
+    def _guide(
+        self, constraints: list[Constraint], kept: int
+    ) -> tuple[list[arb], list[arb]] | None:
         """Multipliers and tilts from the I-projection; None if it shows that there is no type."""
         n, groups = self.system.n, [x for x in self.variables if x.letters]
         rows: list[Row] = [
-            [fmpq(sum(c.row.get(i, 0) for i in x.letters), x.size) - fmpq(c.bound, n) for x in groups]
+            [
+                fmpq(sum(c.row.get(i, 0) for i in x.letters), x.size) - fmpq(c.bound, n)
+                for x in groups
+            ]
             for c in constraints
         ]
         signed = [j >= len(self.system.equalities) for j in range(len(rows))]
@@ -111,9 +129,14 @@ class Search:
         found = dict(zip(projection.active(), projection.dual.multipliers, strict=True))
         slopes = [found.get(j, arb(0)) for j in range(kept)]
         mass = sum(projection.dual.family().weights(projection.dual.multipliers), arb(0))
-        level = (n / mass).log() - sum((a * c.bound for a, c in zip(slopes, constraints, strict=False)), arb(0)) / n
+        level = (n / mass).log() - sum(
+            (a * c.bound for a, c in zip(slopes, constraints, strict=False)), arb(0)
+        ) / n
         tilts = [
-            sum((a * c.row.get(x.letters[0], 0) for a, c in zip(slopes, constraints, strict=False)), level)
+            sum(
+                (a * c.row.get(x.letters[0], 0) for a, c in zip(slopes, constraints, strict=False)),
+                level,
+            )
             if x.letters
             else arb(0)
             for x in self.variables
@@ -151,7 +174,10 @@ class Search:
                 return self._record(relaxation.ceiling() - best * self._gains.unit, windows.graph())
             if final or windows.wider is None:
                 return None
-            gap = max(windows.wider, gap * (16 if windows.work < 200 else 8 if windows.work < 2000 else 5) // 4)
+            gap = max(
+                windows.wider,
+                gap * (16 if windows.work < 200 else 8 if windows.work < 2000 else 5) // 4,
+            )
             if best is not None:
                 gap = min(gap, best + tolerance)
 
@@ -161,8 +187,13 @@ class Search:
         assert origin is not None
         if not lattice.kernel:
             totals = [origin.get(v, 0) for v in range(len(self.variables))]
-            if all(x.size * x.low <= k <= x.size * x.top for k, x in zip(totals, self.variables, strict=True)):
-                self._record(self._gains.value(totals), [(v, {0: [(k, 0)]}) for v, k in enumerate(totals)])
+            if all(
+                x.size * x.low <= k <= x.size * x.top
+                for k, x in zip(totals, self.variables, strict=True)
+            ):
+                self._record(
+                    self._gains.value(totals), [(v, {0: [(k, 0)]}) for v, k in enumerate(totals)]
+                )
             return
         if len(lattice.kernel) > _MAX_BRANCHING_DIMENSION:
             raise TooExpensiveError(
@@ -172,10 +203,13 @@ class Search:
         row = _flattest(lattice, widths(relaxation, gap))
         for v, j in relaxation.slacks.items():  # each slack must stay in its own row alone
             row = [a + row[v] * b for a, b in zip(row, relaxation.rows[j], strict=True)]
-        centre = sum(map(mul, relaxation.centre, row), fmpq(0))
-        nearest = int(centre.round())
+        centre = sum((k * a for k, a in zip(relaxation.centre, row, strict=True)), fmpq(0))
+        nearest = int((centre + fmpq(1, 2)).floor())
         outward = 1 if centre >= nearest else -1
-        sides = [self._along(relaxation, row, nearest, -outward), self._along(relaxation, row, nearest + outward, outward)]
+        sides = [
+            self._along(relaxation, row, nearest, -outward),
+            self._along(relaxation, row, nearest + outward, outward),
+        ]
         while sides:
             sides = [side for side in sides if next(side, False)]
 
@@ -183,13 +217,23 @@ class Search:
         """Explore the hyperplanes row·totals = first, first + step, ... while one may matter."""
         for target in count(first, step):
             self._budget.check(_WORK)
-            child = Relaxation(self._gains, [*parent.rows, row], [*parent.targets, target], [*parent.multipliers, 0], parent.levels)
+            child = Relaxation(
+                self._gains,
+                [*parent.rows, row],
+                [*parent.targets, target],
+                [*parent.multipliers, 0],
+                parent.levels,
+            )
             self._explore(child)
             # Both proofs are linear in the target, so they extend to all farther hyperplanes.
             if child.refutation is not None:
                 if step * child.refutation[-1] >= 0:
                     return
-            elif step * child.multipliers[-1] >= 0 and (room := self._room(child)) is not None and room < 0:
+            elif (
+                step * child.multipliers[-1] >= 0
+                and (room := self._room(child)) is not None
+                and room < 0
+            ):
                 return
             yield True
 
@@ -201,8 +245,13 @@ def _lattice(rows: list[list[int]]) -> Lattice:
 def _flattest(lattice: Lattice, extents: list[int]) -> list[int]:
     """An integer functional that takes few values on the lattice points of a box."""
     scales = [(64 * max(extents) + 64) // (4 * extent + 1) for extent in extents]
-    scaled = [[vector.get(v, 0) * scale for v, scale in enumerate(scales)] for vector in lattice.kernel]
-    basis = [[int(entry) // scale for entry, scale in zip(row, scales, strict=True)] for row in fmpz_mat(scaled).lll().tolist()]
+    scaled = [
+        [vector.get(v, 0) * scale for v, scale in enumerate(scales)] for vector in lattice.kernel
+    ]
+    basis = [
+        [int(entry) // scale for entry, scale in zip(row, scales, strict=True)]
+        for row in fmpz_mat(scaled).lll().tolist()
+    ]
     functional = _lattice(basis).solve([0] * (len(basis) - 1) + [1])
     assert functional is not None  # the kernel of an integer matrix is a primitive lattice
     return [functional.get(v, 0) for v in range(len(scales))]

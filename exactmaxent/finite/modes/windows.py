@@ -55,7 +55,11 @@ class Windows:
             raise TooWide
 
     def _window(self, v: int) -> _Window:
-        gains, tilt, peak = self._relaxation.gains, self._relaxation.tilts[v], self._relaxation.levels[v]
+        gains, tilt, peak = (
+            self._relaxation.gains,
+            self._relaxation.tilts[v],
+            self._relaxation.levels[v],
+        )
         _, size, low, top = gains.variables[v]
         window = [(0, 0)]
         for side, levels in ((1, range(peak + 1, top + 1)), (-1, range(peak, low, -1))):
@@ -132,7 +136,9 @@ class Windows:
             states[side] = after
         self._ends = states
         left, right, target = *states, self._target
-        self._joins = [(loss + right[target - s], s) for s, loss in left.items() if target - s in right]
+        self._joins = [
+            (loss + right[target - s], s) for s, loss in left.items() if target - s in right
+        ]
         self.best = min(self._joins)[0] if self._joins else None
 
     def graph(self) -> Graph:
@@ -153,7 +159,9 @@ class Windows:
                         source = state - change
                         if source in before and before[source] + extra <= after[state] + tolerance:
                             sources.add(source)
-                            tail, head = (target - state, target - source) if side else (source, state)
+                            tail, head = (
+                                (target - state, target - source) if side else (source, state)
+                            )
                             edges.setdefault(tail, []).append((total, head))
                 half.append((v, edges))
                 wanted, after = sources, before

@@ -1,0 +1,54 @@
+"""The examples in the README and docs/ give the output shown there."""
+
+import doctest
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import exactmaxent as em
+from exactmaxent.cli import run
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    pattern = re.compile(rf"```{language}\n(.*?)```", re.DOTALL)
+    return [block for page in PAGES for block in pattern.findall(page.read_text("utf-8"))]
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if ">>>" in page.read_text("utf-8")], ids=lambda page: page.name
+)
+def test_python_examples(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
+    assert attempted and not failed
+
+
+@pytest.mark.parametrize(
+    "example",
+    [text for block in blocks("console") for text in block.split("$ exactmaxent ")[1:]],
+    ids=lambda text: text[:30],
+)
+def test_console_examples(example, monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    line, _, expected = example.partition("\n")
+    run(shlex.split(line))
+    assert capsys.readouterr().out == expected
+
+
+@pytest.mark.parametrize(
+    "text", blocks("toml") + [path.read_text("utf-8") for path in sorted(ROOT.glob("examples/*"))]
+)
+def test_problem_files_load_and_have_types(text, tmp_path):
+    (tmp_path / "problem.toml").write_text(text, "utf-8")
+    assert em.count(em.Problem.load(tmp_path / "problem.toml"), 20) > 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
