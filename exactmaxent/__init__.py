@@ -5,13 +5,23 @@ from typing import TYPE_CHECKING, Any
 
 from exactmaxent.display.table import Table
 from exactmaxent.errors import EmptySetError, Error, InputError, TooExpensiveError, UndecidedError
-from exactmaxent.finite.questions import count, expoc, maxprob, pmf, probability, types
-from exactmaxent.limit.projection import iprojection
+from exactmaxent.finite.questions import (
+    count,
+    covariance,
+    expoc,
+    maxprob,
+    pmf,
+    probability,
+    sweep,
+    types,
+)
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.rational import Exact
 from exactmaxent.problem.problem import Problem
 
 if TYPE_CHECKING:
+    from exactmaxent.finite.concentration import concentration
+    from exactmaxent.limit.projection import iprojection
     from exactmaxent.symbolic.derive import derive
     from exactmaxent.theorems.verify import verify
 
@@ -26,19 +36,22 @@ __all__ = [
     "Table",
     "TooExpensiveError",
     "UndecidedError",
+    "concentration",
     "count",
+    "covariance",
     "derive",
     "expoc",
     "iprojection",
     "maxprob",
     "pmf",
     "probability",
+    "sweep",
     "types",
     "verify",
 ]
 
-# Loaded on first use: importing sympy takes longer than most answers do.
-_LAZY = {"derive": "exactmaxent.symbolic.derive", "verify": "exactmaxent.theorems.verify"}
+# Loaded on first use: importing takes longer than most answers do.
+_LAZY = {"concentration": "exactmaxent.finite.concentration", "iprojection": "exactmaxent.limit.projection", "derive": "exactmaxent.symbolic.derive", "verify": "exactmaxent.theorems.verify"}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,6 +5,7 @@ calls `Budget.check` as it goes. The clock never changes a result, only whether 
 """
 
 import math
+from collections.abc import Callable, Sequence
 from numbers import Real
 from time import monotonic
 from typing import Any, NamedTuple
@@ -21,6 +22,11 @@ class Cost(NamedTuple):
 
     seconds: float
     bytes: float = 0.0
+
+    @staticmethod
+    def of(stages: Sequence["Cost"]) -> "Cost":
+        """The cost of one stage after another."""
+        return Cost(sum(s.seconds for s in stages), max((s.bytes for s in stages), default=0))
 
     def __str__(self) -> str:
         if self.bytes <= MEMORY_LIMIT:
@@ -50,9 +56,9 @@ def multiplication_seconds(bits: float) -> float:
 
 
 class Budget:
-    """The seconds that one question may take, counted from now."""
+    """The seconds that one question may take, counted from now. `observer` sees the progress."""
 
-    def __init__(self, seconds: Any = None) -> None:
+    def __init__(self, seconds: Any = None, observer: Callable[[str, float | None], None] | None = None) -> None:
         if seconds is None:
             seconds = DEFAULT_SECONDS
         is_number = isinstance(seconds, Real) and not isinstance(seconds, bool)
@@ -61,6 +67,7 @@ class Budget:
                 f"budget is {clip(repr(seconds))}, but it must be a positive number of seconds."
             )
         self.seconds: float = float(min(seconds, 1e300))
+        self._observer = observer
         self.restart()
 
     def restart(self) -> None:
@@ -86,8 +93,14 @@ class Budget:
         if not self.allows(cost):
             raise self.refusal(cost, work, *remedies)
 
-    def check(self, work: str) -> None:
-        """Stop a search whose time is up."""
+    def report(self, work: str, done: float | None = None) -> None:
+        if self._observer is not None:
+            self._observer(work, done)
+
+    def check(self, work: str, done: float | None = None) -> None:
+        """Report the share that is done, if known, and stop work whose time is up."""
+        if self._observer is not None:
+            self._observer(work, done)
         if monotonic() > self._deadline:
             raise TooExpensiveError(
                 f"{work} did not finish within the budget of {self.seconds:g} seconds. "

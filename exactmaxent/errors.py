@@ -35,7 +35,7 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
 
     names = list(known)
     folded = {option.lower(): option for option in names}
-    close = get_close_matches(clip(name).lower(), folded, n=1, cutoff=0.5)
+    close = get_close_matches(clip(name).lower(), folded, n=1, cutoff=0.65)
     guess = f" Did you mean '{folded[close[0]]}'?" if close else ""
     return InputError(
         f"Unknown {kind} '{clip(name)}'.{guess} The choices are {clip(', '.join(names), 240)}."

@@ -8,7 +8,7 @@ from exactmaxent.display.cells import Cell, Math, Rounded
 from exactmaxent.display.table import Table, latex_document, to_json
 from exactmaxent.numeric.rational import Exact
 
-_SHOWN_ROWS = 24
+SHOWN_ROWS = 24
 
 
 def indexed(name: str, size: int, latex: str | None = None) -> tuple[Math, ...]:
@@ -50,16 +50,19 @@ class Result(ABC):
         body = "\n\\bigskip\n".join(table.latex() for table in (*self.preface(), self.table()))
         return latex_document(body) if document else body
 
+    def _to_print(self) -> Table:
+        return self.table()
+
     def _brief(self) -> Table:
-        table = self.table()
+        table = self._to_print()
         rows, columns, notes = (
-            table.rows[:_SHOWN_ROWS],
-            table.columns[: 2 * _SHOWN_ROWS],
+            table.rows[:SHOWN_ROWS],
+            table.columns[: 2 * SHOWN_ROWS],
             table.notes,
         )
         rows = tuple(row[: len(columns)] for row in rows)
         if len(rows) < len(table.rows) or len(columns) < len(table.columns):
-            notes += ("Only the start of the table is shown; .text() gives all of it.",)
+            notes += ("Only the start of the table is shown; .text() gives more.",)
         if any(_is_long(cell) for row in rows for cell in row):
             notes += ("Long exact fractions are shown rounded; .text() gives them in full.",)
             rows = tuple(

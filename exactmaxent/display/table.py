@@ -2,22 +2,25 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from exactmaxent.display import cells
-from exactmaxent.display.cells import Cell, Math
+from exactmaxent.display.cells import Cell, Math, Rounded
+from exactmaxent.numeric.ball import Ball
+from exactmaxent.numeric.rational import Exact
 
 _TEXT_WIDTH = 110
 _LATEX_WIDTH = 84  # characters across a page with 2.5 cm margins
 _LATEX_HEIGHT = 42
+_LATEX_NUMBER = 62
 
 Grid = Sequence[Sequence[Cell]]
 
 
 def latex_document(body: str) -> str:
     """Wrap a fragment so that it compiles alone."""
-    packages = "amsmath,amssymb,array,booktabs,longtable"
+    packages = "amsmath,booktabs,longtable"
     return (
         "\\documentclass[10pt]{article}\n\\usepackage[a4paper,margin=2.5cm]{geometry}\n"
         f"\\usepackage{{{packages}}}\n\\allowdisplaybreaks\n\\begin{{document}}\n\n"
@@ -106,15 +109,30 @@ class Table:
         csv.writer(out, lineterminator="\n").writerows(map(cells.as_csv, row) for row in grid)
         return out.getvalue()
 
+    def _with_long_numbers_below(self) -> tuple["Table", list[Cell]]:
+        """A number too long for a column is rounded there, with a mark that leads to all of it."""
+        long: dict[str, Cell] = {}
+
+        def shortened(cell: Cell) -> Cell:
+            if not isinstance(cell, int | Exact | Ball) or len(text := cells.as_text(cell)) <= _LATEX_NUMBER:
+                return cell
+            long.setdefault(text, cell)
+            rounded, mark = Rounded(Exact(cell) if isinstance(cell, int) else cell, ".10g"), list(long).index(text) + 1
+            return Math(cells.as_text(rounded) + " " * 5, f"$\\approx {cells.number_latex(rounded)}$\\,\\textsuperscript{{({mark})}}")
+
+        return replace(self, rows=tuple(tuple(map(shortened, row)) for row in self.rows)), list(long.values())
+
     def latex(self, document: bool = False) -> str:
         """A booktabs table. A wide one continues below, and a long one is a longtable."""
-        grid, widths = self._grid(_LATEX_WIDTH)
+        short, long = self._with_long_numbers_below()
+        grid, widths = short._grid(_LATEX_WIDTH)
         title = f"\\textbf{{{cells.as_latex(self.title)}}}" if self.title else ""
-        if any(_numeric(grid)):
+        if any(_numeric([self.columns, *self.rows])):
             pages = ([[row[j] for j in page] for row in grid] for page in _pages(widths))
             parts = [_tabular(page, "" if k else title) for k, page in enumerate(pages)]
         else:
-            parts = [_tabular(grid, title, _wrapped(widths))]
+            parts = [_tabular(_wrapped(grid, widths), title)]
+        parts += [f"\\noindent\\textsuperscript{{({k})}}\\,{cells.broken_latex(cell)}" for k, cell in enumerate(long, 1)]
         parts += [f"\\noindent {cells.as_latex(note)}" for note in self.notes]
         body = "\n\n".join(parts) + "\n"
         return latex_document(body) if document else body
@@ -152,21 +170,22 @@ def _pages(widths: list[int]) -> list[list[int]]:
     return pages
 
 
-def _wrapped(widths: list[int]) -> str:
-    """Column types for a table of prose: long columns share the room that short ones leave."""
-    long = sum(width for width in widths if width > 20)
-    room = 1 - sum(width + 3 if width <= 20 else 3 for width in widths) / _LATEX_WIDTH
-    paragraph = ">{{\\raggedright\\arraybackslash}}p{{{:.2f}\\linewidth}}"
-    return "".join(
-        paragraph.format(room * (width / long + 1 / sum(w > 20 for w in widths)) / 2)
-        if width > 20
-        else "l"
-        for width in widths
-    )
+def _wrapped(grid: Grid, widths: list[int]) -> Grid:
+    """A table of prose, in which long columns share the room that short ones leave."""
+    long = [width for width in widths if width > 26]
+    room = 1 - sum(width + 3 if width <= 26 else 3 for width in widths) / _LATEX_WIDTH
+
+    def boxed(cell: Cell, width: int) -> Cell:
+        if width <= 26:
+            return cell
+        share = room * (width / sum(long) + 1 / len(long)) / 2
+        return Math("", f"\\parbox[t]{{{share:.2f}\\linewidth}}{{\\raggedright {cells.as_latex(cell)}\\strut}}")
+
+    return [list(map(boxed, row, widths)) for row in grid]
 
 
-def _tabular(grid: Grid, title: str, layout: str = "") -> str:
-    layout = layout or "".join("r" if numeric else "l" for numeric in _numeric(grid))
+def _tabular(grid: Grid, title: str) -> str:
+    layout = "".join("r" if numeric else "l" for numeric in _numeric(grid))
     header, *rows = (" & ".join(map(cells.as_latex, row)) + r" \\" for row in grid)
     rows = [row + "[3pt]" if "\\frac" in row else row for row in rows]
     head = ["\\toprule", header, "\\midrule"]

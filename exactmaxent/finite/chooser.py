@@ -1,111 +1,118 @@
 """The one place that picks a route, by its estimated cost. A new route joins one list here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar
+from functools import partial
+from importlib import import_module
+from typing import Any, NamedTuple
 
 from exactmaxent.budget import Budget
 from exactmaxent.errors import InputError, TooExpensiveError, unknown
-from exactmaxent.finite import counting, enumeration, generating
-from exactmaxent.finite.modes import exact
-from exactmaxent.finite.modes.ties import Types
 from exactmaxent.finite.route import Plan, Request, Summation, WorkingSet
 
-T = TypeVar("T")
-Routes = Sequence[tuple[str, Callable[[WorkingSet], Plan[T] | None]]]
+# (method, module), cheapest to estimate first. A module is imported only if it is consulted.
+_COUNT_ROUTES = (
+    ("generating-function", "counts.residues"),
+    ("cell-series", "counts.boxes"),
+    ("barvinok", "counts.barvinok"),
+    ("enumerate", "enumeration"),
+)
+_SUM_ROUTES = (
+    ("generating-function", "sums.generating"),
+    ("cell-series", "sums.cells"),
+    ("generating-function", "sums.multivariate"),
+    ("saddle-point", "sums.saddle"),
+    ("enumerate", "sums.lines"),
+)
+_MODE_ROUTES = (("search", "modes.exact"), ("enumerate", "modes.scan"))
 
-_QUICK = 2e-3  # seconds; a plan this cheap is taken without estimating the others
+_QUICK = 3e-3  # seconds; a plan this cheap is taken without estimating the others
 
 
-def _cheapest(working: WorkingSet, routes: Routes[T]) -> Plan[T] | None:
-    plans = []
-    for _, route in routes:
-        if (plan := route(working)) is not None:
+class _Question(NamedTuple):
+    """Each route's module has a function `planner(working, *arguments)`."""
+
+    name: str
+    routes: Sequence[tuple[str, str]]
+    planner: str
+    arguments: tuple[Any, ...] = ()
+
+    def _plans(self, working: WorkingSet, split: bool) -> Iterator[Plan[Any] | None]:
+        if split and working.polytope is None and working.systems and self.planner != "plan_modes":
+            from exactmaxent.finite import unions
+
+            add: Callable[..., Plan[Any]]
+            add = partial(unions.add_sums, self.arguments[0]) if self.arguments else unions.add_counts
+            rounded = any(request.digits for request in self.arguments)
+            for parts in unions.decompositions(working, rounded):
+                found = [(side, plan) for side, part in parts if (plan := self.cheapest(part, False))]
+                yield add(working, found) if len(found) == len(parts) else None
+        for _, module in self.routes:
+            planner: Callable[..., Any] = getattr(import_module(f"exactmaxent.finite.{module}"), self.planner)
+            yield planner(working, *self.arguments)
+
+    def cheapest(self, working: WorkingSet, split: bool = True) -> Plan[Any] | None:
+        allows, plans = working.budget.allows, []
+        for plan in filter(None, self._plans(working, split and self.routes[0][0] != "enumerate")):
             plans.append(plan)
-            if plan.cost.seconds < _QUICK and working.budget.allows(plan.cost):
+            if allows(plan.cost) and (plan.cost.seconds < _QUICK or plan.method == "search"):
                 break
-    return min(
-        plans, key=lambda p: (not working.budget.allows(p.cost), p.cost.seconds), default=None
-    )
+        return min(plans, key=lambda p: (not allows(p.cost), p.cost.seconds), default=None)
 
+    def affordable_size(self, working: WorkingSet) -> int | None:
+        """A smaller n that fits the budget. Dividing by powers of ten tends to keep n feasible."""
+        hurry, found = Budget(0.4), None
+        powers = reversed(range(1, len(str(working.n))))
+        sizes = [n for k in powers if (n := working.n // 10**k) >= 10] or [working.n // 2]
+        with suppress(TooExpensiveError):
+            for n in filter(None, sizes):
+                smaller = replace(working, n=n)
+                if smaller.systems:
+                    plan = self.cheapest(smaller)
+                    if plan is None or not working.budget.allows(plan.cost):
+                        break
+                    found = n
+                hurry.check("Looking for a smaller n")
+        return found
 
-def _affordable_size(working: WorkingSet, routes: Routes[T]) -> int | None:
-    """A smaller n that fits the budget. Dividing by powers of ten tends to keep n feasible."""
-    hurry = Budget(0.4)
-    powers = range(1, len(str(working.n)))
-    sizes = [n for k in reversed(powers) if (n := working.n // 10**k) >= 10] or [working.n // 2]
-    found = None
-    try:
-        for n in filter(None, sizes):
-            smaller = replace(working, n=n)
-            plan = _cheapest(smaller, routes) if smaller.systems else None
-            if plan is not None and not working.budget.allows(plan.cost):
-                break
-            found = n if plan is not None and plan.cost.seconds > _QUICK / 100 else found
-            hurry.check("")
-    except TooExpensiveError:
-        pass
-    return found
-
-
-def _choose(
-    question: str, working: WorkingSet, routes: Routes[T], method: str | None, *remedies: str
-) -> Plan[T]:
-    if method is not None:
-        if method not in dict(routes):
-            raise unknown("method", method, dict(routes))
-        routes = [(method, dict(routes)[method])]
-    plan = _cheapest(working, routes)
-    if plan is None:
-        raise InputError(
-            f"The method '{method}' does not cover this question on this set. "
-            "Leave the method out, and one that does is chosen."
-        )
-    if not working.budget.allows(plan.cost):
-        if (smaller := _affordable_size(working, routes)) is not None:
-            remedies = (*remedies, f"use n = {smaller}, which fits")
+    def choose(self, working: WorkingSet, method: str | None, rounded: "_Question | None" = None) -> Plan[Any]:
         if method is not None:
-            remedies = ("leave the method out", *remedies)
-        work = f"{question} at n = {working.n} by the method '{plan.method}'"
-        raise working.budget.refusal(
-            plan.cost, work, *remedies or ["use a smaller n or fewer letters"]
-        )
-    return plan
+            forced = [route for route in self.routes if route[0] == method]
+            if not forced:
+                raise unknown("method", method, dict(self.routes))
+            if not working.systems:  # every route would give the same nothing
+                return self.choose(working, None)._replace(method=method)
+            self = self._replace(routes=forced)
+        plan = self.cheapest(working)
+        if plan is None:
+            raise InputError(
+                f"The method '{method}' does not cover this question on this set"
+                f"{', and needs digits' * (method == 'saddle-point' and rounded is not None)}. "
+                "Leave the method out, and one that does is chosen."
+            )
+        if working.budget.allows(plan.cost):
+            return plan
+        remedies = ["leave the method out"] * (method is not None)
+        other = None if rounded is None else rounded.cheapest(working)
+        if other is not None and working.budget.allows(other.cost):
+            remedies.append(f"ask for 15 digits in place of an exact value ({other.cost})")
+        if (smaller := self.affordable_size(working)) is not None:
+            remedies.append(f"use n = {smaller}, which fits")
+        work = f"{self.name} at n = {working.n} by the method '{plan.method}'"
+        raise working.budget.refusal(plan.cost, work, *remedies or ["use a smaller n or fewer letters"])
 
 
 def for_count(working: WorkingSet, method: str | None) -> Plan[Callable[[], int]]:
-    routes = [
-        (generating.METHOD, counting.plan_count),
-        (enumeration.METHOD, enumeration.plan_count),
-    ]
-    return _choose("Counting", working, routes, method)
+    return _Question("Counting", _COUNT_ROUTES, "plan_count").choose(working, method)
 
 
-def _sum_routes(request: Request) -> Routes[Summation]:
-    return [
-        (generating.METHOD, lambda working: generating.plan_sums(working, request)),
-        (enumeration.METHOD, lambda working: enumeration.plan_sums(working, request)),
-    ]
+def for_sums(name: str, working: WorkingSet, request: Request, method: str | None) -> Plan[Summation]:
+    question = _Question(name, _SUM_ROUTES, "plan_sums", (request,))
+    rounded = None if request.digits else question._replace(arguments=(request._replace(digits=15),))
+    return question.choose(working, method, rounded)
 
 
-def for_sums(
-    question: str, working: WorkingSet, request: Request, method: str | None
-) -> Plan[Summation]:
-    try:
-        return _choose(question, working, _sum_routes(request), method)
-    except TooExpensiveError as error:
-        rounded = (
-            None if request.digits else _cheapest(working, _sum_routes(request._replace(digits=15)))
-        )
-        if rounded is None or not working.budget.allows(rounded.cost):
-            raise
-        raise TooExpensiveError(
-            f"{error} Proved decimals (digits=15) would take {rounded.cost}."
-        ) from None
-
-
-def for_modes(working: WorkingSet, method: str | None) -> Plan[Callable[[], Types | None]]:
-    routes = [(exact.METHOD, exact.plan_modes), (enumeration.METHOD, enumeration.plan_modes)]
-    if method is None and exact.plan_modes(working) is not None:
-        routes = routes[:1]  # estimating an enumeration takes as long as most searches
-    return _choose("MaxProb", working, routes, method)
+def for_modes(working: WorkingSet, top: int, method: str | None) -> Plan[Callable[[], list[Any]]]:
+    """The plan gives the types of each rank, from the most probable, until there are `top`."""
+    return _Question("MaxProb", _MODE_ROUTES, "plan_modes", (top,)).choose(working, method)

@@ -1,33 +1,31 @@
 """The general route: visit every type of the working set.
 
-Along a lattice line, consecutive weights differ by a ratio of short integers, so a type costs one
-short multiplication and one exact division. Memory does not grow with the number of types.
+The types come as lattice lines, so memory does not grow with their number. The sums over a line are
+in `sums/lines.py`, and its modes in `modes/scan.py`.
 """
 
 import heapq
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
-from itertools import islice
-from typing import Any
+from typing import TypeVar
 
-from flint import arb, fmpz
-
-from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
+from exactmaxent.budget import Budget, Cost, magnitude
 from exactmaxent.errors import TooExpensiveError
-from exactmaxent.finite.modes.ties import Types
-from exactmaxent.finite.route import Plan, Request, Summation, Sums, WorkingSet
+from exactmaxent.finite.parallel import gather
+from exactmaxent.finite.route import Plan, WorkingSet
 from exactmaxent.finite.sections import Sections, without
 from exactmaxent.finite.walk import Line, Walk
-from exactmaxent.numeric.precision import bits_for, precision
-from exactmaxent.problem.law import Counts, Multinomial
+from exactmaxent.problem.law import Counts
 from exactmaxent.problem.sets import All, Curved, Linear, Opaque, constraints
+
+T = TypeVar("T")
 
 METHOD = "enumerate"
 
 _MAX_WALKS = 32
-_CHUNK = 1024  # types between two looks at the clock
 
 
 class Enumeration:
@@ -51,13 +49,25 @@ class Enumeration:
             spans = without(spans, sections.where(piece, spans))
         return [line.section(*span) for span in spans]
 
-    def _lines_of(self, walk: Walk, wanted: All, earlier: list[All]) -> Iterator[Line]:
-        for line in walk:
+    def _lines_of(self, walk: Walk, wanted: All, earlier: list[All], *shard: int) -> Iterator[Line]:
+        for line in walk.lines(*shard):
             yield from self._sections(line, wanted, earlier, self.working.budget)
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self, shard: int = 0, shards: int = 1) -> Iterator[Line]:
         for walk in self._walks:
-            yield from self._lines_of(*walk)
+            yield from self._lines_of(*walk, shard, shards)
+
+    def in_shards(self, task: Callable[[WorkingSet, Iterator[Line]], T], cost: Cost) -> list[T]:
+        """Run a task on each of some parts of the set. Their number depends on the cost alone."""
+        working = self.working
+        shards = 1 if cost.seconds < 0.5 else 2 ** min(int(math.log2(cost.seconds)) + 4, 10)
+        tasks: list[Callable[[], T]]
+        if working.executor is None or shards == 1:
+            tasks = [partial(task, working, self.lines(k, shards)) for k in range(shards)]
+        else:
+            portable = replace(working, budget=Budget(working.budget.seconds), executor=None)
+            tasks = [partial(_run_shard, task, portable, k, shards) for k in range(shards)]
+        return gather(tasks, working.executor, working.budget, "The enumeration")
 
     def types(self) -> Iterator[Counts]:
         """Every type, in lexicographic order."""
@@ -98,10 +108,20 @@ class Enumeration:
         return Cost(seconds + max(lines, 1) * per_line + max(types - lines, 0) * per_type, memory)
 
     @property
+    def line_length(self) -> float:
+        _, lines, types, _ = self._estimate
+        return types / (lines or 1)
+
+    @property
     def step_bits(self) -> float:
         """The length of the ratio between neighbouring weights."""
         working = self.working
         return magnitude(self._estimate[3]) * (working.n * working.law.total).bit_length() / 2
+
+
+def _run_shard(task: Callable[[WorkingSet, Iterator[Line]], T], working: WorkingSet, shard: int, shards: int) -> T:
+    working = replace(working, budget=Budget(working.budget.seconds))  # this process has its own clock
+    return task(working, Enumeration(working).lines(shard, shards))
 
 
 def _test_seconds(test: Linear | Curved | Opaque, line: Line, size: int) -> float:
@@ -115,115 +135,11 @@ def _test_seconds(test: Linear | Curved | Opaque, line: Line, size: int) -> floa
     return inputs + min(1.2 * length, 12 * math.log2(length + 1)) * (4 + function.size) * 7e-7
 
 
+def _count(_: WorkingSet, lines: Iterator[Line]) -> int:
+    return sum(line.length for line in lines)
+
+
 def plan_count(working: WorkingSet) -> Plan[Callable[[], int]]:
     enumeration = Enumeration(working)
-    return Plan(
-        METHOD, enumeration.cost(5e-7, 0), lambda: sum(line.length for line in enumeration.lines())
-    )
-
-
-def _line_sums(line: Line, weight: Any, working: WorkingSet) -> tuple[Any, Any, Any]:
-    """Σ w_t, Σ t w_t and Σ (length - 1 - t) w_t, from the first weight."""
-    mass, ahead, behind = weight, 0 * weight, 0 * weight
-    if line.length > 1:
-        exact = isinstance(weight, fmpz)
-        steps = zip(
-            range(1, line.length), *working.law.steps(line.start, line.direction), strict=False
-        )
-        for _ in range(1, line.length, _CHUNK):
-            working.budget.check("The enumeration")
-            for t, top, bottom in islice(steps, _CHUNK):
-                behind += mass
-                weight = weight * top / bottom
-                mass += weight
-                if not exact:  # the subtraction below would lose digits
-                    ahead += t * weight
-        if exact:
-            ahead = (line.length - 1) * mass - behind
-    return mass, ahead, behind
-
-
-def _sums(enumeration: Enumeration, order: int, exact: bool) -> Sums:
-    working = enumeration.working
-    law = working.law
-    mass: Any = fmpz(0)
-    first = [mass] * (working.region.size if order else 0)
-    for line in enumeration.lines():
-        weight = law.weight(line.start) if exact else law.log_probability(line.start).exp()
-        total, ahead, behind = _line_sums(line, weight, working)
-        mass += total
-        if order:
-            least = list(line.start)
-            for i, step in line.direction:
-                first[i] += step * ahead if step > 0 else -step * behind
-                least[i] += min(step, 0) * (line.length - 1)
-            for i, k in enumerate(least):
-                if k:
-                    first[i] += k * total
-    return Sums(law.total_weight(working.n) if exact else fmpz(1), mass, first)
-
-
-def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation]:
-    enumeration = Enumeration(working)
-    size, bits = len(working.letters), working.weight_bits
-    ball_bits = bits_for(request.digits or 0) + 2 * working.n.bit_length()
-    exact = request.digits is None or bits < 2000 + 2 * ball_bits
-    step = enumeration.step_bits
-    ratio = 4e-7 + 10 * multiplication_seconds(step)
-    if exact:
-        per_line = 5e-6 + min(size, working.n) * (1e-6 + 2 * multiplication_seconds(bits))
-        per_type = ratio + bits * (7e-11 + 3 * multiplication_seconds(step + 64) / (step + 2000))
-        cost = enumeration.cost(per_line, per_type, bits * (size + 12) / 8 + step * 4)
-        cost = Cost(cost.seconds + request.finishing_seconds(working), cost.bytes)
-    else:
-        product = multiplication_seconds(ball_bits)
-        cost = enumeration.cost(
-            size * (4e-6 + 300 * product), ratio + 7e-7 + ball_bits * 2e-10, step * 4
-        )
-
-    def run() -> Sums:
-        if exact:
-            return _sums(enumeration, request.order, exact)
-        with precision(extra=2 * working.n.bit_length()):  # lost in exp(log weight)
-            return _sums(enumeration, request.order, exact)
-
-    return Plan(METHOD, cost, run)
-
-
-def _line_modes(line: Line, law: Multinomial) -> list[Counts]:
-    """The weight is strictly log-concave along a line, so it has one peak or two adjacent ones."""
-    low, high = 0, line.length - 1
-    while low < high:
-        middle = (low + high) // 2
-        here, after = line.at(middle), line.at(middle + 1)
-        side = law.compare(here, after)
-        if side == 0:
-            return [here, after]
-        low, high = (low, middle) if side > 0 else (middle + 1, high)
-    return [line.at(low)]
-
-
-def _modes(enumeration: Enumeration) -> Types | None:
-    law = enumeration.working.law
-    best: list[Counts] = []
-    level = arb.neg_inf()
-    bits = 64 + enumeration.working.n.bit_length()
-    for line in enumeration.lines():
-        peaks = _line_modes(line, law)
-        with precision(bits):
-            height = law.log_probability(peaks[0])
-        side = 1 if height > level else -1 if height < level else law.compare(peaks[0], best[0])
-        if side > 0:
-            best, level = peaks, height
-        elif side == 0:
-            best += peaks
-    return Types(sorted(best)) if best else None
-
-
-def plan_modes(working: WorkingSet) -> Plan[Callable[[], Types | None]]:
-    enumeration = Enumeration(working)
-    _, lines, types, _ = enumeration._estimate
-    per_line = 2e-6 * min(len(working.letters), working.n) + 8e-6 * math.log2(
-        1 + types / (lines or 1)
-    )
-    return Plan(METHOD, enumeration.cost(per_line, 0), partial(_modes, enumeration))
+    cost = enumeration.cost(5e-7, 0)
+    return Plan(METHOD, cost, lambda: sum(enumeration.in_shards(_count, cost)))

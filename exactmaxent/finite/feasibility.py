@@ -53,7 +53,7 @@ def rational_core(constraints: Sequence[Linear], size: int, letters: Sequence[in
         if None in splits:
             return None
         current = [c for split in splits for c in split or ()] + [current[j] for j in face.loose]
-    reduced = [reduced_row(constraint, face.letters) for constraint in tight]
+    reduced = [reduced_row(constraint, set(face.letters)) for constraint in tight]
     lattice = Lattice({i: [1, *(row.get(i, 0) for row, _ in reduced)] for i in face.letters})
     period = lattice.period([1, *(mean for _, mean in reduced if isinstance(mean, fmpq))])
     return Core(current, period, dimensions[-1] < dimensions[0])

@@ -72,7 +72,8 @@ class Lattice:
                 vector = vector.mix(1, -(vector.image[row] // other.image[row]), other)
         return vector
 
-    def _coordinates(self, target: Sequence[int | fmpq]) -> dict[int, fmpq] | None:
+    def coordinates(self, target: Sequence[int | fmpq]) -> dict[int, fmpq] | None:
+        """The target in the generators, each named by its first row; None outside their span."""
         rest = [fmpq(value) for value in target]
         found = {}
         for row, (image, _) in sorted(self._generators.items()):
@@ -82,12 +83,12 @@ class Lattice:
 
     def period(self, target: Sequence[int | fmpq]) -> int | None:
         """The least positive n with n times the target in the lattice, if there is one."""
-        found = self._coordinates(target)
+        found = self.coordinates(target)
         return None if found is None else math.lcm(*(int(value.q) for value in found.values()))
 
     def solve(self, target: Sequence[int]) -> Sparse | None:
         """Some integer k, of any signs, with A k = target."""
-        found = self._coordinates(target)
+        found = self.coordinates(target)
         if found is None or any(value.q != 1 for value in found.values()):
             return None
         solution: Sparse = {}

@@ -1,25 +1,37 @@
 """The questions at finite n.
 
-Each takes `method` to force a route ("enumerate" is the definition), and `budget` for the seconds
-that it may use. Results are exact, or proved enclosures when `digits` is given.
+They share these options. `digits` asks for proved enclosures in place of exact values. `method`
+forces a route, and "enumerate" is the definition. `budget` is the seconds allowed. `executor` runs
+the pieces of a long enumeration.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, cast
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
 
-from flint import arb, fmpq, fmpz
+from flint import fmpz
 
-from exactmaxent.budget import Budget
-from exactmaxent.finite import chooser, feasibility
-from exactmaxent.finite.enumeration import Enumeration
-from exactmaxent.finite.results import SHORT_BITS, ExpOc, MaxProb, type_probability
-from exactmaxent.finite.route import Plan, Request, Summation, Sums, Weight, WorkingSet
-from exactmaxent.numeric.ball import Ball, check_digits, enclose
-from exactmaxent.numeric.precision import ratio
-from exactmaxent.numeric.rational import Exact, Integer, reduced_quotients
+from exactmaxent.budget import Budget, Cost
+from exactmaxent.display.progress import tracked
+from exactmaxent.errors import EmptySetError, InputError, clip
+from exactmaxent.finite import chooser
+from exactmaxent.finite.parallel import as_executor, gather
+from exactmaxent.finite.quotients import evaluate, total_weight
+from exactmaxent.finite.results import Covariance, ExpOc, MaxProb, Rank, type_probability
+from exactmaxent.finite.route import Request, Sums, Weight, WorkingSet
+from exactmaxent.numeric.ball import Ball, check_digits
+from exactmaxent.numeric.rational import Exact, Integer, to_whole
 from exactmaxent.problem import inputs
 from exactmaxent.problem.law import Counts
 from exactmaxent.problem.problem import Problem, require_problem
+from exactmaxent.problem.sets import All, Region
+
+T = TypeVar("T")
+Fractions = tuple[Sequence[Weight], Weight]
+
+MAX_TOP = 10**5
 
 
 def working_set(problem: Problem, n: Any, budget: Budget, *, possible: bool = True) -> WorkingSet:
@@ -29,44 +41,34 @@ def working_set(problem: Problem, n: Any, budget: Budget, *, possible: bool = Tr
     return WorkingSet(problem.law, problem.region(n), n, letters, budget)
 
 
-def _digits(digits: object) -> int | None:
+@contextmanager
+def asking(problem: Problem, n: Any, budget: float | None, executor: Any, *, possible: bool = True) -> Iterator[WorkingSet]:
+    """The working set of one question, with its clock and its progress bar running."""
+    with tracked(budget) as clock:
+        yield replace(working_set(problem, n, clock, possible=possible), executor=as_executor(executor))
+
+
+def optional_digits(digits: object) -> int | None:
     return None if digits is None else check_digits(digits)
 
 
-def _quotient(top: Weight, bottom: Weight) -> fmpq | arb:
-    if isinstance(top, arb) or isinstance(bottom, arb):
-        return arb(top) / bottom
-    short = top in (0, bottom) or bottom.bit_length() <= SHORT_BITS
-    return fmpq(top, bottom) if short else ratio(top, bottom)
+def _empty(problem: Problem, working: WorkingSet) -> EmptySetError:
+    from exactmaxent.finite.feasibility import explain
+
+    return explain(working, problem.depends_on_n)
 
 
-def evaluate(
-    plan: Plan[Summation],
-    digits: int | None,
-    fractions: Callable[[Sums], tuple[Sequence[Weight], Weight]],
-) -> list[Exact] | list[Ball]:
-    """Run a plan, and divide the numerators that `fractions` picks from its sums by its divisor."""
-    if digits is None:
-        tops, bottom = fractions(plan.run())
-        return reduced_quotients(cast(list[fmpz], tops), cast(fmpz, bottom), plan.method)
-    kept: list[Sums] = []
-
-    def compute(_: int) -> list[fmpq | arb]:
-        sums = kept[0] if kept else plan.run()
-        if not isinstance(sums.mass, arb):
-            kept[:] = [sums]
-        tops, bottom = fractions(sums)
-        return [_quotient(top, bottom) for top in tops]
-
-    return enclose(compute, digits, method=plan.method)
+def _mass(problem: Problem, working: WorkingSet, sums: Sums) -> Weight:
+    if isinstance(sums.mass, fmpz) and not sums.mass:
+        raise _empty(problem, working)
+    return sums.mass
 
 
-def count(
-    problem: Problem, n: Any, *, method: str | None = None, budget: float | None = None
-) -> Integer:
+def count(problem: Problem, n: Any, *, method: str | None = None, budget: float | None = None, executor: Any = None) -> Integer:
     """The number of count vectors in the working set, including those of probability 0."""
-    plan = chooser.for_count(working_set(problem, n, Budget(budget), possible=False), method)
-    result = Integer(plan.run())
+    with asking(problem, n, budget, executor, possible=False) as working:
+        plan = chooser.for_count(working, method)
+        result = Integer(plan.run())
     result.method = plan.method
     return result
 
@@ -76,6 +78,8 @@ def types(problem: Problem, n: Any, *, budget: float | None = None) -> Iterator[
 
     The budget limits the wait for each one.
     """
+    from exactmaxent.finite.enumeration import Enumeration
+
     clock = Budget(budget)
     found = Enumeration(working_set(problem, n, clock, possible=False)).types()
 
@@ -88,26 +92,46 @@ def types(problem: Problem, n: Any, *, budget: float | None = None) -> Iterator[
     return paced()
 
 
-def pmf(
-    problem: Problem, counts: Any, *, digits: int | None = None, budget: float | None = None
-) -> Exact | Ball:
+def pmf(problem: Problem, counts: Any, *, digits: int | None = None, budget: float | None = None) -> Exact | Ball:
     """The multinomial probability of one count vector, whether or not it lies in the set."""
     counts = inputs.counts(counts, require_problem(problem).size)
-    return type_probability(problem.law, counts, _digits(digits), Budget(budget))
+    return type_probability(problem.law, counts, optional_digits(digits), Budget(budget))
+
+
+def conditional(problem: Problem, working: WorkingSet, event: Region, digits: int | None, method: str | None) -> Exact | Ball:
+    """The probability of an event, given the working set."""
+    both = replace(working, region=Region(event.size, All((working.region.condition, event.condition))))
+    plans = [chooser.for_sums("The probability", w, Request(0, digits), method) for w in (working, both)]
+
+    def fraction(whole: Sums, part: Sums) -> Fractions:
+        mass = _mass(problem, working, whole)
+        if whole.scale == part.scale or part.mass == 0:
+            return [part.mass], mass
+        return [part.mass * total_weight(working, whole)], mass * total_weight(working, part)
+
+    return evaluate(working, plans, digits, fraction)[0]
 
 
 def probability(
     problem: Problem,
     n: Any,
+    event: Any = None,
     *,
     digits: int | None = None,
     method: str | None = None,
     budget: float | None = None,
+    executor: Any = None,
 ) -> Exact | Ball:
-    """The probability that the frequencies of n draws lie in the set."""
-    working, digits = working_set(problem, n, Budget(budget)), _digits(digits)
-    plan = chooser.for_sums("The probability", working, Request(0, digits), method)
-    return evaluate(plan, digits, lambda sums: ([sums.mass], sums.scale))[0]
+    """The probability that the frequencies of n draws lie in the set.
+
+    With `event`, which is written like `where`, it is the probability of that, given the set.
+    """
+    digits = optional_digits(digits)
+    with asking(problem, n, budget, executor) as working:
+        if event is not None:
+            return conditional(problem, working, problem.event(event, working.n), digits, method)
+        plan = chooser.for_sums("The probability", working, Request(0, digits), method)
+        return evaluate(working, [plan], digits, lambda s: ([s.mass], total_weight(working, s)))[0]
 
 
 def expoc(
@@ -117,32 +141,71 @@ def expoc(
     digits: int | None = None,
     method: str | None = None,
     budget: float | None = None,
+    executor: Any = None,
 ) -> ExpOc:
     """The expected counts and frequencies of n draws, given that they lie in the set."""
-    working, digits = working_set(problem, n, Budget(budget)), _digits(digits)
-    plan = chooser.for_sums("ExpOc", working, Request(1, digits), method)
-
-    def frequencies(sums: Sums) -> tuple[Sequence[Weight], Weight]:
-        if isinstance(sums.mass, fmpz) and not sums.mass:
-            raise feasibility.explain(working, problem.depends_on_n)
-        return sums.first, sums.mass * working.n
-
-    found: Any = tuple(evaluate(plan, digits, frequencies))
-    return ExpOc(working.n, found, plan.method)
+    digits = optional_digits(digits)
+    with asking(problem, n, budget, executor) as working:
+        plan = chooser.for_sums("ExpOc", working, Request(1, digits), method)
+        found: Any = evaluate(working, [plan], digits, lambda s: (s.first, _mass(problem, working, s) * working.n))
+    return ExpOc(working.n, tuple(found), plan.method)
 
 
-def maxprob(
+def covariance(
     problem: Problem,
     n: Any,
     *,
     digits: int | None = None,
     method: str | None = None,
     budget: float | None = None,
+    executor: Any = None,
+) -> Covariance:
+    """The covariance matrix of the counts of n draws, given that they lie in the set."""
+    digits, size = optional_digits(digits), require_problem(problem).size
+
+    def centred(sums: Sums) -> Fractions:
+        mass, first = _mass(problem, working, sums), sums.first
+        return [s * mass - first[k // size] * first[k % size] for k, s in enumerate(sums.second)], mass * mass
+
+    with asking(problem, n, budget, executor) as working:
+        working.budget.require(Cost(1e-5 * size**2, 600.0 * size**2), f"A covariance of {size} counts")
+        plan = chooser.for_sums("The covariance", working, Request(2, digits), method)
+        flat: Any = evaluate(working, [plan], digits, centred, signed=True)
+    rows = tuple(tuple(flat[i * size : (i + 1) * size]) for i in range(size))
+    return Covariance(working.n, rows, plan.method)
+
+
+def maxprob(
+    problem: Problem,
+    n: Any,
+    *,
+    top: int = 1,
+    digits: int | None = None,
+    method: str | None = None,
+    budget: float | None = None,
+    executor: Any = None,
 ) -> MaxProb:
-    """Every most probable count vector of the working set. `digits` applies to its probability."""
-    working, digits = working_set(problem, n, Budget(budget)), _digits(digits)
-    plan = chooser.for_modes(working, method)
-    modes = plan.run()
-    if modes is None:
-        raise feasibility.explain(working, problem.depends_on_n)
-    return MaxProb(working.n, modes, plan.method, problem.law, digits, budget)
+    """Every most probable count vector of the working set.
+
+    `top` asks for that many, with all that tie with the last. `digits` applies to probabilities.
+    """
+    digits, top = optional_digits(digits), to_whole(top, "top", 1, MAX_TOP)
+    with asking(problem, n, budget, executor) as working:
+        plan = chooser.for_modes(working, top, method)
+        ranks = tuple(Rank(tied, problem.law, digits, budget) for tied in plan.run())
+        if not ranks:
+            raise _empty(problem, working)
+    return MaxProb(working.n, ranks, plan.method)
+
+
+def sweep(question: Callable[..., T], problem: Problem, sizes: Any, *arguments: Any, executor: Any = None, **options: Any) -> list[T]:
+    """[question(problem, n, ...) for n in sizes], with the sizes spread over the executor."""
+    if not callable(question):
+        raise InputError(f"The question is {clip(repr(question))}, but it must be a function such as expoc.")
+    tasks = [partial(question, problem, n, *arguments, **options) for n in inputs.sample_sizes(sizes)]
+    if executor is None:
+        return [task() for task in tasks]
+    if len(tasks) == 1:
+        return [tasks[0](executor=executor)]
+    with tracked(float("inf")) as clock:  # each question keeps its own budget
+        return gather(tasks, as_executor(executor), clock, "The sweep over n")

@@ -1,15 +1,15 @@
-"""The results of MaxProb and ExpOc."""
+"""The results of the questions at finite n."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from flint import arb, fmpq
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
 from exactmaxent.display.cells import Cell, Math
-from exactmaxent.display.result import Result, indexed
+from exactmaxent.display.result import SHOWN_ROWS, Result, indexed
 from exactmaxent.display.table import Table
-from exactmaxent.finite.modes.ties import Types
+from exactmaxent.finite.modes.ties import Ranked, Types
 from exactmaxent.numeric.ball import Ball, enclose
 from exactmaxent.numeric.precision import bits_for, precision
 from exactmaxent.numeric.rational import Exact, Integer
@@ -17,7 +17,7 @@ from exactmaxent.problem.law import Counts, Multinomial
 
 N = Math("n", "$n$")
 SHORT_BITS = 4000  # an exact value this short is kept inside its ball
-MAX_TABLE_CELLS = 20000
+MAX_TABLE_CELLS = 10**6
 
 
 def type_probability(
@@ -29,8 +29,8 @@ def type_probability(
         seconds = 1000 * len(counts) * multiplication_seconds(bits_for(digits))
         budget.require(Cost(seconds), f"A probability to {digits} digits", "ask for fewer digits")
 
-        def compute(_: int) -> list[arb]:
-            with precision(extra=2 * n.bit_length()):
+        def compute(bits: int) -> list[arb]:
+            with precision(bits + 2 * (n * law.total).bit_length().bit_length() + n.bit_length()):
                 return [law.log_probability(counts).exp()]
 
         return enclose(compute, digits)[0]
@@ -38,46 +38,64 @@ def type_probability(
     if possible:
         cost = Cost((25 + min(len(counts), magnitude(n))) * multiplication_seconds(bits), 2 * bits)
         budget.require(
-            cost, f"The exact probability at n = {n}", "ask for proved decimals with digits=15"
+            cost, f"The exact probability at n = {n}", "ask for 15 digits in place of an exact value"
         )
         value = fmpq(law.weight(counts), law.total_weight(n))
     return Exact(value) if digits is None else Ball(value, digits)
 
 
+@dataclass(frozen=True)
+class Rank:
+    """Count vectors of equal probability."""
+
+    types: Types
+    law: Multinomial = field(repr=False)
+    digits: int | None = field(repr=False)
+    budget: float | None = field(repr=False, compare=False)
+
+    @cached_property
+    def probability(self) -> Exact | Ball:
+        """That of each: exact, or a Ball if `digits` was given. It is computed on request."""
+        return type_probability(self.law, self.types[0], self.digits, Budget(self.budget))
+
+
 @dataclass(frozen=True, repr=False)
 class MaxProb(Result):
-    """The most probable count vectors of a working set."""
+    """The most probable count vectors of a working set, and the runners-up if `top` asked."""
 
     n: int
-    types: Types
+    ranks: tuple[Rank, ...]
     method: str
-    law: Multinomial
-    digits: int | None = None
-    budget: float | None = None
+
+    @cached_property
+    def types(self) -> Types:
+        """From the most probable down, and in lexicographic order within a rank."""
+        return Ranked([rank.types for rank in self.ranks]) if self.ranks[1:] else self.ranks[0].types
 
     @property
     def ties(self) -> Integer:
         """How many count vectors share the greatest probability."""
-        return self.types.size
+        return self.ranks[0].types.size
 
-    @cached_property
+    @property
     def probability(self) -> Exact | Ball:
-        """The probability of each of them: exact, or a Ball if `digits` was given."""
-        return type_probability(self.law, self.types[0], self.digits, Budget(self.budget))
+        """The greatest probability."""
+        return self.ranks[0].probability
 
-    def table(self) -> Table:
-        size = len(self.law.weights)
-        shown = self.types[: max(MAX_TABLE_CELLS // size, 1)]
-        rows: tuple[tuple[Cell, ...], ...] = tuple(
-            (self.n, *counts, self.ties, self.method) for counts in shown
-        )
-        cut = f"At n = {self.n}, the first {len(shown)} of {self.ties} tied types are listed."
-        return Table(
-            "MaxProb counts",
-            (N, *indexed("n", size), "ties", "method"),
-            rows,
-            (cut,) * (len(shown) < self.ties),
-        )
+    def _to_print(self) -> Table:
+        return self.table(cells=SHOWN_ROWS * len(self.types[0]))
+
+    def table(self, probabilities: bool = False, cells: int = MAX_TABLE_CELLS) -> Table:
+        size, ranked = len(self.types[0]), len(self.ranks) > 1
+        most = max(cells // size, 1)
+        rows: list[tuple[Cell, ...]] = []
+        for place, rank in enumerate(self.ranks, 1):
+            shown = rank.types[: max(most - len(rows), 0)]
+            extra: list[Cell] = [rank.probability] if probabilities and shown else []
+            rows += [(self.n, *[place] * ranked, *k, rank.types.size, *extra, self.method) for k in shown]
+        columns: tuple[str | Math, ...] = N, *["rank"] * ranked, *indexed("n", size), "ties", *["probability"] * probabilities
+        cut = f"At n = {self.n}, the first {len(rows)} of {self.types.size} types are listed."
+        return Table("MaxProb counts", (*columns, "method"), tuple(rows), (cut,) * (len(rows) < self.types.size))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -99,3 +117,17 @@ class ExpOc(Result):
             "method",
         )
         return Table("ExpOc frequencies", columns, ((self.n, *self.frequencies, self.method),))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Covariance(Result):
+    """The covariance of the counts, given the set: `matrix[i][j]` is that of n_(i+1) and n_(j+1)."""
+
+    n: int
+    matrix: tuple[tuple[Exact | Ball, ...], ...]
+    method: str
+
+    def table(self) -> Table:
+        names = indexed("n", len(self.matrix))
+        rows = tuple((self.n, name, *row, self.method) for name, row in zip(names, self.matrix, strict=True))
+        return Table("Covariance of the counts", (N, "count", *names, "method"), rows)

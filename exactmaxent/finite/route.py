@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from flint import arb, fmpz
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
+from exactmaxent.finite.marginal import Marginal, marginal
 from exactmaxent.finite.system import System, integer_system
+from exactmaxent.numeric.precision import bits_for, precision
 from exactmaxent.problem.law import Multinomial
 from exactmaxent.problem.sets import Piece, Region
 
@@ -26,6 +28,7 @@ class WorkingSet:
     n: int
     letters: tuple[int, ...]
     budget: Budget
+    executor: Any = None
 
     def system(self, piece: Piece) -> System | None:
         return integer_system(piece, self.n, self.region.size, self.letters)
@@ -45,31 +48,58 @@ class WorkingSet:
         """The only system, if there is just one and it is linear."""
         return self.systems[0] if len(self.systems) == 1 and not self.systems[0].others else None
 
+    @cached_property
+    def marginal(self) -> Marginal | None:
+        return None if self.polytope is None else marginal(self.polytope, self.law.weights)
+
     @property
     def weight_bits(self) -> float:
         return self.law.bits(magnitude(self.n))
 
+    def precision(self, bits: int) -> precision:
+        """Enough for `bits` in a weight, which is the exponential of a number near n log n."""
+        size = (self.n * self.law.total).bit_length()
+        return precision(bits + self.n.bit_length() + size.bit_length() + 16)
+
 
 class Sums(NamedTuple):
-    """Σ weight and Σ k_i weight over a working set. `scale` is the weight of all types."""
+    """The sums of weight, k_i weight and k_i k_j weight over a working set.
 
-    scale: Weight
+    Weights are those of the law, unless `scale` gives another total for all types.
+    """
+
     mass: Weight
     first: Sequence[Weight] = ()
+    second: Sequence[Weight] = ()  # row after row
+    scale: fmpz | None = None
+
+    def flat(self) -> list[Weight]:
+        return [self.mass, *self.first, *self.second]
+
+    @classmethod
+    def of(cls, flat: Sequence[Weight], size: int) -> "Sums":
+        return cls(flat[0], flat[1 : size + 1], flat[size + 1 :])
 
 
 class Request(NamedTuple):
-    """Which sums are wanted: `order` 1 includes the first moments. No `digits` means exactly."""
+    """Which sums are wanted: the moments up to `order`. No `digits` means exactly."""
 
     order: int
     digits: int | None
 
-    def finishing_seconds(self, working: WorkingSet) -> float:
-        """The time to turn exact sums into reduced fractions."""
-        fractions = len(working.letters) if self.order else 1
-        return (3 if self.digits else 20 + 5 * fractions) * multiplication_seconds(
-            working.weight_bits
-        )
+    @property
+    def bits(self) -> int:
+        return bits_for(self.digits or 0) + 16
+
+    def length(self, size: int) -> int:
+        """The number of sums."""
+        return sum(size**k for k in range(self.order + 1))
+
+    def finishing(self, working: WorkingSet) -> Cost:
+        """The cost of turning exact sums into fractions or balls."""
+        count, bits = self.length(len(working.letters)), working.weight_bits
+        products = 3 if self.digits else 20 + 5 * count * max(self.order, 1) ** 2
+        return Cost(products * multiplication_seconds(bits) + count * (2e-6 + bits * 3e-11), bits * (count + 4) / 2)
 
 
 class Plan(NamedTuple, Generic[T]):
@@ -80,5 +110,5 @@ class Plan(NamedTuple, Generic[T]):
     run: T
 
 
-# Sums at the working precision, or exact ones, which are then the same on every call.
-Summation = Callable[[], Sums]
+# Sums to about this many bits, or exact ones, which are then the same on every call.
+Summation = Callable[[int], Sums]

@@ -12,13 +12,12 @@ from typing import TypeAlias
 from flint import fmpq, fmpq_poly, fmpz_poly
 
 from exactmaxent.budget import Budget
-from exactmaxent.errors import Error, InputError
 from exactmaxent.finite.walk import Line
 from exactmaxent.numeric import real
 from exactmaxent.numeric.precision import precision
-from exactmaxent.numeric.rational import Exact
 from exactmaxent.numeric.real import Number
 from exactmaxent.problem import values
+from exactmaxent.problem.predicates import accepts
 from exactmaxent.problem.sets import SIGNS, All, Any, Condition, Opaque
 from exactmaxent.problem.terms import Function
 
@@ -112,23 +111,7 @@ class Sections:
 
     def _accepts(self, condition: Opaque, t: int) -> bool:
         self._budget.check("The enumeration")
-        counts = self._line.at(t)
-        try:
-            verdict = condition.predicate(tuple(Exact(fmpq(k, self._n)) for k in counts))
-            if verdict is None:
-                raise InputError("The predicate in where returned None. Return True or False.")
-            return bool(verdict)
-        except ZeroDivisionError:
-            return False
-        except Error:
-            raise
-        except Exception as error:
-            if isinstance(error, ValueError) and "math domain" in str(error):
-                return False
-            raise InputError(
-                f"The predicate in where failed at the counts {counts}: {error!r}. "
-                "It gets one tuple of exact frequencies, and must return True or False."
-            ) from error
+        return accepts(condition.predicate, self._line.at(t))
 
     def _polynomial_runs(
         self, function: Function, inputs: list[tuple[Number, Number]], spans: list[Span]

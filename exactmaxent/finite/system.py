@@ -1,7 +1,6 @@
 """A piece of a set at one sample size, as integer constraints on the counts."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -39,6 +38,7 @@ class System:
     equalities: tuple[Constraint, ...]
     inequalities: tuple[Constraint, ...]
     others: tuple[Condition, ...]
+    ranges: tuple[tuple[dict[int, int], int, int], ...]  # the constraints again, as (row, low, high)
 
     def holds(self, counts: Sequence[int]) -> bool:
         """Whether counts that sum to n meet the integer constraints."""
@@ -47,10 +47,9 @@ class System:
         )
 
 
-def reduced_row(linear: Linear, letters: Sequence[int]) -> tuple[dict[int, int], real.Number]:
+def reduced_row(linear: Linear, letters: Set[int]) -> tuple[dict[int, int], real.Number]:
     """A constraint with rational slopes as Σ row[i] p_i = mean, or >= mean, with a reduced row."""
-    allowed = set(letters)
-    slopes = {i: a for i, a in linear.slopes.items() if i in allowed and isinstance(a, fmpq)}
+    slopes = {i: a for i, a in linear.slopes.items() if i in letters and isinstance(a, fmpq)}
     shift = min(slopes.values()) if len(slopes) == len(letters) else ZERO
     unit = ZERO
     for slope in slopes.values():
@@ -74,14 +73,14 @@ def _canonical(
 
 def integer_system(piece: Piece, n: int, size: int, letters: tuple[int, ...]) -> System | None:
     """The piece at sample size n; None if a single functional already shows it to be empty."""
-    others = list(piece.others)
+    others, allowed = list(piece.others), set(letters)
     # For each functional: the range of its values so far, and the tightest constraint on each side.
     spans: dict[tuple[tuple[int, int], ...], dict[int, tuple[int, Constraint]]] = {}
     for written in piece.linear:
         if written.on_rationals is None:
             others.append(written)
         for linear in written.on_rationals or ():
-            row, mean = reduced_row(linear, letters)
+            row, mean = reduced_row(linear, allowed)
             low = (
                 real.floor(n * mean) + 1
                 if linear.relation in ("<", ">")
@@ -99,14 +98,17 @@ def integer_system(piece: Piece, n: int, size: int, letters: tuple[int, ...]) ->
                     span = spans.setdefault(key, {})
                     if side not in span or side * bound > side * span[side][0]:
                         span[side] = bound, constraint
-    equalities, inequalities = [], []
+    equalities, inequalities, ranges = [], [], []
     for span in spans.values():
-        width = span[-1][0] - span[1][0] if len(span) == 2 else math.inf
         first = next(iter(span.values()))[1]
-        if width < 0:
+        room = n * max(0, *first.row.values()) - first.bound
+        if len(span) == 2:
+            room = span[-1][0] - span[1][0]
+        if room < 0:
             return None
-        if width == 0 or (len(span) == 1 and first.bound == n * max(0, *first.row.values())):
-            equalities.append(first)
-        else:
+        ranges.append((first.row, first.bound, first.bound + room))
+        if room:
             inequalities += [constraint for _, constraint in span.values()]
-    return System(n, size, letters, tuple(equalities), tuple(inequalities), tuple(others))
+        else:
+            equalities.append(first)
+    return System(n, size, letters, tuple(equalities), tuple(inequalities), tuple(others), tuple(ranges))

@@ -137,16 +137,23 @@ class Walk:
         point = (*counts[:first], *[0] * (len(counts) - first))  # nothing is left for the rest
         return Line(point, (), 1) if self.system.holds(point) else None, 0
 
-    def __iter__(self) -> Iterator[Line]:
+    def _nodes(self, depth: int, shard: int = 0, shards: int = 1) -> Iterator[tuple[int, Line | None, int]]:
+        """(level, line, children) for each node. Those at `depth` are dealt out to the shards."""
         if self._origin is None:
             return
-        counts = list(self._origin)
+        counts, dealt = list(self._origin), 0
         waiting: list[int] = []  # the children still to visit at each level above
         while True:
             self._budget.check("The enumeration")
-            line, children = self._visit(len(waiting), counts)
-            if line is not None:
-                yield line
+            level = len(waiting)
+            line, children = self._visit(level, counts)
+            if level < depth and line is not None:
+                line, dealt = line if dealt % shards == shard else None, dealt + 1
+            yield level, line, children
+            if level == depth - 1 and children:
+                first, dealt = (shard - dealt) % shards, dealt + children
+                self._move(level, counts, first)
+                children = max(-((first - children) // shards), 0)
             if children:
                 waiting.append(children - 1)
                 continue
@@ -155,7 +162,28 @@ class Walk:
             if not waiting:
                 return
             waiting[-1] -= 1
-            self._move(len(waiting) - 1, counts, 1)
+            self._move(len(waiting) - 1, counts, shards if len(waiting) == depth else 1)
+
+    def _dealing_depth(self, shards: int) -> int:
+        """The first level with enough nodes to share out evenly."""
+        for depth in range(1, len(self._directions) - 1):
+            # A shard that is dealt no node stays above this depth.
+            nodes = self._nodes(depth, 1 << 400, 1 << 401)
+            if sum(children for level, _, children in nodes if level == depth - 1) >= 8 * shards:
+                return depth
+        return len(self._directions) - 1
+
+    def lines(self, shard: int = 0, shards: int = 1) -> Iterator[Line]:
+        """One of `shards` disjoint parts of the walk. A lone line is cut into sections."""
+        if len(self._directions) > 1:
+            depth = self._dealing_depth(shards) if shards > 1 else 0
+            yield from (line for _, line, _ in self._nodes(depth, shard, shards) if line)
+            return
+        for _, line, _ in self._nodes(0):
+            if line is not None:
+                low, high = (line.length * k // shards for k in (shard, shard + 1))
+                if low < high:
+                    yield line.section(low, high)
 
     def probes(self) -> Iterator[tuple[float, float, Line | None]]:
         """Knuth's estimate of the walk, from seeded random descents.

@@ -8,10 +8,13 @@ forces those where it is positive to zero. Each such combination lowers the dime
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from flint import arb_mat, fmpq
+
 from exactmaxent.errors import EmptySetError, clip
 from exactmaxent.numeric import linear
 from exactmaxent.numeric.linear import Row
-from exactmaxent.numeric.real import ONE, ZERO, Number, describe, sign, total
+from exactmaxent.numeric.precision import exact_mid, precision
+from exactmaxent.numeric.real import ONE, ZERO, Number, ball, describe, sign, total
 from exactmaxent.problem.sets import Linear
 
 
@@ -34,11 +37,26 @@ def _positive_point(matrix: list[Row]) -> linear.Program:
     return linear.minimise(matrix, [-total(row) for row in matrix])
 
 
+def _is_clearly_positive(matrix: list[Row]) -> bool:
+    """For irrational rows: solve a rounded system, and correct its solution in ball arithmetic."""
+    if all(isinstance(value, fmpq) for row in matrix for value in row):
+        return False
+    with precision(64):
+        rounded: list[Row] = [[exact_mid(ball(value)) for value in row] for row in matrix]
+    excess = _positive_point(rounded).point
+    if excess is None:
+        return False
+    with precision(256):
+        rows, guess = arb_mat([list(map(ball, row)) for row in matrix]), arb_mat([[ball(1 + y)] for y in excess])
+        correction = rows.transpose() * (rows * rows.transpose()).solve(rows * guess, nonstop=True)
+        return all(value > 0 for value in (guess - correction).entries())
+
+
 def _forced_zero(matrix: list[Row]) -> set[int]:
     signs = [[sign(value) for value in row] for row in matrix]
     mixed = [row for row, s in zip(matrix, signs, strict=True) if 1 in s and -1 in s]
     forced = {i for s in signs if not (1 in s and -1 in s) for i, side in enumerate(s) if side}
-    if forced or len(mixed) <= 1:
+    if forced or len(mixed) <= 1 or _is_clearly_positive(mixed):
         return forced
     point, combination = _positive_point(mixed)
     columns = enumerate(zip(*mixed, strict=True)) if point is None else ()

@@ -29,6 +29,7 @@ class Solution(NamedTuple):
     p: Sequence[Enclosure]
     multipliers: list[Enclosure | None]
     divergence: Enclosure
+    doubtful: bool = False  # whether an inequality counts as tight only for want of precision
 
 
 def _enclosure(value: Number) -> Enclosure:
@@ -112,7 +113,7 @@ class PolytopeProjection:
         known = dict(zip(active, found.multipliers, strict=True))
         divergence = found.divergence
         tight = [j for j in self.face.loose if j not in active and not _mean(self.rows[j], p) > 0]
-        relations = self._relations
+        relations, unproved = self._relations, []
         if tight:
             # A combination of the active rows is zero with them. Any other may fail by a hair.
             unproved = [j for j in tight if j not in self._relations_among([*active, j])]
@@ -131,7 +132,7 @@ class PolytopeProjection:
             ).point
             assert point is not None
             p = [_enclosure(value) for value in point]
-        return Solution(p, self._multipliers(known, relations), divergence)
+        return Solution(p, self._multipliers(known, relations), divergence, bool(unproved))
 
     def _widened(self, found: Certified, unproved: list[int]) -> tuple[list[arb], arb]:
         """Enclose the true projection when the relaxed one may break some inequalities slightly.

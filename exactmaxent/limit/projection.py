@@ -13,7 +13,7 @@ from exactmaxent.errors import EmptySetError, InputError, clip, unknown
 from exactmaxent.limit.face import find_face, homogeneous, infeasibility
 from exactmaxent.limit.polytope import Enclosure, PolytopeProjection
 from exactmaxent.numeric.ball import Ball, check_digits, enclose
-from exactmaxent.numeric.precision import bits_for
+from exactmaxent.numeric.precision import bits_for, plus_minus
 from exactmaxent.numeric.real import ZERO
 from exactmaxent.problem.problem import Problem, require_problem
 from exactmaxent.problem.sets import Linear
@@ -100,6 +100,10 @@ def data_bits(solver: PolytopeProjection) -> int:
     return max(value.height_bits() if isinstance(value, fmpq) else 64 for value in values)
 
 
+def _negated(value: Enclosure) -> Enclosure:
+    return value.neg(exact=True) if isinstance(value, arb) else -value
+
+
 def project(
     problem: Problem, constraints: Sequence[Linear], digits: int, method: str, budget: Budget
 ) -> Projection:
@@ -121,14 +125,16 @@ def project(
         if solution is None:
             return [arb.nan()]
         multipliers = {
-            j: -value if constraints[j].relation in ("<", "<=") else value
+            j: _negated(value) if constraints[j].relation in ("<", "<=") else value
             for j in written
             if (value := solution.multipliers[j]) is not None
         }
         finite[:] = multipliers
-        return [solution.divergence, *solution.p, *multipliers.values()]
+        # A ball around zero makes the search go on for as long as it would for a doubtful zero.
+        doubt = plus_minus(arb((1, -bits))) if solution.doubtful else ZERO
+        return [doubt, solution.divergence, *solution.p, *multipliers.values()]
 
-    divergence, *values = enclose(compute, digits, scale=data_bits(solver), method=method)
+    _, divergence, *values = enclose(compute, digits, scale=data_bits(solver), method=method)
     p = [Ball(ZERO, digits, method)] * problem.size
     for letter, value in zip(letters, values, strict=False):
         p[letter] = value

@@ -2,11 +2,11 @@
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from flint import arb, fmpq
 
-from exactmaxent.errors import InputError, TooExpensiveError, UndecidedError
+from exactmaxent.errors import InputError, TooExpensiveError, UndecidedError, clip
 from exactmaxent.numeric import decimals
 from exactmaxent.numeric.precision import bits_for, dyadic, log2_bound, precision
 from exactmaxent.numeric.rational import Exact, as_fmpq, to_rational, to_whole
@@ -61,7 +61,10 @@ def _comparison(holds: Callable[[int, int], bool]) -> Callable[["Ball", Any], bo
 def _operand(other: Any) -> fmpq | arb | None:
     if isinstance(other, Ball):
         return other._value
-    if hasattr(type(other), "_mpf_") and hasattr(other, "man_exp"):  # mpmath's numbers are exact
+    library, kind = type(other).__module__.partition(".")[0], type(other).__name__
+    if (library, kind) == ("mpmath", "constant") or (library == "sympy" and not getattr(other, "is_Number", 0)):
+        raise InputError(f"A Ball cannot be combined with {clip(other)}, which has no proved value. Use its .lower and .upper.")
+    if library == "mpmath" and hasattr(other, "_mpf_"):  # its numbers are exact
         sign, mantissa, exponent, _ = other._mpf_
         return arb(((-1) ** sign * int(mantissa), int(exponent))) if mantissa or not other else None
     try:
@@ -132,6 +135,9 @@ class Ball:
 
     def _mpmath_(self, prec: int, rounding: str) -> Any:
         return self._end(arb.mid)
+
+    def _sympy_(self) -> NoReturn:
+        raise InputError("sympy would drop a Ball's error bound. Use its .lower and .upper.")
 
     def __float__(self) -> float:
         return float(self.arb())
@@ -223,7 +229,7 @@ def enclose(
     scale: int | None = None,
     method: str | None = None,
 ) -> list[Ball]:
-    """Raise the precision of `compute(bits)` until each value has relative width 10^-digits.
+    """Raise the bits that `compute` works with until each value has relative width 10^-digits.
 
     `scale` is the length in bits of the data, which sets how small a value may plausibly be. One
     that still overlaps zero well beyond it is returned with absolute width 10^-digits. With no
@@ -232,11 +238,10 @@ def enclose(
     goal = bits_for(digits)
     patience = goal + 4 * (scale or 0) + 128
     for bits in _precisions(goal + 16, 16 * patience):
-        with precision(bits):
-            values = compute(bits)
-            give_up = scale is not None and bits >= patience
-            if all(_is_narrow(value, goal, give_up) for value in values):
-                return [Ball(value, digits, method) for value in values]
+        values = compute(bits)
+        give_up = scale is not None and bits >= patience
+        if all(_is_narrow(value, goal, give_up) for value in values):
+            return [Ball(value, digits, method) for value in values]
     raise TooExpensiveError(
         f"{digits} digits could not be proved with {bits} bits of precision. "
         "Rescale the data, or ask for an exact result."

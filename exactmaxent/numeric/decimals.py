@@ -56,10 +56,13 @@ def _significant(value: fmpq | arb, figures: int) -> tuple[str, int] | None:
     most = figures if isinstance(value, fmpq) else int(value.rel_accuracy_bits() * 0.302) + 2
     first = _order(value)
     for count in filter(None, _attempts(figures, most)):
-        for order in (first, first + 1):
-            whole = rounded(value, order - count + 1, count)
-            if whole is not None and len(str(abs(whole))) == count and whole != 0:
-                return str(whole), order
+        with precision(4 * count + 64):
+            least = abs(value) if isinstance(value, fmpq) else value.abs_lower()
+        # The order is one more only if even the least value rounds to a digit too many.
+        order = first + (len(str(rounded(least, first - count + 1, count) or 0)) > count)
+        whole = rounded(value, order - count + 1, count)
+        if whole is not None and len(str(abs(whole))) == count and whole != 0:
+            return str(whole), order
     return None
 
 

@@ -3,12 +3,13 @@
 Rows are short lists of numbers whose signs are decided exactly, so no tolerance appears.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from flint import fmpq
 
-from exactmaxent.numeric.real import ONE, ZERO, Number, sign, total
+from exactmaxent.numeric.precision import precision
+from exactmaxent.numeric.real import ONE, ZERO, Number, ball, sign, total
 
 Row: TypeAlias = Sequence[Number]
 
@@ -58,17 +59,20 @@ class Program(NamedTuple):
     refutation: list[Number]
 
 
-def _descend(tableau: list[list[Number]], basis: list[int], columns: int) -> None:
-    """Run the simplex method on the cost in the last row, which must be bounded below."""
+def _steepest(costs: dict[int, Number]) -> int:
+    """Only the speed depends on this choice, so irrational costs are compared roughly."""
+    if all(isinstance(cost, fmpq) for cost in costs.values()):
+        return min(costs, key=costs.__getitem__)  # type: ignore[arg-type]
+    with precision(128):
+        return min(costs, key=lambda j: ball(costs[j]).mid())
+
+
+def _descend(tableau: list[list[Number]], basis: list[int], reduced_costs: Callable[[], Row]) -> None:
+    """Run the simplex method on a cost that is bounded below."""
     stalled = 0
-    while True:
-        cost = tableau[-1]
-        improving = [j for j in range(columns) if sign(cost[j]) < 0]
-        if not improving:
-            return
+    while improving := {j: cost for j, cost in enumerate(reduced_costs()) if sign(cost) < 0}:
         # Dantzig's rule is quick; Bland's, after a run of degenerate pivots, cannot cycle.
-        rational = [(c, j) for j in improving if isinstance(c := cost[j], fmpq)]
-        column = min(rational)[1] if rational and stalled <= len(basis) else improving[0]
+        column = _steepest(improving) if stalled <= len(basis) else min(improving)
         pivot, least = -1, ZERO
         for i in sorted(range(len(basis)), key=basis.__getitem__):
             if sign(tableau[i][column]) > 0:
@@ -88,23 +92,25 @@ def minimise(rows: Sequence[Row], targets: Row, cost: Row | None = None) -> Prog
         [*(side * a for a in row), *(ONE if i == j else ZERO for j in range(height)), side * b]
         for i, (row, b, side) in enumerate(zip(rows, targets, sides, strict=True))
     ]
-    infeasibility = [-total(column) for column in zip(*tableau, strict=True)]
-    infeasibility[width:-1] = [ZERO] * height
     if cost is not None:
         tableau.append([*cost, *[ZERO] * (height + 1)])
-    tableau.append(infeasibility)
     basis = list(range(width, width + height))
-    _descend(tableau, basis, width)
-    last = tableau.pop()
-    if sign(last[-1]):
-        return Program(None, [side * (last[width + i] - 1) for i, side in enumerate(sides)])
+
+    def infeasibility() -> list[Number]:
+        """Summed afresh, since a running row of irrationals would cancel to a zero hard to prove."""
+        artificial = (row for row, column in zip(tableau, basis, strict=False) if column >= width)
+        return [-total(column) for column in zip(*artificial, strict=True)]
+
+    _descend(tableau, basis, lambda: infeasibility()[:width])
+    if (last := infeasibility()) and sign(last[-1]):
+        return Program(None, [side * last[width + i] for i, side in enumerate(sides)])
     if cost is not None:
         for i in range(height):  # an artificial variable left in the basis must not grow
-            column = next((j for j in range(width) if sign(tableau[i][j])), None)
-            if basis[i] >= width and column is not None:
+            nonzero = (j for j in range(width) if basis[i] >= width and sign(tableau[i][j]))
+            if (column := next(nonzero, None)) is not None:
                 _eliminate(tableau, i, column)
                 basis[i] = column
-        _descend(tableau, basis, width)
+        _descend(tableau, basis, lambda: tableau[-1][:width])
     point: list[Number] = [ZERO] * width
     for row, column in zip(tableau, basis, strict=False):
         if column < width:

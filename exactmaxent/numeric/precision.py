@@ -9,21 +9,21 @@ _lock = RLock()
 
 
 class precision:
-    """Run ball arithmetic at this many bits, or with `extra` bits inside another such block.
+    """Run ball arithmetic at this many bits.
 
     FLINT's precision is global to the process, so threads take turns, and the caller's setting
-    comes back afterwards. Never yield from inside the block.
+    comes back afterwards. Inside the block, do not hand control to a user or wait for a thread.
     """
 
-    __slots__ = ("_bits", "_extra", "_outer")
+    __slots__ = ("_bits", "_outer")
 
-    def __init__(self, bits: int = 0, *, extra: int = 0) -> None:
-        self._bits, self._extra = bits, extra
+    def __init__(self, bits: int) -> None:
+        self._bits = bits
 
     def __enter__(self) -> None:
         _lock.acquire()
         self._outer = ctx.prec
-        ctx.prec = (self._bits or self._outer) + self._extra
+        ctx.prec = self._bits
 
     def __exit__(self, *_: object) -> None:
         ctx.prec = self._outer

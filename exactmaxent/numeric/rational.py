@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Rational
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from flint import fmpq, fmpz
 
@@ -159,10 +159,10 @@ def whole_multiple(values: Iterable[fmpq]) -> list[int]:
 
 
 def short_decimal(value: fmpq) -> str | None:
-    """The exact decimal of a fraction, if it has up to 12 places."""
-    if value.q == 1 or 10**12 % value.q:
+    """The exact decimal of a fraction, if it has up to 24 places."""
+    if value.q == 1 or 10**24 % value.q:
         return None
-    return formatted(value, ".12f").rstrip("0")
+    return formatted(value, ".24f").rstrip("0")
 
 
 def readable(value: fmpq) -> str:
@@ -195,10 +195,13 @@ def read_rational(text: str, name: str) -> fmpq | None:
     return value / denominator
 
 
+def _numpy_kind(value: object) -> str | None:
+    return None if getattr(value, "ndim", 0) else getattr(getattr(value, "dtype", None), "kind", None)
+
+
 def is_float(value: object) -> bool:
     """Whether this is a binary floating-point number of Python, NumPy, sympy or mpmath."""
-    kind = getattr(getattr(value, "dtype", None), "kind", None)
-    return isinstance(value, float) or kind == "f" or hasattr(type(value), "_mpf_")
+    return isinstance(value, float) or _numpy_kind(value) == "f" or hasattr(type(value), "_mpf_")
 
 
 def _float_text(value: Any) -> str:
@@ -216,10 +219,12 @@ def to_rational(value: object, name: str) -> fmpq:
     """
     if isinstance(value, int | fmpz | fmpq):
         return fmpq(value)
-    if isinstance(value, Integral):
-        return fmpq(int(value))
+    if isinstance(value, Integral) or _numpy_kind(value) == "b":
+        return fmpq(int(cast(Integral, value)))
     if isinstance(value, Rational):
         return as_fmpq(value)
+    if hasattr(value, "bounds") and hasattr(value, "lower"):
+        raise InputError(f"{name} is a Ball, which is not one exact number. Round it with float().")
     floating = is_float(value)
     if floating or isinstance(value, str | Decimal):
         text = _float_text(value) if floating else str(value)

@@ -44,6 +44,9 @@ class Real:
         self._bits = 0
         self._form: Quotient | None = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Real, (self.op, *self.args)
+
     def ball(self) -> arb:
         """An enclosure at the working precision."""
         if self._bits != ctx.prec:

@@ -6,12 +6,21 @@ from exactmaxent.errors import InputError, clip
 from exactmaxent.numeric.real import ONE, ZERO, Real, sign
 from exactmaxent.problem import values
 from exactmaxent.problem.expressions import Scope, mentions_size, require_condition
-from exactmaxent.problem.sets import FALSE, SIGNS, TRUE, All, Any, Condition, Curved, Linear
+from exactmaxent.problem.sets import (
+    FALSE,
+    NEGATED,
+    SIGNS,
+    TRUE,
+    All,
+    Any,
+    Condition,
+    Curved,
+    Linear,
+)
 from exactmaxent.problem.syntax import Node
 from exactmaxent.problem.terms import Affine, Apply, Function, Term, apply, is_constant, minus
 from exactmaxent.problem.values import Special
 
-_NEGATED = {"==": "!=", "!=": "==", "<=": ">", ">": "<=", ">=": "<", "<": ">="}
 _MIRRORED = {"==": "==", "!=": "!=", "<=": ">=", ">=": "<=", "<": ">", ">": "<"}
 
 
@@ -33,7 +42,7 @@ def condition(node: Node, scope: Scope, negate: bool = False) -> Condition:
     links: list[Condition] = []
     for i, relation in enumerate(node.word.split()):
         left, right = i, i + 1
-        relation = _NEGATED[relation] if negate else relation
+        relation = NEGATED[relation] if negate else relation
         if is_constant(terms[left]):
             left, right, relation = right, left, _MIRRORED[relation]
         source = Node("chain", (node.args[left], node.args[right]), relation)
@@ -69,6 +78,8 @@ def _compare(
     # max(a, b) <= c holds when both do, and max(a, b) >= c when either does.
     parts = list(gap.args) if gap.op == "add" else [gap]
     scale, extreme = _scaled_extreme(parts.pop())
+    if not sign(scale):
+        return _compare(apply("add", ZERO, *parts), relation)
     is_max = (extreme.op == "max") == (sign(scale) > 0)
     join = All if is_max == (relation in ("<", "<=")) else Any
     options = (apply("add", *parts, apply("mul", scale, arg)) for arg in extreme.args)

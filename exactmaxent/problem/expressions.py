@@ -19,6 +19,7 @@ MAX_STEPS = 5 * 10**6
 
 CONDITIONS = ("chain", "not", "and", "or")
 _INDEXED = re.compile(r"([pqn])([0-9]{1,9})")
+_SYNONYMS = {"mean": "E[...]", "variance": "Var[...]", "entropy": "H(p)", "kl": "I(p, q)"}
 _HALF = fmpq(1, 2)
 
 
@@ -134,6 +135,8 @@ class Scope:
                 raise InputError(
                     f"{clip(call)} is not a formula. Write {name}1, {name}2 and so on."
                 )
+            if name.lower() in _SYNONYMS:
+                raise InputError(f"Unknown function '{name}'. Write {_SYNONYMS[name.lower()]}.")
             raise unknown("function", name, FUNCTIONS)
         if name in ("max", "min"):
             return count == 1

@@ -34,6 +34,11 @@ def sample_size(n: object) -> int:
     return to_whole(n, "n", 1, MAX_N)
 
 
+def sample_sizes(sizes: object) -> list[int]:
+    """One n, or several."""
+    return [sample_size(n) for n in (entries(sizes, "n") if isinstance(sizes, Iterable) else [sizes])]
+
+
 def _split(text: str) -> list[str]:
     """Entries typed in one string, separated by semicolons, commas or spaces."""
     text = text.strip()

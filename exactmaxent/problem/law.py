@@ -5,7 +5,6 @@ Engines use the law only through the methods here.
 """
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -85,11 +84,13 @@ class Multinomial:
         """About the k that maximises log_factor(k) + tilt k."""
         return floor_mid(self.weights[letter] * tilt.exp())
 
-    def log_probability(self, counts: Sequence[int]) -> arb:
+    def log_weight(self, counts: Sequence[int]) -> arb:
         """For counts that are possible."""
-        n = sum(counts)
-        shared = arb(n + 1).lgamma() - n * arb(self.total).log()
+        shared = arb(sum(counts) + 1).lgamma()
         return sum((self.log_factor(i, k) for i, k in enumerate(counts) if k), shared)
+
+    def log_probability(self, counts: Sequence[int]) -> arb:
+        return self.log_weight(counts) - sum(counts) * arb(self.total).log()
 
     def steps(
         self, start: Sequence[int], direction: Iterable[tuple[int, int]]
@@ -139,10 +140,8 @@ class Multinomial:
 
     def _distant_ratio(self, first: Counts, second: Counts) -> tuple[fmpz, fmpz] | None:
         """The exact ratio, if it is short after the cancellation that a symmetry causes."""
-        excess: Counter[int] = Counter()
-        for weight, a, b in zip(self.weights, first, second, strict=True):
-            excess[weight] += a - b
-        powers = _coprime_powers(excess)
+        excess = (a - b for a, b in zip(first, second, strict=True))
+        powers = coprime_powers(zip(self.weights, excess, strict=True))
         pairs = list(zip(sorted(first), sorted(second), strict=True))
         size = sum(abs(a - b) * max(a, b).bit_length() for a, b in pairs)
         if size + sum(abs(e) * base.bit_length() for base, e in powers) > _LONG_RATIO_BITS:
@@ -155,10 +154,10 @@ class Multinomial:
         return sides[0], sides[1]
 
 
-def _coprime_powers(exponents: Counter[int]) -> list[tuple[int, int]]:
+def coprime_powers(powers: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
     """The product Π base^exponent over pairwise coprime bases, so that all cancellation shows."""
     done: list[tuple[int, int]] = []
-    pending = list(exponents.items())
+    pending = list(powers)
     while pending:
         base, exponent = pending.pop()
         if base <= 1 or not exponent:

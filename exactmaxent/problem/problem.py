@@ -83,7 +83,7 @@ class Problem:
             formulas=formulas(where),
         )
         finite = any(isinstance(item, Node) and mentions_size(item) for item in self.formulas)
-        region = self._build(1)  # finds every mistake in the formulas now
+        region = self._build(self.formulas, 1)  # finds every mistake in the formulas now
         vars(self)["_region"] = None if finite else region
 
     @classmethod
@@ -115,9 +115,13 @@ class Problem:
     def where(self) -> tuple[str | Callable[..., Any], ...]:
         return tuple(str(item) if isinstance(item, Node) else item for item in self.formulas)
 
-    def _build(self, n: int) -> Region:
+    def event(self, where: Any, n: int) -> Region:
+        """Another set of frequencies on these letters, written like `where`."""
+        return self._build(formulas(where), n)
+
+    def _build(self, conditions: tuple[Formula, ...], n: int) -> Region:
         scope = Scope(self.law.q, self.columns, n)
-        parts = (condition(f, scope) if isinstance(f, Node) else Opaque(f) for f in self.formulas)
+        parts = (condition(f, scope) if isinstance(f, Node) else Opaque(f) for f in conditions)
         return Region(self.size, All(tuple(parts)))
 
     @property
@@ -133,7 +137,7 @@ class Problem:
                 "The formula uses n or the counts n1, n2, ..., so it has no meaning in the limit. "
                 "State it in the frequencies p1, p2, ... instead."
             )
-        return self._build(n)
+        return self._build(self.formulas, n)
 
     def _key(self) -> tuple[Any, ...]:
         return self.law.weights, tuple(self.x.items()), self.where

@@ -23,6 +23,7 @@ MAX_PIECES = 1024
 
 # The signs of (left - right) that each relation accepts.
 SIGNS = {"==": (0,), "<=": (-1, 0), "<": (-1,), ">=": (0, 1), ">": (1,), "!=": (-1, 1)}
+NEGATED = {"==": "!=", "!=": "==", "<=": ">", ">": "<=", ">=": "<", "<": ">="}
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +101,16 @@ def constraints(condition: Condition) -> Iterator[Linear | Curved | Opaque]:
             yield from constraints(part)
     else:
         yield condition
+
+
+def negated(condition: Condition) -> Condition:
+    """The complement of a set whose constraints are all linear, and so defined everywhere."""
+    if isinstance(condition, All | Any):
+        return (Any if isinstance(condition, All) else All)(tuple(map(negated, condition.parts)))
+    assert isinstance(condition, Linear)
+    relations = "<>" if condition.relation == "==" else [NEGATED[condition.relation]]
+    sides = tuple(Linear(condition.slopes, relation, condition.target) for relation in relations)
+    return Any(sides) if len(sides) > 1 else sides[0]
 
 
 class Piece(NamedTuple):

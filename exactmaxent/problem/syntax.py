@@ -32,7 +32,7 @@ PLUS: /[-+−]/
 TIMES: /\*(?!\*)|[\/×·]/
 _POWER: "^" | "**"
 NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
-NAME: /[^\W\d]\w*/
+NAME: /[^\W\d²³][^\W²³]*/
 %ignore /\s+/
 """
 _SPELLINGS = {"=": "==", "≤": "<=", "≥": ">=", "≠": "!="}
@@ -157,6 +157,10 @@ def _syntax_error(text: str, error: UnexpectedInput) -> InputError:
         cause = f"{found!r} is not expected here"
         remedy = {
             "&": "Write 'and'",
+            "²": "Write ^2",
+            "³": "Write ^3",
+            ">": "Write >= for 'at least'",
+            "<": "Write <= for 'at most'",
             "|": "Write 'or', or abs(...)",
             ",": "Write decimals with a point, and join conditions with 'and'",
         }.get(found, "Look for a missing operator or bracket; products need *")

@@ -167,7 +167,7 @@ class Function:
         for op, args in self._steps:
             parts, last = [degrees[i] for i in args], registers[args[-1]]
             if op == "pow" and isinstance(last, fmpq) and last.q == 1 and last >= 0:
-                degrees.append(parts[0] * int(last.p))
+                degrees.append(max(parts[0], 1) * int(last.p))
             elif op in ("add", "mul", "weigh"):
                 degrees.append(max(parts) if op == "add" else sum(parts))
             else:

@@ -70,7 +70,22 @@ def _on_numbers(function: Callable[..., "Number | Special | None"]) -> Callable[
     return apply
 
 
-def _log(value: Number) -> Value:
+def _inv(value: Value) -> Value:
+    if isinstance(value, Special):
+        return ZERO if side(value) else UNDEFINED
+    return 1 / value if sign(value) else UNDEFINED
+
+
+def _pow(base: Value, exponent: Value) -> Value:
+    if base is Special.PLUS_INFINITY and not isinstance(exponent, Special):
+        limits: dict[int, Value] = {1: base, 0: ONE, -1: ZERO}
+        return limits[sign(exponent)]
+    return _on_numbers(real.power)(base, exponent)
+
+
+def _log(value: Value) -> Value:
+    if isinstance(value, Special):
+        return value if value is Special.PLUS_INFINITY else UNDEFINED
     return real.log(value) if (s := sign(value)) > 0 else UNDEFINED if s else LOG_ZERO
 
 
@@ -112,9 +127,9 @@ def _extreme(direction: int) -> Callable[..., Value]:
 OPERATIONS: dict[str, Callable[..., Value]] = {
     "add": _add,
     "mul": _mul,
-    "inv": _on_numbers(lambda value: 1 / value if sign(value) else None),
-    "pow": _on_numbers(real.power),
-    "log": _on_numbers(_log),
+    "inv": _inv,
+    "pow": _pow,
+    "log": _log,
     "exp": _exp,
     "sin": _on_numbers(lambda value: Real("sin", value)),
     "cos": _on_numbers(lambda value: Real("cos", value)),

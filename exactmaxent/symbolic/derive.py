@@ -64,12 +64,13 @@ def support(s: Setting) -> Step | None:
     unseen = sorted(set(range(size)) - set(allowed))
     forced = sorted(set(allowed) - set(s.letters))
     dropped = [j for j in range(len(s.constraints)) if j not in s.kept]
+    omitted = "the mean constraint" if len(s.constraints) == 1 else f"mean number {_listed(dropped)} above"
     sentences = [
         f"A finite divergence needs $p_i = q_i = 0$ at $i = {_listed(unseen)}$." * bool(unseen),
         f"The constraints force $p_i = 0$ at $i = {_listed(forced)}$." * bool(forced),
         "Let $S$ be the set of the other letters; some feasible $p$ is positive on all of $S$."
         * bool(unseen or forced),
-        f"Of the mean constraints, those numbered {_listed(dropped)} follow from the rest."
+        f"No multiplier is then needed for {omitted}, which the rest implies."
         * bool(dropped),
     ]
     text = " ".join(filter(None, sentences))

@@ -84,6 +84,11 @@ class Typesetter:
         if expression.is_Rational:
             text = _rational_text(expression)
             return Math(text, number_latex(Exact(expression)) if "/" in text else text)
+        for number in expression.atoms(sympy.Rational):  # 0.1257, not 1257/10000
+            if number.q >= 1000 and (decimal := short_decimal(fmpq(abs(number.p), number.q))):
+                symbol = sympy.Symbol(f"d{decimal}", positive=True)
+                self._names[symbol] = Math(decimal, decimal + r"\,")
+                expression = expression.xreplace({number: sympy.sign(number) * symbol})
         text = _Text(self._names).doprint(expression).replace("**", "^")
         return Math(text, _Latex(self._names).doprint(expression))
 

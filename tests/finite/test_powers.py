@@ -7,7 +7,7 @@ from reference import generators, random_case
 
 import exactmaxent as em
 from exactmaxent.budget import Budget
-from exactmaxent.finite import powers
+from exactmaxent.finite.sums import powers
 
 
 @pytest.mark.parametrize("way", [powers._stepped, powers._split, powers._squared])
@@ -18,7 +18,7 @@ def test_each_way_gives_the_coefficients_of_the_power(way, rng):
         j: rng.randint(1, 30) for j in range(degree + 1) if j in (0, degree) or rng.random() < 0.6
     }
     last = rng.randint(17, power * degree + 20)
-    wanted = {last - j for j in terms}
+    wanted = {last - i - j for i in terms for j in terms}
     full = fmpz_poly([terms.get(j, 0) for j in range(degree + 1)]) ** power
     expected = [full[k] for k in range(last + 1)]
     expected = list(accumulate(expected)) if summed else expected

@@ -20,7 +20,11 @@ from exactmaxent.numeric.rational import Integer, to_rational
 
 
 def root_two(digits=15):
-    return enclose(lambda _: [arb(2).sqrt()], digits)[0]
+    def compute(bits):
+        with precision(bits):
+            return [arb(2).sqrt()]
+
+    return enclose(compute, digits)[0]
 
 
 @given(st.fractions(), st.fractions().filter(bool), st.sampled_from([1, 7**3000]))

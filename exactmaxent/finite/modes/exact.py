@@ -1,42 +1,56 @@
 """From the near-optimal points that a search leaves to the exact modes, with every tie."""
 
 from collections.abc import Callable, Sequence
-from itertools import combinations
+from itertools import chain, combinations, count, groupby
+from operator import itemgetter
 
 from flint import fmpq
 
 from exactmaxent.budget import Budget, Cost
+from exactmaxent.finite.modes import scan
 from exactmaxent.finite.modes.search import Search
-from exactmaxent.finite.modes.ties import Edge, Family, Layer, Types
+from exactmaxent.finite.modes.ties import Edge, Family, Layer, Types, by_probability
 from exactmaxent.finite.modes.windows import Graph
 from exactmaxent.finite.route import Plan, WorkingSet
+from exactmaxent.finite.sections import Sections
+from exactmaxent.finite.system import System
+from exactmaxent.finite.walk import Line
+from exactmaxent.numeric import real
+from exactmaxent.numeric.precision import log2_bound, precision
 from exactmaxent.problem.law import Multinomial
+from exactmaxent.problem.sets import Linear, Piece
 
 METHOD = "search"
 
 
-def _best_paths(graph: Graph, search: Search, law: Multinomial) -> Family:
-    """The paths of greatest exact probability, by dynamic programming in rationals."""
-    layers = []
-    onward = {head: fmpq(1) for out in graph[-1][1].values() for _, head in out}
-    for v, edges in reversed(graph):
-        letters, size, _, _ = search.variables[v]
+def _ranked_paths(graph: Graph, search: Search, law: Multinomial, keep: int) -> list[Family]:
+    """The paths of each exact probability, from the greatest, until there are `keep`.
+
+    A node of the result is a node of the graph with one probability for the rest of the path.
+    """
+    layers, names = [], count(1)
+    # For each node: (probability onward, number of paths, name), falling.
+    onward = {0: [(fmpq(1), 1, 0)]}
+    for (letters, size, _, _), edges, _ in reversed(graph):
+        search.budget.check("Comparing the most probable types")
         totals = {total for out in edges.values() for total, _ in out}
         factors = dict.fromkeys(totals, fmpq(1))
         for total in range(min(totals), max(totals)) if letters else ():
             factors[total + 1] = factors[total] * law.gain(letters[0], total // size + 1)
-        best, kept = {}, {}
+        later, onward, kept = onward, {}, {}
         for tail, out in edges.items():
-            weights = [factors[total] * onward[head] for total, head in out]
-            best[tail] = top = max(weights)
-            kept[tail] = [
-                Edge(*divmod(total, size), head) if letters else Edge(total, 0, head)
-                for (total, head), weight in zip(out, weights, strict=True)
-                if weight == top
-            ]
+            options = [(factors[total] * value, paths, total, name) for total, head in out for value, paths, name in later[head]]
+            options.sort(key=itemgetter(0), reverse=True)
+            onward[tail], found = [], 0
+            for value, group in groupby(options, itemgetter(0)):
+                if found >= keep:
+                    break
+                tied, node = list(group), next(names)
+                kept[node] = [Edge(*divmod(total, size if letters else 1), name) for _, _, total, name in tied]
+                onward[tail].append((value, sum(option[1] for option in tied), node))
+                found += onward[tail][-1][1]
         layers.append(Layer(letters, kept))
-        onward = best
-    return Family([0] * search.system.size, 0, layers[::-1])
+    return [Family([0] * search.system.size, node, layers[::-1]) for _, _, node in onward[0]]
 
 
 def _union(groups: Sequence[list[Family]], budget: Budget) -> Types:
@@ -60,25 +74,53 @@ def _union(groups: Sequence[list[Family]], budget: Budget) -> Types:
     return Types(sorted({counts for family in families for counts in family.members()}))
 
 
-def _modes(working: WorkingSet) -> Types | None:
-    law = working.law
-    best: dict[int, list[Family]] = {}
-    leader = None
-    for piece, system in enumerate(working.systems):
-        search = Search(system, law, law, working.budget)
+def _ranks(working: WorkingSet, systems: list[System], keep: int) -> list[Types]:
+    law, found = working.law, []
+    for piece, system in enumerate(systems):
+        search = Search(system, law, law, working.budget, keep=keep)
         for leaf in search.leaves:
-            family = _best_paths(leaf.graph, search, law)
-            side = 1 if leader is None else law.compare(family.example(), leader)
-            if side > 0:
-                best, leader = {}, family.example()
-            if side >= 0:
-                best.setdefault(piece, []).append(family)
-    return _union(list(best.values()), working.budget) if best else None
+            found += [(f.example(), piece, f) for f in _ranked_paths(leaf.graph, search, law, keep)]
+    ranks: list[Types] = []
+    for tied in by_probability(found, itemgetter(0), law):
+        pieces = groupby(sorted(tied, key=itemgetter(1)), itemgetter(1))
+        ranks.append(_union([[family for _, _, family in group] for _, group in pieces], working.budget))
+        if (keep := keep - ranks[-1].size) <= 0:
+            break
+    return ranks
 
 
-def plan_modes(working: WorkingSet) -> Plan[Callable[[], Types | None]] | None:
-    if any(system.others for system in working.systems):
+def _loosened(linear: Linear, size: int, n: int) -> Linear:
+    """An irrational inequality with its coefficients rounded up, far below any likely slack."""
+    if linear.on_rationals is not None or linear.relation == "==":
+        return linear
+    row = linear.row(size)
+    with precision(64):
+        largest = max(log2_bound(real.ball(value)) for value in row)
+    unit = fmpq(2) ** (largest - n.bit_length() - 64)
+    return Linear({i: fmpq(-real.floor(-value / unit)) for i, value in enumerate(row)}, ">=", real.ZERO)
+
+
+def plan_modes(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]] | None:
+    """The best types of a slightly larger set are the answer, once they are seen to lie in this."""
+    region, n, systems = working.region, working.n, working.systems
+    loosened = any(system.others for system in systems)
+    if loosened:
+        pieces = (Piece(tuple(_loosened(c, region.size, n) for c in p.linear), p.others) for p in region.pieces)
+        systems = list(filter(None, map(working.system, pieces)))
+    if any(system.others for system in systems):
         return None
+
+    def run() -> list[Types]:
+        ranks = _ranks(working, systems, 1)
+        if ranks and ranks[0].size < top:
+            ranks = _ranks(working, systems, top)
+        for counts in chain(*ranks) if loosened else ():
+            working.budget.check("Testing the most probable types")
+            if not Sections(Line(counts, (), 1), n, working.budget).where(region.condition, [(0, 1)]):
+                plan = scan.plan_modes(working, top)
+                working.budget.require(plan.cost, "MaxProb with a type on a strict irrational bound", "use <= or >=")
+                return plan.run()
+        return ranks
+
     # The true cost is unknown, and the search stops at the budget.
-    seconds = sum(3e-4 + 3e-5 * len(system.letters) for system in working.systems)
-    return Plan(METHOD, Cost(seconds), lambda: _modes(working))
+    return Plan(METHOD, Cost(sum(3e-4 + 3e-5 * len(system.letters) for system in systems)), run)

@@ -16,7 +16,7 @@ from exactmaxent.budget import Budget
 from exactmaxent.errors import TooExpensiveError
 from exactmaxent.finite.lattice import Lattice
 from exactmaxent.finite.modes.relaxation import Gains, Objective, Relaxation, Variable
-from exactmaxent.finite.modes.windows import Graph, TooWide, Windows, widths
+from exactmaxent.finite.modes.windows import WORK, Graph, Step, TooWide, Windows, widths
 from exactmaxent.finite.system import Constraint, System
 from exactmaxent.limit.face import find_face
 from exactmaxent.limit.polytope import PolytopeProjection
@@ -24,7 +24,6 @@ from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import floor_mid, precision
 from exactmaxent.problem.law import Multinomial
 
-_WORK = "The search for the most probable type"
 _MAX_EFFORT = 6 * 10**6  # transitions of one dynamic programme, which bounds its memory
 _MAX_BRANCHING_DIMENSION = 60
 _MAX_GUIDING_BOUNDS = 12
@@ -53,14 +52,18 @@ def _single_letter(constraint: Constraint, system: System) -> tuple[int, int, in
 
 
 class Search:
-    """Finds `leaves`, which hold every maximiser. There are none if the system has no type."""
+    """Finds `leaves`, which hold the `keep` best types and all that tie with them.
+
+    There are none if the system has no type.
+    """
 
     def __init__(
-        self, system: System, law: Multinomial, objective: Objective, budget: Budget, bits: int = 64
+        self, system: System, law: Multinomial, objective: Objective, budget: Budget, bits: int = 64, keep: int = 1
     ) -> None:
-        self.system, self._law, self._budget = system, law, budget
+        self.system, self._law, self.budget = system, law, budget
         self.leaves: list[Leaf] = []
-        self._floor = arb.neg_inf()  # a value that some feasible point reaches
+        self._keep = keep
+        self._reached: list[arb] = []  # lower bounds on the best values so far, falling
         n = system.n
         limits = dict.fromkeys(system.letters, (0, n))
         general, simple = list(system.equalities), []
@@ -73,9 +76,9 @@ class Search:
                 simple.append(constraint)
         groups: dict[tuple[object, ...], list[int]] = {}
         for i in system.letters:
-            groups.setdefault(
-                (law.weights[i], limits[i], *(c.row.get(i, 0) for c in general)), []
-            ).append(i)
+            key = law.weights[i], limits[i], *(c.row.get(i, 0) for c in general)
+            # Only the very best types spread a total evenly over equal letters.
+            groups.setdefault(key if keep == 1 else (i,), []).append(i)
         self.variables = [Variable(tuple(g), len(g), *limits[g[0]]) for g in groups.values()]
         rows = [
             [1] * len(groups),
@@ -103,7 +106,8 @@ class Search:
                 ]
                 multipliers = [floor_mid(value, bits) for value in guide[0]]
                 self._explore(Relaxation(self._gains, rows, targets, multipliers, levels))
-        self.leaves = [leaf for leaf in self.leaves if not leaf.value < self._floor]
+        if len(self._reached) == keep:
+            self.leaves = [leaf for leaf in self.leaves if not leaf.value < self._reached[-1]]
 
     def _guide(
         self, constraints: list[Constraint], kept: int
@@ -124,7 +128,7 @@ class Search:
         if not face.letters or any(x.low > x.top for x in self.variables):
             return None
         masses = [fmpq(x.size * self._law.weights[x.letters[0]]) for x in groups]
-        projection = PolytopeProjection(masses, rows, face, self._budget)
+        projection = PolytopeProjection(masses, rows, face, self.budget)
         projection.dual.solve(n.bit_length() + 4)
         found = dict(zip(projection.active(), projection.dual.multipliers, strict=True))
         slopes = [found.get(j, arb(0)) for j in range(kept)]
@@ -145,14 +149,15 @@ class Search:
         return [level, *slopes], [tilt.min(arb(n.bit_length())) for tilt in tilts]
 
     def _room(self, relaxation: Relaxation) -> int | None:
-        """The largest loss with which a point could still equal the best so far."""
-        if not self.leaves:
+        """The largest loss with which a point could still be kept."""
+        if len(self._reached) < self._keep:
             return None
-        return floor_mid((relaxation.ceiling() - self._floor).upper(), self._gains.bits) + 1
+        return floor_mid((relaxation.ceiling() - self._reached[-1]).upper(), self._gains.bits) + 1
 
-    def _record(self, value: arb, graph: Graph) -> None:
-        self.leaves.append(Leaf(value, graph))
-        self._floor = max(self._floor, value.lower())
+    def _record(self, values: list[arb], graph: Graph) -> None:
+        self.leaves.append(Leaf(values[0], graph))
+        bounds = [*self._reached, *(value.lower() for value in values)]
+        self._reached = sorted(bounds, reverse=True)[: self._keep]
 
     def _explore(self, relaxation: Relaxation) -> None:
         room = self._room(relaxation)
@@ -163,23 +168,24 @@ class Search:
         effort = min(_MAX_EFFORT, int(1500 * 1.35 ** min(max(dimension, 0), 40)))
         gap = 1 << (self._gains.bits - self._gains.n.bit_length() - 32)
         while True:
-            self._budget.check(_WORK)
+            self.budget.check(WORK)
             gap = gap if room is None else min(gap, room)
             try:
-                windows = Windows(relaxation, gap, effort, self._budget)
+                windows = Windows(relaxation, gap, effort, self.budget)
             except TooWide:
                 return self._branch(relaxation, gap)
-            best, final = windows.best, gap == room or windows.wider is None
-            if best is not None and (best + tolerance <= gap or (final and best <= gap)):
-                return self._record(relaxation.ceiling() - best * self._gains.unit, windows.graph())
-            if final or windows.wider is None:
+            losses = windows.least(self._keep)
+            enough = losses[-1] + tolerance if len(losses) == self._keep else None
+            if gap == room or windows.wider is None or (enough is not None and enough <= gap):
+                if losses:
+                    ceiling = relaxation.ceiling()
+                    values = [ceiling - loss * self._gains.unit for loss in losses]
+                    self._record(values, windows.graph(min(gap, enough or gap)))
                 return None
-            gap = max(
-                windows.wider,
-                gap * (16 if windows.work < 200 else 8 if windows.work < 2000 else 5) // 4,
-            )
-            if best is not None:
-                gap = min(gap, best + tolerance)
+            growth = 16 if windows.work < 200 else 8 if windows.work < 2000 else 5
+            gap = enough or max(windows.wider, gap * growth // 4)
+            if self._keep == 1 and windows.best is not None:
+                gap = min(gap, windows.best + tolerance)
 
     def _branch(self, relaxation: Relaxation, gap: int) -> None:
         lattice = _lattice(relaxation.rows)
@@ -192,12 +198,12 @@ class Search:
                 for k, x in zip(totals, self.variables, strict=True)
             ):
                 self._record(
-                    self._gains.value(totals), [(v, {0: [(k, 0)]}) for v, k in enumerate(totals)]
+                    [self._gains.value(totals)], [Step(x, {0: [(k, 0)]}, {}) for x, k in zip(self.variables, totals, strict=True)]
                 )
             return
         if len(lattice.kernel) > _MAX_BRANCHING_DIMENSION:
             raise TooExpensiveError(
-                f"{_WORK} would need over 2 GiB of memory, because so many letters are close to a "
+                f"{WORK} would need over 2 GiB of memory, because so many letters are close to a "
                 "tie. Use fewer letters or constraints, or values with fewer digits."
             )
         row = _flattest(lattice, widths(relaxation, gap))
@@ -216,7 +222,7 @@ class Search:
     def _along(self, parent: Relaxation, row: list[int], first: int, step: int) -> Iterator[bool]:
         """Explore the hyperplanes row·totals = first, first + step, ... while one may matter."""
         for target in count(first, step):
-            self._budget.check(_WORK)
+            self.budget.check(WORK)
             child = Relaxation(
                 self._gains,
                 [*parent.rows, row],

@@ -8,17 +8,28 @@ family, and counting paths ranks the vectors in lexicographic order.
 import math
 import operator
 import sys
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from itertools import combinations
-from typing import Any, NamedTuple, overload
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, cmp_to_key
+from itertools import combinations, groupby
+from typing import Any, NamedTuple, TypeVar, overload
 
 from exactmaxent.errors import TooExpensiveError
 from exactmaxent.numeric.rational import Integer
-from exactmaxent.problem.law import Counts
+from exactmaxent.problem.law import Counts, Multinomial
+
+T = TypeVar("T")
 
 LISTED = 32768  # counts, in all vectors together, that are written out at the start
 _BATCH = 256  # vectors that are written out and sorted at once later
+
+
+def by_probability(items: Iterable[T], counts: Callable[[T], Counts], law: Multinomial) -> Iterator[list[T]]:
+    """Groups of exactly equal probability, from the greatest."""
+    def compare(a: T, b: T) -> int:
+        return law.compare(counts(b), counts(a))
+
+    key = cmp_to_key(compare)
+    return (list(group) for _, group in groupby(sorted(items, key=key), key))
 
 
 class Edge(NamedTuple):
@@ -205,12 +216,12 @@ class Types(Sequence[Counts]):
             return NotImplemented
         if self.size != (other.size if isinstance(other, Types) else len(other)):
             return False
-        if isinstance(other, Types) and self._families and self._shape() == other._shape():
+        if isinstance(other, Types) and self._shape() == other._shape():
             return True
         return all(a == b for a, b in zip(self, other, strict=True))
 
     def _shape(self) -> list[Any]:
-        return [(family.base, family.start, family.layers) for family in self._families]
+        return [self._listed, *((f.base, f.start, f.layers) for f in self._families)]
 
     def __hash__(self) -> int:
         return hash(self.size)
@@ -218,3 +229,24 @@ class Types(Sequence[Counts]):
     def __repr__(self) -> str:
         shown = [str(counts) for counts in self[:8]]
         return f"[{', '.join(shown + [f'... {self.size} in all'] * (self.size > 8))}]"
+
+
+class Ranked(Types):
+    """The types of several ranks, one rank after another."""
+
+    def __init__(self, ranks: Sequence[Types]) -> None:
+        super().__init__()
+        self._ranks = list(ranks)
+        self.size = Integer(sum(rank.size for rank in ranks))
+
+    def _from(self, skip: int, batch: int) -> Iterator[Counts]:
+        for rank in self._ranks:
+            if skip < rank.size:
+                yield from rank._from(skip, batch)
+            skip = max(skip - rank.size, 0)
+
+    def __contains__(self, item: Any) -> bool:
+        return any(item in rank for rank in self._ranks)
+
+    def _shape(self) -> list[Any]:
+        return [rank._shape() for rank in self._ranks]

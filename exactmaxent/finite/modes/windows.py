@@ -2,20 +2,32 @@
 
 A gap confines each variable to a window around its peak. Two sweeps over the windows keep the
 least loss for each partial sum of the constraints, packed into one integer, and meet in the middle.
+The slacks of inequalities are read off where they meet.
 """
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Iterator
 from math import isqrt
-from operator import mul
+from operator import itemgetter, mul
 from typing import NamedTuple, TypeAlias
 
 from exactmaxent.budget import Budget
-from exactmaxent.finite.modes.relaxation import Relaxation
+from exactmaxent.finite.modes.relaxation import Relaxation, Variable
+
+WORK = "The search for the most probable type"
 
 _Window: TypeAlias = list[tuple[int, int]]  # (loss, total - peak), by increasing loss
 
-# For each variable in turn, the edges (total, next node) that leave each node. Paths start at 0.
-Graph: TypeAlias = list[tuple[int, dict[int, list[tuple[int, int]]]]]
+
+class Step(NamedTuple):
+    """One layer of a graph: the edges (total, next node) that leave each node."""
+
+    variable: Variable
+    edges: dict[int, list[tuple[int, int]]]
+    losses: dict[int, int]  # of each total
+
+
+Graph: TypeAlias = list[Step]  # its paths run from the node 0 to the node 0
 
 
 class TooWide(Exception):
@@ -23,9 +35,28 @@ class TooWide(Exception):
 
 
 class _Stage(NamedTuple):
-    variable: int
+    variable: Variable
     moves: list[tuple[int, int, int]]  # loss, change in the packed sum, total
     before: dict[int, int]
+
+
+class _Digit(NamedTuple):
+    """One row in the packed sum. Less `least`, its value must lie from `low` to `high`."""
+
+    row: int
+    least: int
+    span: int
+    need: int  # the value at which the row holds with equality
+    low: int
+    high: int
+    cost: int  # of each unit of slack
+
+
+class _Join(NamedTuple):
+    loss: int
+    left: int
+    right: int
+    slack_loss: int
 
 
 class Windows:
@@ -39,14 +70,23 @@ class Windows:
         self._relaxation, self._gap, self._budget = relaxation, gap, budget
         self._effort, self.work = effort, 0
         self._excluded: list[int] = []
-        self.best: int | None = None
         self._sides: tuple[list[_Stage], list[_Stage]] = ([], [])
-        self._joins: list[tuple[int, int]] = []
-        variables = relaxation.gains.variables
-        windows = [self._window(v) if x.letters else [(0, 0)] for v, x in enumerate(variables)]
-        self._meet(windows)
-        if sum(window[-1][0] for window in windows if window) > gap:
+        self._ends = [{0: 0}, {0: 0}]
+        self._joins: list[_Join] = []
+        windows = [self._window(v) for v, x in enumerate(relaxation.gains.variables) if x.letters]
+        digits = list(self._digits(windows))
+        if all(digit.low <= digit.high for digit in digits):
+            # A range of the packed sum fixes its high digits, so the strictest rows go there.
+            digits.sort(key=lambda d: (d.low == d.high, (d.span << 20) // (d.high - d.low + 1)))
+            radixes = [1]
+            for digit in digits:
+                radixes.append(radixes[-1] * digit.span)
+            self._sweep(windows, digits, radixes)
+            self._joins = list(self._meet(digits, radixes))
+        greatest = sum(w[-1][0] for w in windows) + sum(d.cost * max(d.high - d.need, 0) for d in digits)
+        if greatest > gap:
             self._excluded.append(gap)
+        self.best = min(self._joins).loss if self._joins else None
         self.wider = min(self._excluded, default=None)
 
     def _spend(self, work: int) -> None:
@@ -76,53 +116,36 @@ class Windows:
         window.sort()
         return window
 
-    def _meet(self, windows: list[_Window]) -> None:
+    def _digits(self, windows: list[_Window]) -> Iterator[_Digit]:
         relaxation = self._relaxation
-        residuals = relaxation.residuals()
         shifts = [[shift for _, shift in window] for window in windows]
         lows, highs = list(map(min, shifts)), list(map(max, shifts))
-        slacks = {j: v for v, j in relaxation.slacks.items()}
-        radixes, radix = [], 1
-        for j, (row, residual) in enumerate(zip(relaxation.rows, residuals, strict=True)):
+        costs = {j: -relaxation.tilts[v] for v, j in relaxation.slacks.items()}
+        for j, residual in enumerate(relaxation.residuals()):
+            row = relaxation.rows[j]
             ends = list(zip(map(mul, row, lows), map(mul, row, highs), strict=True))
-            least, most = sum(map(min, ends)), sum(map(max, ends))
-            if j in slacks:
-                v = slacks[j]
-                cost = -relaxation.tilts[v]
-                if not cost and least >= residual:
-                    radixes.append(0)  # the windows imply this inequality
-                    continue
-                first, last = max(0, least - residual), most - residual
-                if cost and last > self._gap // cost:
-                    last = self._gap // cost
-                    self._excluded.append((last + 1) * cost)
-                self._spend(max(last - first, 0))
-                windows[v] = [(cost * s, s) for s in range(first, last + 1)]
-                lows[v], highs[v] = first, last
-                least, most = least - last, most - first
-                if first > last:
-                    return
-            if not least <= residual <= most:
-                return
-            radixes.append(radix)
-            radix *= most - least + 1
-        self._target = sum(map(mul, radixes, residuals))
-        self._sweep(windows, radixes)
+            least = sum(map(min, ends))
+            span, need, cost = sum(map(max, ends)) - least + 1, residual - least, costs.get(j, 0)
+            high = span - 1 if j in costs else min(need, span - 1)
+            if cost and need + self._gap // cost < high:
+                high = need + self._gap // cost
+                self._excluded.append((max(high + 1, 0) - need) * cost)
+            if j not in costs or cost or need > 0:  # else the windows imply this inequality
+                yield _Digit(j, least, span, need, max(need, 0), high, cost)
 
-    def _sweep(self, windows: list[_Window], radixes: Sequence[int]) -> None:
-        gap, peaks = self._gap, self._relaxation.peaks()
-        states = [{0: 0}, {0: 0}]
+    def _sweep(self, windows: list[_Window], digits: list[_Digit], radixes: list[int]) -> None:
+        relaxation, gap, states = self._relaxation, self._gap, self._ends
+        peaks = relaxation.peaks()
         # Costly variables add few states, so they go first.
         for v in sorted(range(len(windows)), key=lambda v: (len(windows[v]), -windows[v][-1][0])):
-            self._budget.check("The search for the most probable type")
-            packed = sum(map(mul, radixes, self._relaxation.columns[v]))
+            self._budget.check(WORK)
+            packed = sum(relaxation.columns[v][d.row] * radix for d, radix in zip(digits, radixes, strict=False))
             moves = [(loss, shift * packed, peaks[v] + shift) for loss, shift in windows[v]]
             side = len(states[1]) < len(states[0])
-            before = states[side]
-            self._sides[side].append(_Stage(v, moves, before))
-            if moves[0][:2] == (0, 0) and len(moves) == 1:
+            self._sides[side].append(_Stage(relaxation.gains.variables[v], moves, states[side]))
+            if len(moves) == 1:
                 continue
-            ranked = sorted(before.items(), key=lambda item: item[1])
+            ranked = sorted(states[side].items(), key=itemgetter(1))
             after: dict[int, int] = {}
             for extra, change, _ in moves:
                 while ranked and ranked[-1][1] + extra > gap:
@@ -134,39 +157,77 @@ class Windows:
                     if after.get(state, loss) >= loss:
                         after[state] = loss
             states[side] = after
-        self._ends = states
-        left, right, target = *states, self._target
-        self._joins = [
-            (loss + right[target - s], s) for s, loss in left.items() if target - s in right
-        ]
-        self.best = min(self._joins)[0] if self._joins else None
 
-    def graph(self) -> Graph:
-        """A graph of feasible points that includes all within rounding of the best."""
-        assert self.best is not None
-        tolerance, target = self._relaxation.gains.tolerance, self._target
-        middle = {state for loss, state in self._joins if loss <= self.best + tolerance}
-        halves: list[Graph] = []
-        for side, stages in enumerate(self._sides):
-            wanted, after = {target - s for s in middle} if side else middle, self._ends[side]
-            half: Graph = []
-            for v, moves, before in reversed(stages):
-                self._budget.check("The search for the most probable type")
-                edges: dict[int, list[tuple[int, int]]] = {}
-                sources = set()
-                for state in wanted:
-                    for extra, change, total in moves:
-                        source = state - change
-                        if source in before and before[source] + extra <= after[state] + tolerance:
-                            sources.add(source)
-                            tail, head = (
-                                (target - state, target - source) if side else (source, state)
-                            )
-                            edges.setdefault(tail, []).append((total, head))
-                half.append((v, edges))
-                wanted, after = sources, before
-            halves.append(half)
-        return halves[0][::-1] + halves[1]
+    def _meet(self, digits: list[_Digit], radixes: list[int]) -> Iterator[_Join]:
+        left, right = self._ends
+        places = list(zip(digits, radixes, strict=False))
+        origin = sum(digit.least * radix for digit, radix in places)
+        first = origin + sum(digit.low * radix for digit, radix in places)
+        last = origin + sum(digit.high * radix for digit, radix in places)
+        open_places = [(digit, radix) for digit, radix in places if digit.low < digit.high]
+        fixed = sum(d.cost * (d.low - d.need) for d in digits if d.low == d.high)
+        if not open_places:
+            pairs = ((state, first - state) for state in left if first - state in right)
+            yield from (_Join(left[a] + right[b] + fixed, a, b, fixed) for a, b in pairs)
+            return
+        ordered = sorted(right)
+        for a, loss in left.items():
+            self._budget.check(WORK)
+            candidates = ordered[bisect_left(ordered, first - a) : bisect_left(ordered, last - a + 1)]
+            self._spend(1 + len(candidates))
+            for b in candidates:
+                if loss + right[b] <= self._gap:
+                    values = [(d, (a + b - origin) // radix % d.span) for d, radix in open_places]
+                    if all(d.low <= value <= d.high for d, value in values):
+                        self._spend(4)
+                        slack = fixed + sum(d.cost * (value - d.need) for d, value in values)
+                        yield _Join(loss + right[b] + slack, a, b, slack)
+
+    def _half(self, side: int, allowed: dict[int, int]) -> Graph:
+        """The steps of one sweep, from the middle out. `allowed` bounds the loss at each state."""
+        half = []
+        for variable, moves, before in reversed(self._sides[side]):
+            self._budget.check(WORK)
+            edges: dict[int, list[tuple[int, int]]] = {}
+            earlier: dict[int, int] = {}
+            for state, allowance in allowed.items():
+                for extra, change, total in moves:
+                    source, left = state - change, allowance - extra
+                    if before.get(source, left + 1) <= left:
+                        earlier[source] = max(left, earlier.get(source, left))
+                        tail, head = (state, source) if side else (source, state)
+                        edges.setdefault(tail, []).append((total, head))
+            half.append(Step(variable, edges, {total: loss for loss, _, total in moves}))
+            allowed = earlier
+        return half
+
+    def graph(self, limit: int) -> Graph:
+        """Feasible points that include all whose loss is within the limit, and within the gap."""
+        middle = Step(Variable((), 1, 0, 0), {}, {})
+        allowed: list[dict[int, int]] = [{}, {}]
+        for loss, left, right, slack_loss in self._joins:
+            if loss <= limit:
+                middle.edges.setdefault(left, []).append((left + right, right))
+                middle.losses[left + right] = slack_loss
+                for side, state in enumerate((left, right)):
+                    allowance = limit - loss + self._ends[side][state]
+                    allowed[side][state] = max(allowance, allowed[side].get(state, 0))
+        return [*self._half(0, allowed[0])[::-1], middle, *self._half(1, allowed[1])]
+
+    def least(self, count: int) -> list[int]:
+        """The least losses that lie within the gap, up to `count` of them."""
+        if self.best is None or self.best > self._gap:
+            return []
+        if count == 1:
+            return [self.best]
+        onward = {0: [0]}
+        for _, edges, losses in reversed(self.graph(self._gap)):
+            later, onward = onward, {}
+            for tail, out in edges.items():
+                self._budget.check(WORK)
+                sums = (losses[total] + loss for total, head in out for loss in later[head])
+                onward[tail] = sorted(sums)[:count]
+        return [loss for loss in onward[0] if loss <= self._gap]
 
 
 def widths(relaxation: Relaxation, gap: int) -> list[int]:

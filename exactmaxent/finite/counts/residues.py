@@ -1,4 +1,4 @@
-"""The number of types under one linear equality, at a cost that grows like log n.
+"""The number of types under one linear constraint, at a cost that grows like log n.
 
 The count is [t^s] h_n(t^x_1, ..., t^x_m), with h_n the complete symmetric polynomial. As a sum of
 residues, h_n has one term for each distinct value x, of multiplicity r:
@@ -6,20 +6,23 @@ residues, h_n has one term for each distinct value x, of multiplicity r:
     t^(n x) [ε^(r-1)] (1 + ε)^(n+m-1) Π_y (1 - t^(y-x) + ε)^(-r_y),
 
 over the other values y. Each is a rational function of t, and the Bostan-Mori method finds one
-coefficient of it by halving the index.
+coefficient of it by halving the index. Dividing by 1 - t counts all totals up to s.
 """
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from flint import fmpz, fmpz_poly
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
-from exactmaxent.finite.generating import METHOD, nearer_end
+from exactmaxent.finite.counts.simplex import simplex_cost, simplex_count
+from exactmaxent.finite.marginal import Band, Marginal
 from exactmaxent.finite.route import Plan, WorkingSet
 
+METHOD = "generating-function"
+
+_MAX_VALUES = 1000
 _ONE, _MINUS_T = fmpz_poly([1]), fmpz_poly([0, -1])
 
 
@@ -40,6 +43,7 @@ class _Residue(NamedTuple):
     repeats: int
     gaps: dict[int, int]  # y - x, and how often y occurs
     wanted: int
+    summed: bool
 
     def length(self) -> float:
         degree = sum(abs(gap) * (r + self.repeats - 1) for gap, r in self.gaps.items())
@@ -78,6 +82,7 @@ class _Residue(NamedTuple):
                     / k
                 )
         bottom = product(gap for gap, r in self.gaps.items() for _ in range(r + self.repeats - 1))
+        bottom *= fmpz_poly([1, -self.summed])
         side = (-1) ** sum(r for gap, r in self.gaps.items() if gap < 0)
         return fmpz(side) * series_coefficient(top, bottom, self.wanted, budget)
 
@@ -98,35 +103,29 @@ class _Residue(NamedTuple):
         return Cost(seconds, length * (bits + 200) * (2 + len(self.gaps) * (self.repeats > 1) / 4))
 
 
-def _residues(values: Counter[int], n: int, total: int) -> Iterator[_Residue]:
+def _residues(marginal: Marginal, band: Band, summed: bool) -> Iterator[_Residue]:
+    values = {value: len(letters) for value, letters in zip(band.values, marginal.classes, strict=True)}
     for value, repeats in sorted(values.items()):
         gaps = {other - value: r for other, r in values.items() if other != value}
-        index = total - n * value + sum(gap * r for gap, r in gaps.items() if gap < 0)
+        index = band.high - marginal.n * value + sum(gap * r for gap, r in gaps.items() if gap < 0)
         if index < 0:
             return
-        yield _Residue(repeats, gaps, index)
+        yield _Residue(repeats, gaps, index, summed)
 
 
 def plan_count(working: WorkingSet) -> Plan[Callable[[], int]] | None:
-    system = working.polytope
+    marginal, n, size = working.marginal, working.n, len(working.letters)
     if not working.systems:
         return Plan(METHOD, Cost(0), lambda: 0)
-    if system is None or system.inequalities or len(system.equalities) > 1:
+    if marginal is None or len(marginal.bands) > 1 or len(marginal.classes) > _MAX_VALUES:
         return None
-    n, size = system.n, len(system.letters)
-    if not system.equalities:
-        bits = min(size, magnitude(n)) * (n + size).bit_length()
-        cost = Cost(30 * multiplication_seconds(bits), bits)
-        return Plan(
-            METHOD, cost, lambda: int(fmpz(n + 1).rising(size - 1) / fmpz(1).rising(size - 1))
-        )
-    values, total = nearer_end(system.equalities[0], system)
-    if len(set(values.values())) > 2000:
-        return None
-    residues = list(_residues(Counter(values.values()), n, total))
-    costs = [residue.cost(n, size) for residue in residues]
-    return Plan(
-        METHOD,
-        Cost(sum(cost.seconds for cost in costs), max(cost.bytes for cost in costs)),
-        lambda: int(sum(residue.coefficient(n + size - 1, working.budget) for residue in residues)),
-    )
+    summed = any(band.low < band.high for band in marginal.bands)
+    whole, parts = marginal.bands[0].from_the_ends(n) if marginal.bands else (1, [])
+    residues = [(side, residue) for side, band in parts for residue in _residues(marginal, band, summed)]
+
+    def run() -> int:
+        terms = (side * r.coefficient(n + size - 1, working.budget) for side, r in residues)
+        return int(sum(terms, simplex_count(n, size) if whole else fmpz(0)))
+
+    costs = [residue.cost(n, size) for _, residue in residues] + [simplex_cost(n, size)] * whole
+    return Plan(METHOD, Cost.of(costs), run)

@@ -10,7 +10,7 @@ binary splitting is quasi-linear. Repeated squaring suits a long, dense P and a 
 
 import math
 from collections import deque
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -44,15 +44,17 @@ class _Series(NamedTuple):
         return [(j, a, b) for j, (a, b) in sorted(rule.items()) if j and (a or b)]
 
 
-def _stepped(series: _Series, wanted: Collection[int], budget: Budget) -> dict[int, fmpz]:
-    rule, lead = series.recurrence(), series.terms[0]
+def _stepped(
+    series: _Series, wanted: Collection[int], budget: Budget, start: int = 0, known: Sequence[fmpz] = ()
+) -> dict[int, fmpz]:
+    """`known` may give the coefficients from `start` downwards."""
+    rule, lead, last = series.recurrence(), series.terms[0], max(wanted)
     order = rule[-1][0] if rule else 1
-    window = deque([fmpz(0)] * order, maxlen=order)
-    window.appendleft(series.first())
-    found = {0: window[0]}
-    for k in range(1, max(wanted) + 1):
+    window = deque(known or [series.first(), *[fmpz(0)] * (order - 1)], maxlen=order)
+    found = {k: c for k, c in zip(range(start, -1, -1), window, strict=False) if k in wanted}
+    for k in range(start + 1, last + 1):
         if not k % 64:
-            budget.check(_WORK)
+            budget.check(_WORK, k / last)
         value = fmpz(0)
         for j, a, b in rule:
             value += window[j - 1] * (a - b * k)
@@ -119,13 +121,13 @@ def _blocks(order: float) -> int:
 
 
 def _split(series: _Series, wanted: Collection[int], budget: Budget) -> dict[int, fmpz]:
-    # The last window holds all but the lowest wanted coefficient; one more step gives the rest.
-    last, lead = max(wanted), fmpz(series.terms[0])
-    steps = _Steps(series, _stride(last), budget)
-    leaves, rest = divmod(last - 1, steps.stride)
+    lead = fmpz(series.terms[0])
+    steps = _Steps(series, _stride(max(wanted)), budget)
+    leaves, rest = divmod(min(max(wanted), min(wanted) + steps.order - 1), steps.stride)
     blocks = _blocks(steps.order)
     state, held = fmpz_mat([[1]] + [[0]] * (steps.order - 1)), 0
     for low, high in pairwise(sorted({leaves * i // blocks for i in range(blocks + 1)})):
+        budget.check(_WORK, low / leaves)
         matrix, denominator = steps.between(low, high)
         # c_k is a multiple of P_0^(N - k), so the state need not hold all N powers yet.
         needed = min(high * steps.stride, series.power)
@@ -133,9 +135,7 @@ def _split(series: _Series, wanted: Collection[int], budget: Budget) -> dict[int
         state = matrix * (state * factor.p) / factor.q
     matrix, denominator = steps.at(steps.symbolic(rest), leaves * steps.stride)
     state = matrix * (state * lead ** (series.power - held)) / denominator
-    window = state.entries()
-    top = sum((window[j - 1] * (a - b * last) for j, a, b in series.recurrence()), fmpz(0))
-    return dict(zip(range(last, -1, -1), [top / (series.terms[0] * last), *window], strict=False))
+    return _stepped(series, wanted, budget, leaves * steps.stride + rest, state.entries())
 
 
 def _squared(series: _Series, wanted: Collection[int], budget: Budget) -> dict[int, fmpz]:
@@ -164,7 +164,9 @@ def plan(
     budget: Budget,
     summed: bool = False,
 ) -> tuple[Cost, Callable[[], dict[int, fmpz]]]:
-    """The cheapest way to the wanted coefficients, which lie within deg P of each other."""
+    """The cheapest way to the wanted coefficients, which lie close to each other."""
+    if not wanted:
+        return Cost(0), dict
     series = _Series(terms, power, summed)
     steps, order = magnitude(max(wanted)), magnitude(max(terms) + summed)
     count = len(terms) * (1 + summed)

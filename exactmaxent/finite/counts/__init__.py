@@ -1,0 +1,1 @@
+"""The number of types in a polytope, without visiting them."""

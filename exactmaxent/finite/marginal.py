@@ -1,0 +1,81 @@
+"""A polytope seen through its constraints: a box for a sum of n independent integer vectors.
+
+Letters that no constraint tells apart merge into one class, which has their total weight.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from exactmaxent.finite.system import System
+
+Vector = tuple[int, ...]
+
+
+class Band(NamedTuple):
+    """low <= Σ values[c] k_c <= high, over the classes c."""
+
+    values: Vector
+    low: int
+    high: int
+
+    def from_zero(self, n: int) -> "Band":
+        """The same band with least value 0, and bounds that n draws can reach."""
+        least = min(self.values)
+        values = tuple(value - least for value in self.values)
+        return Band(values, max(self.low - n * least, 0), min(self.high - n * least, n * max(values)))
+
+    def mirrored(self, n: int) -> "Band":
+        return Band(tuple(-value for value in self.values), -self.high, -self.low).from_zero(n)
+
+    def from_nearer_end(self, n: int) -> "Band":
+        return min(self, self.mirrored(n), key=lambda band: band.high)
+
+    def after(self, drawn: Sequence[int]) -> "Band":
+        """The band for the remaining draws, once these classes are drawn."""
+        used = sum(self.values[c] for c in drawn)
+        return Band(self.values, self.low - used, self.high - used)
+
+    def from_the_ends(self, n: int) -> tuple[int, list[tuple[int, "Band"]]]:
+        """The band as 0 or 1 times everything, plus signed bands measured from the nearer end.
+
+        A single total stays single. Otherwise the bands start at 0.
+        """
+        if self.low == self.high:
+            return 0, [(1, self.from_nearer_end(n))]
+        whole, parts, top = 0, [], n * max(self.values)
+        for side, bound in ((1, self.high), (-1, self.low - 1)):
+            if 2 * bound > top:
+                whole += side
+                if bound < top:
+                    parts.append((-side, Band(self.values, bound + 1, top).mirrored(n)))
+            elif bound >= 0:
+                parts.append((side, Band(self.values, 0, bound)))
+        return whole, parts
+
+    def cells(self, n: int) -> list[tuple[int, int, int]]:
+        """Each (class, low, high) that says the same as the band. Of two classes, both do."""
+        sides = (band for band in (self, self.mirrored(n)) if sum(band.values) == 1)
+        return [(band.values.index(1), band.low, band.high) for band in sides]
+
+
+class Marginal(NamedTuple):
+    n: int
+    classes: list[list[int]]  # the letters of each
+    weights: list[int]
+    bands: list[Band]  # each starts from zero
+
+
+def marginal(system: System, weights: Sequence[int]) -> Marginal:
+    touched: dict[int, list[tuple[int, int]]] = {letter: [] for letter in system.letters}
+    for j, (row, _, _) in enumerate(system.ranges):
+        for letter, value in row.items():
+            touched[letter].append((j, value))
+    merged: dict[tuple[tuple[int, int], ...], list[int]] = {}
+    for letter, column in touched.items():
+        merged.setdefault(tuple(column), []).append(letter)
+    classes = list(merged.values())
+    bands = [
+        Band(tuple(row.get(letters[0], 0) for letters in classes), low, high).from_zero(system.n)
+        for row, low, high in system.ranges
+    ]
+    return Marginal(system.n, classes, [sum(weights[i] for i in c) for c in classes], bands)

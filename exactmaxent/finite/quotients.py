@@ -1,0 +1,58 @@
+"""From the sums of a plan to exact fractions or proved decimals."""
+
+from collections.abc import Callable, Sequence
+from typing import cast
+
+from flint import arb, fmpq, fmpz
+
+from exactmaxent.finite.results import SHORT_BITS
+from exactmaxent.finite.route import Plan, Summation, Sums, Weight, WorkingSet
+from exactmaxent.numeric.ball import Ball, enclose
+from exactmaxent.numeric.precision import ratio
+from exactmaxent.numeric.rational import Exact, reduced_quotients
+
+
+def total_weight(working: WorkingSet, sums: Sums) -> Weight:
+    """The weight of all types, on the scale of these sums."""
+    if sums.scale is not None or sums.mass == 0:
+        return sums.scale or fmpz(1)
+    if isinstance(sums.mass, arb):
+        return arb(working.law.total) ** working.n
+    return working.law.total_weight(working.n)
+
+
+def _quotient(top: Weight, bottom: Weight) -> fmpq | arb:
+    if isinstance(top, arb) or isinstance(bottom, arb):
+        return arb(top) / bottom
+    short = top in (0, bottom) or bottom.bit_length() <= SHORT_BITS
+    return fmpq(top, bottom) if short else ratio(top, bottom)
+
+
+def evaluate(
+    working: WorkingSet,
+    plans: Sequence[Plan[Summation]],
+    digits: int | None,
+    fractions: Callable[..., tuple[Sequence[Weight], Weight]],
+    *,
+    signed: bool = False,
+) -> list[Exact] | list[Ball]:
+    """`fractions` picks numerators and their divisor from the sums of the plans.
+
+    Unless they are `signed`, each numerator is either exactly zero or positive, however small.
+    """
+    method = "+".join(sorted({name for plan in plans for name in plan.method.split("+")}))
+    if digits is None:
+        tops, bottom = fractions(*(plan.run(0) for plan in plans))
+        return reduced_quotients(cast(list[fmpz], tops), cast(fmpz, bottom), method)
+    exact: dict[int, Sums] = {}
+    # A difference of second moments near n² loses that much.
+    guard = 2 * working.n.bit_length() * signed
+
+    def compute(bits: int) -> list[fmpq | arb]:
+        found = [exact.get(k) or plan.run(bits + guard) for k, plan in enumerate(plans)]
+        exact.update((k, s) for k, s in enumerate(found) if arb not in map(type, s.flat()))
+        with working.precision(bits + guard):
+            tops, bottom = fractions(*found)
+            return [_quotient(top, bottom) for top in tops]
+
+    return enclose(compute, digits, scale=0 if signed else None, method=method)
