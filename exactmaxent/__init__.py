@@ -51,7 +51,12 @@ __all__ = [
 ]
 
 # Loaded on first use: importing takes longer than most answers do.
-_LAZY = {"concentration": "exactmaxent.finite.concentration", "iprojection": "exactmaxent.limit.projection", "derive": "exactmaxent.symbolic.derive", "verify": "exactmaxent.theorems.verify"}
+_LAZY = {
+    "concentration": "exactmaxent.finite.concentration",
+    "iprojection": "exactmaxent.limit.projection",
+    "derive": "exactmaxent.symbolic.derive",
+    "verify": "exactmaxent.theorems.verify",
+}
 
 
 def __getattr__(name: str) -> Any:

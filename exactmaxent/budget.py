@@ -58,7 +58,9 @@ def multiplication_seconds(bits: float) -> float:
 class Budget:
     """The seconds that one question may take, counted from now. `observer` sees the progress."""
 
-    def __init__(self, seconds: Any = None, observer: Callable[[str, float | None], None] | None = None) -> None:
+    def __init__(
+        self, seconds: Any = None, observer: Callable[[str, float | None], None] | None = None
+    ) -> None:
         if seconds is None:
             seconds = DEFAULT_SECONDS
         is_number = isinstance(seconds, Real) and not isinstance(seconds, bool)

@@ -1,11 +1,15 @@
 """The command line. Results go to standard output, and errors to standard error."""
 
+import os
 import signal
 import sys
 from collections.abc import Sequence
 
 from exactmaxent.cli.arguments import parse_arguments
 from exactmaxent.cli.commands import COMMANDS, REFUSED
+from exactmaxent.cli.workers import executor
+from exactmaxent.display.cells import as_text
+from exactmaxent.display.table import Table
 from exactmaxent.errors import Error
 
 
@@ -13,17 +17,26 @@ def run(argv: Sequence[str]) -> int:
     """Run one command, and return its exit status."""
     try:
         args = parse_arguments(argv)
-        shown, status = COMMANDS[args.command](args)
+        with executor(args) as args.executor:
+            shown, status = COMMANDS[args.command](args)
         text = shown.latex(document=True) if args.document else getattr(shown, args.format)()
     except Error as error:
         print(f"exactmaxent: {error}", file=sys.stderr)
         return REFUSED
+    except KeyboardInterrupt:
+        print("exactmaxent: Interrupted.", file=sys.stderr)
+        return 128 + signal.SIGINT
     print(text.rstrip("\n"))
+    if args.format == "csv" and isinstance(shown, Table):  # CSV has no place for them
+        sys.stderr.writelines(f"{as_text(note)}\n" for note in shown.notes)
     return status
 
 
 def main() -> int:
-    if hasattr(signal, "SIGPIPE"):  # end quietly when a reader such as head stops
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C works even inside a long FLINT call
-    return run(sys.argv[1:])
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:  # a reader such as head has stopped
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return status

@@ -9,7 +9,7 @@ from exactmaxent.errors import InputError, unknown
 
 _EXAMPLE = '--q 1/2,1/3,1/6 --x 0,1,2 --where "E[x] == 1"'
 _FLAGS: dict[str, dict[str, Any]] = {
-    "claim": {"help": "the theorem to check: maxprob or expoc"},
+    "claim": {"help": "maxprob, expoc, sanov, clln, wallis-jaynes or entropy-concentration"},
     "file": {"nargs": "?", "help": "a TOML file with the keys q, x and where; flags replace them"},
     "--q": {"help": "probabilities, or whole numbers as ratios: 0.2,0.8 or 1,4 (default: uniform)"},
     "--x": {
@@ -24,8 +24,24 @@ _FLAGS: dict[str, dict[str, Any]] = {
     },
     "-n": {"metavar": "SIZES", "help": "sample sizes, such as 10,50,1e6"},
     "--counts": {"required": True, "help": "one count for each letter, such as 1,0,5,4"},
+    "--event": {
+        "action": "append",
+        "metavar": "FORMULA",
+        "help": "give the probability of this, given the set",
+    },
+    "--top": {"metavar": "K", "help": "give the K most probable, and all that tie with the last"},
+    "--radius": {"help": "a total variation from the projection, such as 0.02"},
+    "--level": {"help": "the chi-square level for entropy-concentration (default: 0.95)"},
+    "--jobs": {"default": 1, "metavar": "J", "help": "processes for a sweep or a long enumeration"},
+    "--scheduler": {
+        "metavar": "ADDRESS",
+        "help": "use the Dask cluster with this scheduler instead",
+    },
     "--limit": {"metavar": "K", "help": "list only the first K types"},
-    "--digits": {"metavar": "D", "help": "significant digits to prove (default: 15; 6 for verify)"},
+    "--digits": {
+        "metavar": "D",
+        "help": "significant digits to prove (default: 15, and fewer for verify)",
+    },
     "--exact": {"action": "store_true", "help": "give fractions in place of proved decimals"},
     "--method": {
         "help": "force a route; 'enumerate' (or 'lagrange' in the limit) is the definition"
@@ -43,6 +59,8 @@ _FLAGS: dict[str, dict[str, Any]] = {
     },
 }
 _PROBLEM = "file --q --x --where"
+_WORK = "--budget --jobs --scheduler"
+_FINITE = f"{_PROBLEM} -n --digits --exact --method {_WORK}"
 
 
 class _Command(NamedTuple):
@@ -53,11 +71,11 @@ class _Command(NamedTuple):
 
 _COMMANDS = {
     "reproduce": _Command(
-        "recompute the published tables and check Theorems 1 and 2", "--out", "--out out"
+        "recompute the published tables and check the limit theorems", "--out", "--out out"
     ),
     "count": _Command(
         "the number of count vectors in the set",
-        f"{_PROBLEM} -n --method --budget",
+        f"{_PROBLEM} -n --method {_WORK}",
         f"{_EXAMPLE} -n 10,1e9",
     ),
     "types": _Command(
@@ -70,18 +88,26 @@ _COMMANDS = {
     ),
     "probability": _Command(
         "the probability of the set",
-        f"{_PROBLEM} -n --digits --exact --method --budget",
+        f"{_FINITE} --event",
         f"{_EXAMPLE} -n 600",
     ),
     "maxprob": _Command(
         "every most probable count vector",
-        f"{_PROBLEM} -n --digits --exact --method --budget",
+        f"{_FINITE} --top",
         f"{_EXAMPLE} -n 600,1e18",
     ),
     "expoc": _Command(
         "the expected frequencies, given the set",
-        f"{_PROBLEM} -n --digits --exact --method --budget",
-        f"{_EXAMPLE} -n 10,1000 --digits 30",
+        _FINITE,
+        f"{_EXAMPLE} -n 10,1e12 --digits 30",
+    ),
+    "covariance": _Command(
+        "the covariance of the counts, given the set", _FINITE, f"{_EXAMPLE} -n 1e9"
+    ),
+    "concentration": _Command(
+        "the probability of lying near the projection, given the set",
+        f"{_FINITE} --radius",
+        f"{_EXAMPLE} -n 100,1000 --radius 0.02",
     ),
     "iprojection": _Command(
         "the maximum-entropy solution",
@@ -95,7 +121,7 @@ _COMMANDS = {
     ),
     "verify": _Command(
         "whether a limit theorem holds for the problem",
-        f"claim {_PROBLEM} -n --digits --budget",
+        f"claim {_PROBLEM} -n --radius --level --digits {_WORK}",
         f"expoc {_EXAMPLE}",
     ),
 }
@@ -110,7 +136,14 @@ def _attached(argv: Sequence[str]) -> list[str]:
     """argparse takes a value such as -1,0,1 for a flag, unless it is attached with =."""
     result: list[str] = []
     for word in argv:
-        takes_value = result and result[-1] in ("--q", "--x", "--where", "-n", "--counts")
+        takes_value = result and result[-1] in (
+            "--q",
+            "--x",
+            "--where",
+            "--event",
+            "-n",
+            "--counts",
+        )
         if takes_value and word.startswith("-") and word not in _FLAGS:
             result[-1] += "=" + word
         else:
@@ -144,10 +177,14 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     for flag in flags:
         if flag == "-n":
             parser.add_argument("-n", "--n", required=name != "verify", **_FLAGS[flag])
+        elif (name, flag) == ("concentration", "--radius"):
+            parser.add_argument(flag, required=True, **_FLAGS[flag])
         else:
             parser.add_argument(flag, **_FLAGS[flag])
     args, extra = parser.parse_known_intermixed_args(_attached(argv[1:]))
     for word in extra:
+        if word in _FLAGS:
+            parser.error(f"{word} does not apply to this command")
         if word.startswith("--"):
             raise unknown(
                 "flag", word.partition("=")[0], [flag for flag in flags if flag[0] == "-"]

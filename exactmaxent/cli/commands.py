@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,13 @@ from exactmaxent.numeric.rational import to_whole
 from exactmaxent.problem import inputs
 
 DONE, FAILED, REFUSED, UNDECIDED = range(4)
+
+_TITLES = {
+    "count": "Number of types",
+    "probability": "Probability of the set",
+    "event": "Probability of the event, given the set",
+    "concentration": "Probability of lying near the projection, given the set",
+}
 
 Outcome = tuple[Table | Result, int]
 
@@ -38,12 +44,9 @@ def _problem(args: Namespace) -> em.Problem:
     return em.Problem(**given)
 
 
-def _sizes(args: Namespace) -> list[int]:
-    return [inputs.sample_size(n) for n in inputs.entries(args.n, "n")]
-
-
 def _options(args: Namespace) -> dict[str, Any]:
-    options = {key: getattr(args, key) for key in ("digits", "method", "budget") if key in args}
+    keys = "digits", "method", "budget", "event", "top", "radius", "level"
+    options = {key: value for key in keys if (value := getattr(args, key, None)) is not None}
     if getattr(args, "exact", False):
         if args.digits is not None:
             raise em.InputError("--exact and --digits contradict each other. Give one of them.")
@@ -52,21 +55,31 @@ def _options(args: Namespace) -> dict[str, Any]:
     return options
 
 
-def _numbers(question: Callable[..., Any], title: str) -> Callable[[Namespace], Outcome]:
-    def command(args: Namespace) -> Outcome:
-        problem, sizes = _problem(args), _sizes(args)
-        values = [question(problem, n, **_options(args)) for n in sizes]
-        rows = tuple((n, value, value.method) for n, value in zip(sizes, values, strict=True))
-        return Table(title, (N, args.command, "method"), rows), DONE
+def _sweep(args: Namespace) -> list[Any]:
+    question = getattr(em, args.command)
+    return em.sweep(question, _problem(args), args.n, executor=args.executor, **_options(args))
 
-    return command
+
+def _numbers(args: Namespace) -> Outcome:
+    values = zip(inputs.sample_sizes(args.n), _sweep(args), strict=True)
+    title = _TITLES["event" if getattr(args, "event", None) else args.command]
+    rows = tuple((n, value, value.method) for n, value in values)
+    return Table(
+        title, (N, "count" if args.command == "count" else "probability", "method"), rows
+    ), DONE
+
+
+def _results(args: Namespace) -> Outcome:
+    options = {"probabilities": True, "ranked": bool(args.top)} if args.command == "maxprob" else {}
+    first, *rest = (result.table(**options) for result in _sweep(args))
+    return first.stacked(rest), DONE
 
 
 def _types(args: Namespace) -> Outcome:
     problem = _problem(args)
     limit = None if args.limit is None else to_whole(args.limit, "--limit", 1, 10**6)
     rows, notes = [], []
-    for n in _sizes(args):
+    for n in inputs.sample_sizes(args.n):
         if limit is None:
             total = em.count(problem, n, budget=args.budget)
             cells = magnitude(total) * (problem.size + 1)
@@ -89,28 +102,10 @@ def _pmf(args: Namespace) -> Outcome:
     ), DONE
 
 
-def _maxprob(args: Namespace) -> Outcome:
-    problem, tables = _problem(args), []
-    for n in _sizes(args):
-        modes = em.maxprob(problem, n, **_options(args))
-        table = modes.table()
-        rows = tuple((*row[:-1], modes.probability, row[-1]) for row in table.rows)
-        tables.append(
-            replace(
-                table, columns=(*table.columns[:-1], "probability", table.columns[-1]), rows=rows
-            )
-        )
-    return tables[0].stacked(tables[1:]), DONE
-
-
-def _expoc(args: Namespace) -> Outcome:
-    problem = _problem(args)
-    first, *rest = (em.expoc(problem, n, **_options(args)).table() for n in _sizes(args))
-    return first.stacked(rest), DONE
-
-
 def _verify(args: Namespace) -> Outcome:
-    result = em.verify(args.claim, _problem(args), args.n, **_options(args))
+    if args.file is None and args.claim.endswith(".toml"):
+        raise em.InputError(f"Name the claim before the file, as in: verify expoc {args.claim}")
+    result = em.verify(args.claim, _problem(args), args.n, executor=args.executor, **_options(args))
     status = {"holds": DONE, "fails": FAILED, "undecided": UNDECIDED}[result.verdict]
     return result, status if result.bounds_hold else FAILED
 
@@ -147,12 +142,14 @@ def _reproduce(args: Namespace) -> Outcome:
 
 COMMANDS: dict[str, Callable[[Namespace], Outcome]] = {
     "reproduce": _reproduce,
-    "count": _numbers(em.count, "Number of types"),
+    "count": _numbers,
     "types": _types,
     "pmf": _pmf,
-    "probability": _numbers(em.probability, "Probability of the set"),
-    "maxprob": _maxprob,
-    "expoc": _expoc,
+    "probability": _numbers,
+    "concentration": _numbers,
+    "maxprob": _results,
+    "expoc": _results,
+    "covariance": _results,
     "iprojection": lambda args: (em.iprojection(_problem(args), **_options(args)), DONE),
     "derive": lambda args: (em.derive(_problem(args), **_options(args)), DONE),
     "verify": _verify,

@@ -103,7 +103,9 @@ def broken_latex(cell: Cell) -> str:
     """A long number as a paragraph, which may break after every ten digits."""
     text = re.sub(r"e\+?(-?)0*(\d+)", r"$\\times 10^{\1\2}$", as_text(cell))
     runs = re.findall(r"\$.*\$|[^$]{1,10}", text)
-    return "%\n\\hspace{0pt plus 1fil}".join(run.replace("-", "$-$") if run[0] == "-" else run for run in runs)
+    return "%\n\\hspace{0pt plus 1fil}".join(
+        run.replace("-", "$-$") if run[0] == "-" else run for run in runs
+    )
 
 
 def as_latex(cell: Cell) -> str:

@@ -114,13 +114,24 @@ class Table:
         long: dict[str, Cell] = {}
 
         def shortened(cell: Cell) -> Cell:
-            if not isinstance(cell, int | Exact | Ball) or len(text := cells.as_text(cell)) <= _LATEX_NUMBER:
+            if (
+                not isinstance(cell, int | Exact | Ball)
+                or len(text := cells.as_text(cell)) <= _LATEX_NUMBER
+            ):
                 return cell
             long.setdefault(text, cell)
-            rounded, mark = Rounded(Exact(cell) if isinstance(cell, int) else cell, ".10g"), list(long).index(text) + 1
-            return Math(cells.as_text(rounded) + " " * 5, f"$\\approx {cells.number_latex(rounded)}$\\,\\textsuperscript{{({mark})}}")
+            rounded, mark = (
+                Rounded(Exact(cell) if isinstance(cell, int) else cell, ".10g"),
+                list(long).index(text) + 1,
+            )
+            return Math(
+                cells.as_text(rounded) + " " * 5,
+                f"$\\approx {cells.number_latex(rounded)}$\\,\\textsuperscript{{({mark})}}",
+            )
 
-        return replace(self, rows=tuple(tuple(map(shortened, row)) for row in self.rows)), list(long.values())
+        return replace(self, rows=tuple(tuple(map(shortened, row)) for row in self.rows)), list(
+            long.values()
+        )
 
     def latex(self, document: bool = False) -> str:
         """A booktabs table. A wide one continues below, and a long one is a longtable."""
@@ -132,7 +143,10 @@ class Table:
             parts = [_tabular(page, "" if k else title) for k, page in enumerate(pages)]
         else:
             parts = [_tabular(_wrapped(grid, widths), title)]
-        parts += [f"\\noindent\\textsuperscript{{({k})}}\\,{cells.broken_latex(cell)}" for k, cell in enumerate(long, 1)]
+        parts += [
+            f"\\noindent\\textsuperscript{{({k})}}\\,{cells.broken_latex(cell)}"
+            for k, cell in enumerate(long, 1)
+        ]
         parts += [f"\\noindent {cells.as_latex(note)}" for note in self.notes]
         body = "\n\n".join(parts) + "\n"
         return latex_document(body) if document else body
@@ -179,7 +193,10 @@ def _wrapped(grid: Grid, widths: list[int]) -> Grid:
         if width <= 26:
             return cell
         share = room * (width / sum(long) + 1 / len(long)) / 2
-        return Math("", f"\\parbox[t]{{{share:.2f}\\linewidth}}{{\\raggedright {cells.as_latex(cell)}\\strut}}")
+        return Math(
+            "",
+            f"\\parbox[t]{{{share:.2f}\\linewidth}}{{\\raggedright {cells.as_latex(cell)}\\strut}}",
+        )
 
     return [list(map(boxed, row, widths)) for row in grid]
 

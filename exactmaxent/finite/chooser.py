@@ -43,13 +43,19 @@ class _Question(NamedTuple):
             from exactmaxent.finite import unions
 
             add: Callable[..., Plan[Any]]
-            add = partial(unions.add_sums, self.arguments[0]) if self.arguments else unions.add_counts
+            add = (
+                partial(unions.add_sums, self.arguments[0]) if self.arguments else unions.add_counts
+            )
             rounded = any(request.digits for request in self.arguments)
             for parts in unions.decompositions(working, rounded):
-                found = [(side, plan) for side, part in parts if (plan := self.cheapest(part, False))]
+                found = [
+                    (side, plan) for side, part in parts if (plan := self.cheapest(part, False))
+                ]
                 yield add(working, found) if len(found) == len(parts) else None
         for _, module in self.routes:
-            planner: Callable[..., Any] = getattr(import_module(f"exactmaxent.finite.{module}"), self.planner)
+            planner: Callable[..., Any] = getattr(
+                import_module(f"exactmaxent.finite.{module}"), self.planner
+            )
             yield planner(working, *self.arguments)
 
     def cheapest(self, working: WorkingSet, split: bool = True) -> Plan[Any] | None:
@@ -76,7 +82,9 @@ class _Question(NamedTuple):
                 hurry.check("Looking for a smaller n")
         return found
 
-    def choose(self, working: WorkingSet, method: str | None, rounded: "_Question | None" = None) -> Plan[Any]:
+    def choose(
+        self, working: WorkingSet, method: str | None, rounded: "_Question | None" = None
+    ) -> Plan[Any]:
         if method is not None:
             forced = [route for route in self.routes if route[0] == method]
             if not forced:
@@ -100,16 +108,22 @@ class _Question(NamedTuple):
         if (smaller := self.affordable_size(working)) is not None:
             remedies.append(f"use n = {smaller}, which fits")
         work = f"{self.name} at n = {working.n} by the method '{plan.method}'"
-        raise working.budget.refusal(plan.cost, work, *remedies or ["use a smaller n or fewer letters"])
+        raise working.budget.refusal(
+            plan.cost, work, *remedies or ["use a smaller n or fewer letters"]
+        )
 
 
 def for_count(working: WorkingSet, method: str | None) -> Plan[Callable[[], int]]:
     return _Question("Counting", _COUNT_ROUTES, "plan_count").choose(working, method)
 
 
-def for_sums(name: str, working: WorkingSet, request: Request, method: str | None) -> Plan[Summation]:
+def for_sums(
+    name: str, working: WorkingSet, request: Request, method: str | None
+) -> Plan[Summation]:
     question = _Question(name, _SUM_ROUTES, "plan_sums", (request,))
-    rounded = None if request.digits else question._replace(arguments=(request._replace(digits=15),))
+    rounded = (
+        None if request.digits else question._replace(arguments=(request._replace(digits=15),))
+    )
     return question.choose(working, method, rounded)
 
 

@@ -67,7 +67,11 @@ class _Centre:
         columns = zip([1] * len(point), *map(whole_multiple, rows), strict=True)
         tilts = [p / self._q[i] for p, i in zip(point, self.letters, strict=True)]
         for relation in Lattice(dict(enumerate(columns))).kernel:
-            powers = [(int(part), side * e) for i, e in relation.items() for part, side in ((tilts[i].p, 1), (tilts[i].q, -1))]
+            powers = [
+                (int(part), side * e)
+                for i, e in relation.items()
+                for part, side in ((tilts[i].p, 1), (tilts[i].q, -1))
+            ]
             if coprime_powers(powers):
                 return False
         self.p = list(map(as_fmpq, guess))
@@ -82,7 +86,10 @@ class _Centre:
         for k in range(len(self.letters)):
             classes.setdefault(tuple(row[k] for row in rows), []).append(k)
         q = [self._q[i] for i in self.letters]
-        averages = [linear.dot([q[k] for k in c], [values[k] for k in c]) / sum(q[k] for k in c) for c in classes.values()]
+        averages = [
+            linear.dot([q[k] for k in c], [values[k] for k in c]) / sum(q[k] for k in c)
+            for c in classes.values()
+        ]
         basis = [[ONE] * len(classes), *([row[c[0]] for c in classes.values()] for row in rows)]
         relation = linear.relations([*basis, averages]).get(len(basis))
         return None if relation is None else simplified(relation.get(0, ZERO))
@@ -137,7 +144,9 @@ def _ball(centre: _Centre, radius: fmpq) -> Region:
 def check_radius(radius: object) -> fmpq:
     value = to_rational(radius, "The radius")
     if not 0 <= value <= 1:
-        raise InputError(f"The radius is {readable(value)}, but a total variation lies from 0 to 1. Try 0.02.")
+        raise InputError(
+            f"The radius is {readable(value)}, but a total variation lies from 0 to 1. Try 0.02."
+        )
     return value
 
 
@@ -158,7 +167,9 @@ def concentration(
         if len(centre.letters) <= _MAX_FACETED:
             return conditional(problem, working, _facets(centre, working, radius), digits, method)
         radii = sorted({radius - centre.error, radius + centre.error})
-        inner, *outer = (conditional(problem, working, _ball(centre, r), None, method) for r in radii)
+        inner, *outer = (
+            conditional(problem, working, _ball(centre, r), None, method) for r in radii
+        )
         if outer and outer != [inner]:
             raise _undecided(radius)
         return inner if digits is None else Ball(inner, digits, inner.method)

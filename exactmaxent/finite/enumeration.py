@@ -119,8 +119,12 @@ class Enumeration:
         return magnitude(self._estimate[3]) * (working.n * working.law.total).bit_length() / 2
 
 
-def _run_shard(task: Callable[[WorkingSet, Iterator[Line]], T], working: WorkingSet, shard: int, shards: int) -> T:
-    working = replace(working, budget=Budget(working.budget.seconds))  # this process has its own clock
+def _run_shard(
+    task: Callable[[WorkingSet, Iterator[Line]], T], working: WorkingSet, shard: int, shards: int
+) -> T:
+    working = replace(
+        working, budget=Budget(working.budget.seconds)
+    )  # this process has its own clock
     return task(working, Enumeration(working).lines(shard, shards))
 
 
@@ -130,6 +134,8 @@ def _test_seconds(test: Linear | Curved | Opaque, line: Line, size: int) -> floa
         return length * (3 + 1.5 * size) * 1e-6
     function = test.function
     inputs = sum(len(affine.slopes) for affine in function.inputs) * 4e-7
+    if function.entropic is not None:
+        return (6 + size / 5 + 1.5 * math.log2(length + 1)) * 1e-6
     if function.degree is not None:
         return inputs + (8 + function.size + 4 * function.degree**2) * 1e-6
     return inputs + min(1.2 * length, 12 * math.log2(length + 1)) * (4 + function.size) * 7e-7

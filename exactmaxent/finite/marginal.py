@@ -22,7 +22,9 @@ class Band(NamedTuple):
         """The same band with least value 0, and bounds that n draws can reach."""
         least = min(self.values)
         values = tuple(value - least for value in self.values)
-        return Band(values, max(self.low - n * least, 0), min(self.high - n * least, n * max(values)))
+        return Band(
+            values, max(self.low - n * least, 0), min(self.high - n * least, n * max(values))
+        )
 
     def mirrored(self, n: int) -> "Band":
         return Band(tuple(-value for value in self.values), -self.high, -self.low).from_zero(n)

@@ -42,10 +42,14 @@ def working_set(problem: Problem, n: Any, budget: Budget, *, possible: bool = Tr
 
 
 @contextmanager
-def asking(problem: Problem, n: Any, budget: float | None, executor: Any, *, possible: bool = True) -> Iterator[WorkingSet]:
+def asking(
+    problem: Problem, n: Any, budget: float | None, executor: Any, *, possible: bool = True
+) -> Iterator[WorkingSet]:
     """The working set of one question, with its clock and its progress bar running."""
     with tracked(budget) as clock:
-        yield replace(working_set(problem, n, clock, possible=possible), executor=as_executor(executor))
+        yield replace(
+            working_set(problem, n, clock, possible=possible), executor=as_executor(executor)
+        )
 
 
 def optional_digits(digits: object) -> int | None:
@@ -64,7 +68,14 @@ def _mass(problem: Problem, working: WorkingSet, sums: Sums) -> Weight:
     return sums.mass
 
 
-def count(problem: Problem, n: Any, *, method: str | None = None, budget: float | None = None, executor: Any = None) -> Integer:
+def count(
+    problem: Problem,
+    n: Any,
+    *,
+    method: str | None = None,
+    budget: float | None = None,
+    executor: Any = None,
+) -> Integer:
     """The number of count vectors in the working set, including those of probability 0."""
     with asking(problem, n, budget, executor, possible=False) as working:
         plan = chooser.for_count(working, method)
@@ -92,16 +103,24 @@ def types(problem: Problem, n: Any, *, budget: float | None = None) -> Iterator[
     return paced()
 
 
-def pmf(problem: Problem, counts: Any, *, digits: int | None = None, budget: float | None = None) -> Exact | Ball:
+def pmf(
+    problem: Problem, counts: Any, *, digits: int | None = None, budget: float | None = None
+) -> Exact | Ball:
     """The multinomial probability of one count vector, whether or not it lies in the set."""
     counts = inputs.counts(counts, require_problem(problem).size)
     return type_probability(problem.law, counts, optional_digits(digits), Budget(budget))
 
 
-def conditional(problem: Problem, working: WorkingSet, event: Region, digits: int | None, method: str | None) -> Exact | Ball:
+def conditional(
+    problem: Problem, working: WorkingSet, event: Region, digits: int | None, method: str | None
+) -> Exact | Ball:
     """The probability of an event, given the working set."""
-    both = replace(working, region=Region(event.size, All((working.region.condition, event.condition))))
-    plans = [chooser.for_sums("The probability", w, Request(0, digits), method) for w in (working, both)]
+    both = replace(
+        working, region=Region(event.size, All((working.region.condition, event.condition)))
+    )
+    plans = [
+        chooser.for_sums("The probability", w, Request(0, digits), method) for w in (working, both)
+    ]
 
     def fraction(whole: Sums, part: Sums) -> Fractions:
         mass = _mass(problem, working, whole)
@@ -147,7 +166,9 @@ def expoc(
     digits = optional_digits(digits)
     with asking(problem, n, budget, executor) as working:
         plan = chooser.for_sums("ExpOc", working, Request(1, digits), method)
-        found: Any = evaluate(working, [plan], digits, lambda s: (s.first, _mass(problem, working, s) * working.n))
+        found: Any = evaluate(
+            working, [plan], digits, lambda s: (s.first, _mass(problem, working, s) * working.n)
+        )
     return ExpOc(working.n, tuple(found), plan.method)
 
 
@@ -165,10 +186,14 @@ def covariance(
 
     def centred(sums: Sums) -> Fractions:
         mass, first = _mass(problem, working, sums), sums.first
-        return [s * mass - first[k // size] * first[k % size] for k, s in enumerate(sums.second)], mass * mass
+        return [
+            s * mass - first[k // size] * first[k % size] for k, s in enumerate(sums.second)
+        ], mass * mass
 
     with asking(problem, n, budget, executor) as working:
-        working.budget.require(Cost(1e-5 * size**2, 600.0 * size**2), f"A covariance of {size} counts")
+        working.budget.require(
+            Cost(1e-5 * size**2, 600.0 * size**2), f"A covariance of {size} counts"
+        )
         plan = chooser.for_sums("The covariance", working, Request(2, digits), method)
         flat: Any = evaluate(working, [plan], digits, centred, signed=True)
     rows = tuple(tuple(flat[i * size : (i + 1) * size]) for i in range(size))
@@ -198,11 +223,22 @@ def maxprob(
     return MaxProb(working.n, ranks, plan.method)
 
 
-def sweep(question: Callable[..., T], problem: Problem, sizes: Any, *arguments: Any, executor: Any = None, **options: Any) -> list[T]:
+def sweep(
+    question: Callable[..., T],
+    problem: Problem,
+    sizes: Any,
+    *arguments: Any,
+    executor: Any = None,
+    **options: Any,
+) -> list[T]:
     """[question(problem, n, ...) for n in sizes], with the sizes spread over the executor."""
     if not callable(question):
-        raise InputError(f"The question is {clip(repr(question))}, but it must be a function such as expoc.")
-    tasks = [partial(question, problem, n, *arguments, **options) for n in inputs.sample_sizes(sizes)]
+        raise InputError(
+            f"The question is {clip(repr(question))}, but it must be a function such as expoc."
+        )
+    tasks = [
+        partial(question, problem, n, *arguments, **options) for n in inputs.sample_sizes(sizes)
+    ]
     if executor is None:
         return [task() for task in tasks]
     if len(tasks) == 1:

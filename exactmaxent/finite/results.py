@@ -38,7 +38,9 @@ def type_probability(
     if possible:
         cost = Cost((25 + min(len(counts), magnitude(n))) * multiplication_seconds(bits), 2 * bits)
         budget.require(
-            cost, f"The exact probability at n = {n}", "ask for 15 digits in place of an exact value"
+            cost,
+            f"The exact probability at n = {n}",
+            "ask for 15 digits in place of an exact value",
         )
         value = fmpq(law.weight(counts), law.total_weight(n))
     return Exact(value) if digits is None else Ball(value, digits)
@@ -70,7 +72,9 @@ class MaxProb(Result):
     @cached_property
     def types(self) -> Types:
         """From the most probable down, and in lexicographic order within a rank."""
-        return Ranked([rank.types for rank in self.ranks]) if self.ranks[1:] else self.ranks[0].types
+        return (
+            Ranked([rank.types for rank in self.ranks]) if self.ranks[1:] else self.ranks[0].types
+        )
 
     @property
     def ties(self) -> Integer:
@@ -85,17 +89,32 @@ class MaxProb(Result):
     def _to_print(self) -> Table:
         return self.table(cells=SHOWN_ROWS * len(self.types[0]))
 
-    def table(self, probabilities: bool = False, cells: int = MAX_TABLE_CELLS) -> Table:
-        size, ranked = len(self.types[0]), len(self.ranks) > 1
+    def table(
+        self, probabilities: bool = False, ranked: bool = False, cells: int = MAX_TABLE_CELLS
+    ) -> Table:
+        size, ranked = len(self.types[0]), ranked or len(self.ranks) > 1
         most = max(cells // size, 1)
         rows: list[tuple[Cell, ...]] = []
         for place, rank in enumerate(self.ranks, 1):
             shown = rank.types[: max(most - len(rows), 0)]
             extra: list[Cell] = [rank.probability] if probabilities and shown else []
-            rows += [(self.n, *[place] * ranked, *k, rank.types.size, *extra, self.method) for k in shown]
-        columns: tuple[str | Math, ...] = N, *["rank"] * ranked, *indexed("n", size), "ties", *["probability"] * probabilities
+            rows += [
+                (self.n, *[place] * ranked, *k, rank.types.size, *extra, self.method) for k in shown
+            ]
+        columns: tuple[str | Math, ...] = (
+            N,
+            *["rank"] * ranked,
+            *indexed("n", size),
+            "ties",
+            *["probability"] * probabilities,
+        )
         cut = f"At n = {self.n}, the first {len(rows)} of {self.types.size} types are listed."
-        return Table("MaxProb counts", (*columns, "method"), tuple(rows), (cut,) * (len(rows) < self.types.size))
+        return Table(
+            "MaxProb counts",
+            (*columns, "method"),
+            tuple(rows),
+            (cut,) * (len(rows) < self.types.size),
+        )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -129,5 +148,7 @@ class Covariance(Result):
 
     def table(self) -> Table:
         names = indexed("n", len(self.matrix))
-        rows = tuple((self.n, name, *row, self.method) for name, row in zip(names, self.matrix, strict=True))
+        rows = tuple(
+            (self.n, name, *row, self.method) for name, row in zip(names, self.matrix, strict=True)
+        )
         return Table("Covariance of the counts", (N, "count", *names, "method"), rows)

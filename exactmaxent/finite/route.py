@@ -99,7 +99,10 @@ class Request(NamedTuple):
         """The cost of turning exact sums into fractions or balls."""
         count, bits = self.length(len(working.letters)), working.weight_bits
         products = 3 if self.digits else 20 + 5 * count * max(self.order, 1) ** 2
-        return Cost(products * multiplication_seconds(bits) + count * (2e-6 + bits * 3e-11), bits * (count + 4) / 2)
+        return Cost(
+            products * multiplication_seconds(bits) + count * (2e-6 + bits * 3e-11),
+            bits * (count + 4) / 2,
+        )
 
 
 class Plan(NamedTuple, Generic[T]):

@@ -1,19 +1,22 @@
 """The positions on a lattice line at which a condition holds, as sorted half-open spans.
 
-A polynomial is cut where its sign changes, by bisection between the turning points. Any other
-function is enclosed over a whole span, which is split while its sign is in doubt; exact arithmetic
+A polynomial is cut where its sign changes, by bisection between the turning points. Entropy
+and divergence use their convexity. Any other function is enclosed over a whole span, which is split while its sign is in doubt; exact arithmetic
 settles the single points that remain.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import pairwise
 from typing import TypeAlias
 
 from flint import fmpq, fmpq_poly, fmpz_poly
 
 from exactmaxent.budget import Budget
+from exactmaxent.finite.entropic import Run, entropic_runs
 from exactmaxent.finite.walk import Line
 from exactmaxent.numeric import real
+from exactmaxent.numeric.bisection import first
 from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.real import Number
 from exactmaxent.problem import values
@@ -22,7 +25,6 @@ from exactmaxent.problem.sets import SIGNS, All, Any, Condition, Opaque
 from exactmaxent.problem.terms import Function
 
 Span: TypeAlias = tuple[int, int]
-_Run: TypeAlias = tuple[int, int, int | None]  # a span and the sign on it
 
 _NEXT = fmpz_poly([1, 1])
 
@@ -43,15 +45,8 @@ def without(spans: list[Span], holes: list[Span]) -> list[Span]:
     return _merged(zip(ends[::2], ends[1::2], strict=True))
 
 
-def _first(polynomial: fmpz_poly, least: int, low: int, high: int) -> int:
-    """The first t in [low, high] at which an increasing polynomial reaches `least`, or high."""
-    while low < high:
-        middle = (low + high) // 2
-        if polynomial(middle) >= least:
-            high = middle
-        else:
-            low = middle + 1
-    return low
+def _reaching(polynomial: fmpz_poly, least: int, low: int, high: int) -> int:
+    return first(lambda t: polynomial(t) >= least, low, high)
 
 
 def _cuts(polynomial: fmpz_poly, low: int, high: int) -> list[int]:
@@ -67,8 +62,8 @@ def _cuts(polynomial: fmpz_poly, low: int, high: int) -> list[int]:
     for start, end in pairwise(_cuts(difference, low, high)):
         rising = polynomial if difference(start) >= 0 else -polynomial
         if rising(start) <= 0 <= rising(end - 1):
-            zero = _first(rising, 0, start, end)
-            cuts += [zero, zero if rising(zero) else _first(rising, 1, zero, end)]
+            zero = _reaching(rising, 0, start, end)
+            cuts += [zero, zero if rising(zero) else _reaching(rising, 1, zero, end)]
         cuts.append(end)
     return sorted(set(cuts))
 
@@ -96,44 +91,55 @@ class Sections:
             points = (t for span in spans for t in range(*span) if self._accepts(condition, t))
             return _merged((t, t + 1) for t in points)
         function, signs = condition.function, SIGNS[condition.relation]
-        inputs = [
+        runs = (run for span in spans for run in self._runs(function, *span))
+        return _merged((low, high) for low, high, side in runs if side in signs)
+
+    def _inputs(self, function: Function) -> list[tuple[Number, Number]]:
+        """Each affine input as its value at the start, and its change at each step."""
+        start, direction, _ = self._line
+        return [
             (
-                affine.at(self._line.start, self._n),
-                real.total(
-                    affine.slopes[i] * a for i, a in self._line.direction if i in affine.slopes
-                )
+                affine.at(start, self._n),
+                real.total(affine.slopes[i] * a for i, a in direction if i in affine.slopes)
                 / self._n,
             )
             for affine in function.inputs
         ]
-        runs = self._enclosed_runs if function.degree is None else self._polynomial_runs
-        return _merged((a, b) for a, b, side in runs(function, inputs, spans) if side in signs)
+
+    def _exact_sign(self, function: Function, t: int) -> int | None:
+        counts = self._line.at(t)
+        return values.side(function.exact([a.at(counts, self._n) for a in function.inputs]))
+
+    def _runs(self, function: Function, low: int, high: int) -> Iterable[Run]:
+        if function.degree is not None:
+            return self._polynomial_runs(function, low, high)
+        exact = partial(self._exact_sign, function)
+        found = function.entropic and entropic_runs(
+            function.entropic, self._line, self._n, low, high, exact
+        )
+        return found or self._enclosed_runs(function, low, high)
 
     def _accepts(self, condition: Opaque, t: int) -> bool:
         self._budget.check("The enumeration")
         return accepts(condition.predicate, self._line.at(t))
 
-    def _polynomial_runs(
-        self, function: Function, inputs: list[tuple[Number, Number]], spans: list[Span]
-    ) -> Iterator[_Run]:
-        lines = [fmpq_poly([a for a in pair if isinstance(a, fmpq)]) for pair in inputs]
+    def _polynomial_runs(self, function: Function, *span: int) -> Iterator[Run]:
+        lines = [
+            fmpq_poly([a for a in pair if isinstance(a, fmpq)]) for pair in self._inputs(function)
+        ]
         polynomial = function.polynomial(lines).numer()
-        for span in spans:
-            for low, high in pairwise(_cuts(polynomial, *span)):
-                value = polynomial(low)
-                yield low, high, (value > 0) - (value < 0)
+        for low, high in pairwise(_cuts(polynomial, *span)):
+            value = polynomial(low)
+            yield low, high, (value > 0) - (value < 0)
 
-    def _enclosed_runs(
-        self, function: Function, inputs: list[tuple[Number, Number]], spans: list[Span]
-    ) -> list[_Run]:
-        runs: list[_Run] = []
-        pending = list(spans)
+    def _enclosed_runs(self, function: Function, low: int, high: int) -> list[Run]:
+        runs: list[Run] = []
+        pending, inputs = [(low, high)], self._inputs(function)
         with precision(64 + 2 * self._n.bit_length()):
             while pending:
                 self._budget.check("The enumeration")
                 low, high = pending.pop()
-                start = [a + b * low for a, b in inputs]
-                balls = [real.ball(value) for value in start]
+                balls = [real.ball(a + b * low) for a, b in inputs]
                 if high - low > 1:
                     ends = (real.ball(a + b * (high - 1)) for a, b in inputs)
                     balls = [ball.union(end) for ball, end in zip(balls, ends, strict=True)]
@@ -141,7 +147,7 @@ class Sections:
                 if enclosure > 0 or enclosure < 0:
                     runs.append((low, high, 1 if enclosure > 0 else -1))
                 elif high - low == 1:
-                    runs.append((low, high, values.side(function.exact(start))))
+                    runs.append((low, high, self._exact_sign(function, low)))
                 elif high - low <= 6:
                     pending += [(t, t + 1) for t in range(low, high)]
                 else:

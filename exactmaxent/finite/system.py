@@ -38,7 +38,9 @@ class System:
     equalities: tuple[Constraint, ...]
     inequalities: tuple[Constraint, ...]
     others: tuple[Condition, ...]
-    ranges: tuple[tuple[dict[int, int], int, int], ...]  # the constraints again, as (row, low, high)
+    ranges: tuple[
+        tuple[dict[int, int], int, int], ...
+    ]  # the constraints again, as (row, low, high)
 
     def holds(self, counts: Sequence[int]) -> bool:
         """Whether counts that sum to n meet the integer constraints."""
@@ -111,4 +113,6 @@ def integer_system(piece: Piece, n: int, size: int, letters: tuple[int, ...]) ->
             inequalities += [constraint for _, constraint in span.values()]
         else:
             equalities.append(first)
-    return System(n, size, letters, tuple(equalities), tuple(inequalities), tuple(others), tuple(ranges))
+    return System(
+        n, size, letters, tuple(equalities), tuple(inequalities), tuple(others), tuple(ranges)
+    )

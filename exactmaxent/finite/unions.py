@@ -46,7 +46,9 @@ def _disjoint(working: WorkingSet, condition: Condition) -> list[WorkingSet] | N
         if len(first.parts) > _MAX_PARTS:
             return None
         denied = list(map(sets.negated, first.parts))
-        pending += [(tuple(linear), [part, *denied[:i], *rest]) for i, part in enumerate(first.parts)]
+        pending += [
+            (tuple(linear), [part, *denied[:i], *rest]) for i, part in enumerate(first.parts)
+        ]
     return parts
 
 
@@ -78,7 +80,9 @@ def add_counts(_: WorkingSet, plans: Signed[Plan[Callable[[], int]]]) -> Plan[Ca
     return _joined(plans, lambda: sum(side * plan.run() for side, plan in plans))
 
 
-def add_sums(request: Request, working: WorkingSet, plans: Signed[Plan[Summation]]) -> Plan[Summation]:
+def add_sums(
+    request: Request, working: WorkingSet, plans: Signed[Plan[Summation]]
+) -> Plan[Summation]:
     size, law, n = working.region.size, working.law, working.n
     exact = request.digits is None or working.weight_bits < 10**5
 
@@ -90,7 +94,10 @@ def add_sums(request: Request, working: WorkingSet, plans: Signed[Plan[Summation
                 factor: Any = side
                 if sums.scale is not None:
                     factor *= (law.total_weight(n) if exact else arb(law.total) ** n) / sums.scale
-                totals = [t + factor * v if v != 0 else t for t, v in zip(totals, sums.flat(), strict=True)]
+                totals = [
+                    t + factor * v if v != 0 else t
+                    for t, v in zip(totals, sums.flat(), strict=True)
+                ]
         return totals
 
     def run(bits: int) -> Sums:
@@ -101,7 +108,9 @@ def add_sums(request: Request, working: WorkingSet, plans: Signed[Plan[Summation
                 working.budget.check("Subtracting the complement of the set")
                 totals = _proved_zeros(working, totals) if extra == 256 else totals
                 again = once(bits + extra)
-                totals = [t if isinstance(t, fmpz) else new for t, new in zip(totals, again, strict=True)]
+                totals = [
+                    t if isinstance(t, fmpz) else new for t, new in zip(totals, again, strict=True)
+                ]
                 extra *= 2
         return Sums.of(totals, size)
 
@@ -113,10 +122,17 @@ def _proved_zeros(working: WorkingSet, totals: list[Any]) -> list[Any]:
     from exactmaxent.finite.feasibility import has_type
 
     size, condition = working.region.size, working.region.condition
-    letters = [(), *((i,) for i in range(size)), *((i, j) for i in range(size) for j in range(size))]
+    letters = [
+        (),
+        *((i,) for i in range(size)),
+        *((i, j) for i in range(size) for j in range(size)),
+    ]
 
     def occurs(needed: tuple[int, ...]) -> bool:
         seen = (Linear({i: ONE}, ">", ZERO) for i in needed)
         return has_type(replace(working, region=Region(size, All((condition, *seen)))))
 
-    return [t if t > 0 or occurs(needed) else fmpz(0) for t, needed in zip(totals, letters, strict=False)]
+    return [
+        t if t > 0 or occurs(needed) else fmpz(0)
+        for t, needed in zip(totals, letters, strict=False)
+    ]

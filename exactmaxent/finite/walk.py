@@ -137,7 +137,9 @@ class Walk:
         point = (*counts[:first], *[0] * (len(counts) - first))  # nothing is left for the rest
         return Line(point, (), 1) if self.system.holds(point) else None, 0
 
-    def _nodes(self, depth: int, shard: int = 0, shards: int = 1) -> Iterator[tuple[int, Line | None, int]]:
+    def _nodes(
+        self, depth: int, shard: int = 0, shards: int = 1
+    ) -> Iterator[tuple[int, Line | None, int]]:
         """(level, line, children) for each node. Those at `depth` are dealt out to the shards."""
         if self._origin is None:
             return

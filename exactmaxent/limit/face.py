@@ -47,7 +47,10 @@ def _is_clearly_positive(matrix: list[Row]) -> bool:
     if excess is None:
         return False
     with precision(256):
-        rows, guess = arb_mat([list(map(ball, row)) for row in matrix]), arb_mat([[ball(1 + y)] for y in excess])
+        rows, guess = (
+            arb_mat([list(map(ball, row)) for row in matrix]),
+            arb_mat([[ball(1 + y)] for y in excess]),
+        )
         correction = rows.transpose() * (rows * rows.transpose()).solve(rows * guess, nonstop=True)
         return all(value > 0 for value in (guess - correction).entries())
 

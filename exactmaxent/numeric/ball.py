@@ -62,8 +62,12 @@ def _operand(other: Any) -> fmpq | arb | None:
     if isinstance(other, Ball):
         return other._value
     library, kind = type(other).__module__.partition(".")[0], type(other).__name__
-    if (library, kind) == ("mpmath", "constant") or (library == "sympy" and not getattr(other, "is_Number", 0)):
-        raise InputError(f"A Ball cannot be combined with {clip(other)}, which has no proved value. Use its .lower and .upper.")
+    if (library, kind) == ("mpmath", "constant") or (
+        library == "sympy" and not getattr(other, "is_Number", 0)
+    ):
+        raise InputError(
+            f"A Ball cannot be combined with {clip(other)}, which has no proved value. Use its .lower and .upper."
+        )
     if library == "mpmath" and hasattr(other, "_mpf_"):  # its numbers are exact
         sign, mantissa, exponent, _ = other._mpf_
         return arb(((-1) ** sign * int(mantissa), int(exponent))) if mantissa or not other else None

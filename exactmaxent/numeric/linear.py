@@ -67,7 +67,9 @@ def _steepest(costs: dict[int, Number]) -> int:
         return min(costs, key=lambda j: ball(costs[j]).mid())
 
 
-def _descend(tableau: list[list[Number]], basis: list[int], reduced_costs: Callable[[], Row]) -> None:
+def _descend(
+    tableau: list[list[Number]], basis: list[int], reduced_costs: Callable[[], Row]
+) -> None:
     """Run the simplex method on a cost that is bounded below."""
     stalled = 0
     while improving := {j: cost for j, cost in enumerate(reduced_costs()) if sign(cost) < 0}:

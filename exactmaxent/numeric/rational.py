@@ -196,7 +196,9 @@ def read_rational(text: str, name: str) -> fmpq | None:
 
 
 def _numpy_kind(value: object) -> str | None:
-    return None if getattr(value, "ndim", 0) else getattr(getattr(value, "dtype", None), "kind", None)
+    return (
+        None if getattr(value, "ndim", 0) else getattr(getattr(value, "dtype", None), "kind", None)
+    )
 
 
 def is_float(value: object) -> bool:

@@ -36,7 +36,9 @@ def sample_size(n: object) -> int:
 
 def sample_sizes(sizes: object) -> list[int]:
     """One n, or several."""
-    return [sample_size(n) for n in (entries(sizes, "n") if isinstance(sizes, Iterable) else [sizes])]
+    return [
+        sample_size(n) for n in (entries(sizes, "n") if isinstance(sizes, Iterable) else [sizes])
+    ]
 
 
 def _split(text: str) -> list[str]:

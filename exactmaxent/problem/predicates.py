@@ -16,13 +16,18 @@ class Frequency(Exact):
     """An exact number beside which a float means what was typed, as it does in a formula."""
 
     __slots__ = ()
-    __hash__ = Exact.__hash__
 
 
 def _as_typed(operation: Callable[..., Any]) -> Callable[..., Any]:
     def apply(self: Frequency, *others: Any) -> Any:
-        result = operation(self, *(Exact(x) if isinstance(x, float) and isfinite(x) else x for x in others))
-        return Frequency._reduced(result.numerator, result.denominator) if isinstance(result, Exact) else result
+        result = operation(
+            self, *(Exact(x) if isinstance(x, float) and isfinite(x) else x for x in others)
+        )
+        return (
+            Frequency._reduced(result.numerator, result.denominator)
+            if isinstance(result, Exact)
+            else result
+        )
 
     return apply
 

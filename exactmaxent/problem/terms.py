@@ -7,7 +7,7 @@ and keeps affine functions affine, so a constraint is seen to be linear however 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from flint import arb, fmpq
 
@@ -132,6 +132,39 @@ _RING_OPERATIONS: dict[str, Callable[..., Any]] = {
 }
 
 
+class Entropic(NamedTuple):
+    """affine + Σ scale p_i log(p_i/base) over `terms`, with every scale of the sign `side`."""
+
+    side: int
+    affine: Affine
+    terms: Mapping[int, list[tuple[Number, Number]]]
+
+    def __hash__(self) -> int:
+        return id(self.affine)
+
+
+def _entropic(term: Term) -> Entropic | None:
+    affine, sides = Affine({}), set()
+    terms: dict[int, list[tuple[Number, Number]]] = {}
+    for part in term.args if isinstance(term, Apply) and term.op == "add" else ():
+        scale: Number = ONE
+        match part:
+            case Affine():
+                affine = part
+                continue
+            case Apply("mul", (fmpq() | Real() as factor, inner)):
+                scale, part = factor, inner
+        match part:
+            case Apply("relative", (Affine(slopes, fmpq() as offset), fmpq() | Real() as base)) if (
+                list(slopes.values()) == [1] and not offset and real.sign(base) > 0
+            ):
+                terms.setdefault(next(iter(slopes)), []).append((scale, base))
+                sides.add(real.sign(scale))
+            case _:
+                return None
+    return Entropic(sides.pop(), affine, terms) if sides in ({1}, {-1}) else None
+
+
 class Function:
     """A term as a straight-line program, in which a shared subterm is computed once.
 
@@ -156,6 +189,7 @@ class Function:
         self._steps = [(step.op, [slot[id(arg)] for arg in step.args]) for step in steps]
         self.size = sum(len(args) for _, args in self._steps) + len(self.inputs)
         self.degree = self._degree(registers)
+        self.entropic = _entropic(term)
 
     def _degree(self, registers: list[Term]) -> int | None:
         """A bound on the degree of a polynomial with rational coefficients; otherwise None."""

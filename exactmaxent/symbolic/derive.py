@@ -64,14 +64,17 @@ def support(s: Setting) -> Step | None:
     unseen = sorted(set(range(size)) - set(allowed))
     forced = sorted(set(allowed) - set(s.letters))
     dropped = [j for j in range(len(s.constraints)) if j not in s.kept]
-    omitted = "the mean constraint" if len(s.constraints) == 1 else f"mean number {_listed(dropped)} above"
+    omitted = (
+        "the mean constraint"
+        if len(s.constraints) == 1
+        else f"mean number {_listed(dropped)} above"
+    )
     sentences = [
         f"A finite divergence needs $p_i = q_i = 0$ at $i = {_listed(unseen)}$." * bool(unseen),
         f"The constraints force $p_i = 0$ at $i = {_listed(forced)}$." * bool(forced),
         "Let $S$ be the set of the other letters; some feasible $p$ is positive on all of $S$."
         * bool(unseen or forced),
-        f"No multiplier is then needed for {omitted}, which the rest implies."
-        * bool(dropped),
+        f"No multiplier is then needed for {omitted}, which the rest implies." * bool(dropped),
     ]
     text = " ".join(filter(None, sentences))
     return (

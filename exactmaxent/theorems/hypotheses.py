@@ -1,6 +1,6 @@
-"""Whether the repaired Theorems 1 and 2 apply to a set.
+"""Whether the limit theorems apply to a set.
 
-Both need a convex set with a unique I-projection, and δ_n → 0, where δ_n is the least divergence
+Theorems 1 and 2, Sanov's and the conditional law of large numbers need a convex set with a unique I-projection, and δ_n → 0, where δ_n is the least divergence
 of a type less that of the projection. docs/theorems.md has the proofs.
 """
 
@@ -39,11 +39,12 @@ class Hypothesis(NamedTuple):
 
 
 class Findings(NamedTuple):
-    """The verdict on both theorems; `period` divides every n that has a type."""
+    """The verdict on a claim that needs δ_n → 0; `period` divides every n that has a type."""
 
     hypotheses: tuple[Hypothesis, ...]
     verdict: str
     period: int | None
+    thin: bool | None = None  # whether the types lie in a thinner polytope, if that is known
 
 
 def beyond_polytopes(problem: Problem) -> Findings:
@@ -114,4 +115,4 @@ def on_polytope(problem: Problem, limit: Projection, budget: Budget) -> Findings
         Hypothesis(_DENSE, status, prose(reason_text)),
     ]
     verdict = {PROVED: "holds", REFUTED: "fails", UNKNOWN: "undecided"}[status]
-    return Findings(tuple(found), verdict, core.period)
+    return Findings(tuple(found), verdict, core.period, core.smaller)

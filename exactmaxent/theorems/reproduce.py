@@ -1,4 +1,4 @@
-"""Recompute Tables I and II of Grendár and Grendár (2001), and check its Theorems 1 and 2."""
+"""Recompute Tables I and II of Grendár and Grendár (2001), and check the limit theorems."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,21 @@ from exactmaxent.problem.problem import Problem
 from exactmaxent.theorems import published
 from exactmaxent.theorems.verify import Verification, verify
 
-_THEOREMS = {"maxprob": "Theorem 1 (MaxProb)", "expoc": "Theorem 2 (ExpOc)"}
+_THEOREMS = {
+    "maxprob": "Theorem 1 (MaxProb)",
+    "expoc": "Theorem 2 (ExpOc)",
+    "sanov": "Sanov",
+    "clln": "Conditional LLN",
+    "wallis-jaynes": "Wallis-Jaynes",
+    "entropy-concentration": "Entropy concentration",
+}
+# Fixed sizes keep the report the same on every machine. Between 10^4 and 10^6, a ball around the
+# projection holds too many types to visit quickly, and is not yet certain.
+_SIZES = dict.fromkeys(_THEOREMS, (10, 100, 1000, 10**4, 10**6, 10**9, 10**12))
+_SIZES |= {
+    "clln": (10, 100, 1000, 10**6, 10**9, 10**12),
+    "entropy-concentration": (10, 100, 1000, 10**4),
+}
 _COLUMNS = (*indexed("p", 4), *(Math(f"u{i}", f"$u_{{{i}}}$") for i in range(1, 5)))
 _LEGEND = prose(
     "Columns $p$ are for $q = (0.13, 0.09, 0.42, 0.36)$, and columns $u$ for uniform $q$."
@@ -32,6 +46,14 @@ def _problems() -> dict[str, Problem]:
 
 def _four_places(values: Sequence[Exact | Ball]) -> list[Cell]:
     return [Rounded(value, ".4f") for value in values]
+
+
+def _evidence(check: Verification) -> str:
+    last = check.rows[-1]
+    size = f"n = 10^{len(str(last.n)) - 1}"
+    if last.within is None:
+        return f"coverage {last.coverage:.4f} against {last.chi_square:.4f} at {size}"
+    return f"bound met at {sum(row.within for row in check.rows)} of {len(check.rows)} sizes, up to {size}"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -58,16 +80,7 @@ class Reproduction(Result):
             )
         ]
         for prior, check in self.checks:
-            met = sum(row.within is True for row in check.rows)
-            last = f", up to {check.rows[-1].n}" if check.rows else ""
-            rows.append(
-                (
-                    _THEOREMS[check.claim],
-                    prior,
-                    check.verdict,
-                    f"bound met at {met} of {len(check.rows)} sizes{last}",
-                )
-            )
+            rows.append((_THEOREMS[check.claim], prior, check.verdict, _evidence(check)))
         notes = (*self.mismatches, "Everything agrees." if self.passed else "A check FAILED.")
         return Table("Checks", ("claim", "prior", "result", "evidence"), tuple(rows), notes)
 
@@ -160,7 +173,7 @@ def reproduce() -> Reproduction:
         *_compared(tables[1], [*(row.split() for row in published.EXPOC.values()), last]),
     ]
     checks = tuple(
-        (prior, verify(claim, problem))
+        (prior, verify(claim, problem, _SIZES[claim]))
         for claim in _THEOREMS
         for prior, problem in problems.items()
     )

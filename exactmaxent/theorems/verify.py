@@ -4,33 +4,39 @@ The verdict rests on the hypotheses alone, because no table proves a limit. The 
 inequality that must hold at every n, and so checks the computation.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from exactmaxent.budget import Budget
-from exactmaxent.display.cells import Cell, Math, Rounded, prose
+from exactmaxent.display.cells import Math, prose
+from exactmaxent.display.progress import tracked
 from exactmaxent.display.result import Result
 from exactmaxent.display.table import Table
-from exactmaxent.errors import EmptySetError, TooExpensiveError, unknown
+from exactmaxent.errors import Error, InputError, TooExpensiveError, UndecidedError, unknown
+from exactmaxent.finite.concentration import check_radius
+from exactmaxent.finite.parallel import as_executor, gather
 from exactmaxent.finite.results import N
 from exactmaxent.limit.projection import Projection, project
 from exactmaxent.numeric.ball import check_digits
+from exactmaxent.numeric.precision import bits_for, precision
+from exactmaxent.numeric.rational import readable, to_rational
 from exactmaxent.problem import inputs
 from exactmaxent.problem.problem import Problem, require_problem
-from exactmaxent.theorems import hypotheses
-from exactmaxent.theorems.convergence import MEASURES, Observation, observe
+from exactmaxent.theorems import coverage, hypotheses, means, rates
+from exactmaxent.theorems.claims import Study
 from exactmaxent.theorems.hypotheses import PROVED, Hypothesis
 
-_DEFAULT_DIGITS = 6
-_DEFAULT_POWERS = {"maxprob": (1, 2, 3, 4, 6, 9, 12), "expoc": (1, 2, 3, 4)}
-_DEFAULT_ROW_SECONDS = 2.0
-_SUBJECTS = {"maxprob": "MaxProb", "expoc": "ExpOc"}
-_BOUNDS = {
-    "maxprob": r"$\delta_n + m \log(n+1)/n$, where $\delta_n$ is the least $I(\nu\,\|\,q)$ "
-    r"of a type less $I(\hat p\,\|\,q)$",
-    "expoc": r"$-\log(P)/n - I(\hat p\,\|\,q)$, where $P$ is the probability of the set",
+CLAIMS = {
+    "maxprob": means.MAXPROB,
+    "expoc": means.EXPOC,
+    "sanov": rates.SANOV,
+    "clln": coverage.CLLN,
+    "wallis-jaynes": rates.WALLIS_JAYNES,
+    "entropy-concentration": coverage.ENTROPY_CONCENTRATION,
 }
+
+_DEFAULT_ROW_SECONDS = 2.0
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -40,9 +46,9 @@ class Verification(Result):
     claim: str
     verdict: str
     hypotheses: tuple[Hypothesis, ...]
-    rows: tuple[Observation, ...]
-    limit: Projection | None
-    skipped: tuple[int, ...] = ()
+    rows: tuple[Any, ...] = ()
+    limit: Projection | None = None
+    notes: tuple[str | Math, ...] = ()
 
     @property
     def bounds_hold(self) -> bool:
@@ -58,50 +64,31 @@ class Verification(Result):
         )
 
     def preface(self) -> tuple[Table, ...]:
-        title = rf"The claim that {_SUBJECTS[self.claim]}$/n \to \hat p$"
         verdict = "is undecided" if self.verdict == "undecided" else self.verdict
+        title = prose(f"The claim that {CLAIMS[self.claim].statement} {verdict}")
         rows = tuple((h.label, h.status, h.explanation) for h in self.hypotheses)
-        return (Table(prose(f"{title} {verdict}"), ("hypothesis", "status", "reason"), rows),)
+        return (Table(title, ("hypothesis", "status", "reason"), rows),)
 
     def table(self) -> Table:
-        divergence = Math("I(nu||p-hat)", r"$I(\nu\,\|\,\hat p)$")
-        rows: tuple[tuple[Cell, ...], ...] = tuple(
-            (
-                r.n,
-                r.distance,
-                None if r.order is None else Rounded(r.order, ".3f"),
-                r.divergence,
-                r.bound,
-                r.within,
-            )
-            for r in self.rows
-        )
-        notes: list[str | Math] = [
-            prose(
-                rf"The distance is the total variation from {_SUBJECTS[self.claim]} frequencies "
-                r"$\nu$ to $\hat p$; the order is its observed power of $1/n$."
-            ),
-            prose(f"The bound is {_BOUNDS[self.claim]}."),
-        ] * bool(rows)
-        if self.skipped:
-            notes.append(f"Left out as too slow: n = {', '.join(map(str, self.skipped))}.")
-        return Table(
-            prose("At finite $n$"),
-            (N, "distance", "order", divergence, "bound", "within"),
-            rows,
-            tuple(notes),
-        )
+        bounded = any(row.within is not None for row in self.rows)
+        columns = (N, *CLAIMS[self.claim].columns, *["within"] * bounded)
+        rows = tuple(tuple(row[: len(columns)]) for row in self.rows)
+        return Table(prose("At finite $n$"), columns, rows, self.notes)
 
     def data(self) -> dict[str, Any]:
         found = [{"name": h.name, "status": h.status, "reason": h.reason} for h in self.hypotheses]
         return {"claim": self.claim, "verdict": self.verdict, "hypotheses": found, **super().data()}
 
 
-def _default_sizes(claim: str, period: int | None) -> list[int]:
-    if period is None:
-        return []
-    start = period * -(-10 // period)
-    return [n for k in _DEFAULT_POWERS[claim] if (n := start * 10 ** (k - 1)) <= inputs.MAX_N]
+def _observe(claim: str, study: Study, n: int, seconds: float | None, optional: bool) -> Any:
+    """A row, or for an optional one that cannot be had, the reason."""
+    try:
+        with precision(bits_for(study.working_digits)):
+            return CLAIMS[claim].observe(study, n, Budget(seconds))
+    except Error as error:
+        if optional and not isinstance(error, InputError):
+            return error
+        raise
 
 
 def verify(
@@ -109,51 +96,61 @@ def verify(
     problem: Problem,
     n: Any = None,
     *,
+    radius: Any = 0.05,
+    level: Any = 0.95,
     digits: int | None = None,
     budget: float | None = None,
+    executor: Any = None,
 ) -> Verification:
-    """Whether MaxProb ("maxprob") or ExpOc ("expoc") frequencies tend to the I-projection.
+    """Whether a limit theorem holds for this problem.
 
-    `n` gives the sample sizes for the table, and `budget` the seconds for each. By default they
-    rise by powers of ten, and those that have no type or are slow are left out.
+    `claim` is maxprob, expoc, sanov, clln (which uses `radius`), wallis-jaynes or
+    entropy-concentration (which uses `level`). `n` gives the sample sizes for the table, and
+    `budget` the seconds for each step at one size. By default the sizes rise by powers of ten, and
+    those that have no type or are slow are left out.
     """
-    if not isinstance(claim, str) or claim not in MEASURES:
-        raise unknown("claim", claim, MEASURES)
-    digits = _DEFAULT_DIGITS if digits is None else check_digits(digits)
-    constraints = require_problem(problem).region().polytope
-    asked = (
-        None
-        if n is None
-        else sorted(
-            set(map(inputs.sample_size, inputs.entries(n, "n") if isinstance(n, Iterable) else [n]))
+    if not isinstance(claim, str) or claim not in CLAIMS:
+        raise unknown("claim", claim, CLAIMS)
+    theorem, constraints = CLAIMS[claim], require_problem(problem).region().polytope
+    digits = theorem.digits if digits is None else check_digits(digits)
+    radius, level = check_radius(radius), to_rational(level, "The level")
+    if not 0 < level < 1:
+        raise InputError(
+            f"The level is {readable(level)}, but it must lie between 0 and 1. Try 0.95."
         )
-    )
+    asked = None if n is None else sorted(set(inputs.sample_sizes(n)))
     if constraints is None:
-        findings = hypotheses.beyond_polytopes(problem)
-        return Verification(claim, findings.verdict, findings.hypotheses, (), None)
-    findings = hypotheses.on_polytope(
-        problem, project(problem, constraints, 30, "dual", Budget(budget)), Budget(budget)
-    )
-    sizes = asked or _default_sizes(claim, findings.period)
+        found = hypotheses.beyond_polytopes(problem)
+        return Verification(claim, found.verdict, found.hypotheses)
+    rough = project(problem, constraints, 30, "dual", Budget(budget))
+    found = theorem.findings(problem, hypotheses.on_polytope(problem, rough, Budget(budget)))
+    sizes: list[int] = []
+    if found.period is not None:
+        start = found.period * -(-10 // found.period)
+        sizes = asked or [n for k in theorem.powers if (n := start * 10 ** (k - 1)) <= inputs.MAX_N]
     # The divergence from the limit falls like 1/n², so that many digits cancel.
     limit = project(
         problem,
         constraints,
-        digits + 10 + 2 * len(str(max(sizes, default=0))),
+        digits + 4 + 2 * len(str(max(sizes, default=0))),
         "dual",
         Budget(budget),
     )
-    rows: list[Observation] = []
-    skipped: list[int] = []
-    for size in sizes:
-        clock = Budget(budget or (None if asked else _DEFAULT_ROW_SECONDS))
-        try:
-            rows.append(
-                observe(claim, problem, size, limit, rows[-1] if rows else None, digits, clock)
-            )
-        except (EmptySetError, TooExpensiveError) as error:
-            if asked:
-                raise
-            skipped += [size] * isinstance(error, TooExpensiveError)
-    verdict = findings.verdict if all(row.within is not False for row in rows) else "undecided"
-    return Verification(claim, verdict, findings.hypotheses, tuple(rows), limit, tuple(skipped))
+    study = Study(problem, limit, digits, radius, level)
+    seconds = budget or (None if asked else _DEFAULT_ROW_SECONDS)
+    with tracked(float("inf")) as clock:
+        tasks = [partial(_observe, claim, study, size, seconds, not asked) for size in sizes]
+        outcomes = gather(tasks, as_executor(executor), clock, "The table over n")
+    with precision(bits_for(study.working_digits)):
+        rows = theorem.finish(study, [row for row in outcomes if not isinstance(row, Error)])
+    notes = list(theorem.notes(study)) if rows else []
+    for kind, reason in (
+        (TooExpensiveError, "as too slow"),
+        (UndecidedError, "for a tie that could not be decided"),
+    ):
+        if missing := [
+            str(n) for n, row in zip(sizes, outcomes, strict=True) if isinstance(row, kind)
+        ]:
+            notes.append(f"Left out {reason}: n = {', '.join(missing)}.")
+    verdict = found.verdict if all(row.within is not False for row in rows) else "undecided"
+    return Verification(claim, verdict, found.hypotheses, tuple(rows), limit, tuple(notes))

@@ -30,7 +30,9 @@ def reference_moments(case):
     if not mass:
         return mass, None, None
     means = [sum(k[i] * w for k, w in weights.items()) / mass for i in letters]
-    products = [[sum(k[i] * k[j] * w for k, w in weights.items()) / mass for j in letters] for i in letters]
+    products = [
+        [sum(k[i] * k[j] * w for k, w in weights.items()) / mass for j in letters] for i in letters
+    ]
     return mass, means, [[products[i][j] - means[i] * means[j] for j in letters] for i in letters]
 
 
@@ -55,7 +57,11 @@ def check_rounded(problem, n, method, digits, second=False):
     for ball, value in zip(balls, em.expoc(problem, n).frequencies, strict=True):
         assert_encloses(ball, value, digits)
     if second:
-        rows = zip(em.covariance(problem, n, digits=digits, method=method).matrix, em.covariance(problem, n).matrix, strict=True)
+        rows = zip(
+            em.covariance(problem, n, digits=digits, method=method).matrix,
+            em.covariance(problem, n).matrix,
+            strict=True,
+        )
         for ball, value in (pair for row in rows for pair in zip(*row, strict=True)):
             low, high = fraction(ball.lower), fraction(ball.upper)
             assert low <= value <= high
@@ -67,9 +73,19 @@ def small_values(case, rng, span=4):
     m, n = len(case.q), case.n
     anchor = [Fraction(k, n) for k in random_type(rng, n, m)]
     x = {name: [rng.randint(-span, span) for _ in range(m)] for name in "xyz"[: rng.randint(1, 3)]}
-    bands = {name: [mean(column, anchor) + Fraction(side * rng.choice([0, 0, 1, 5, 99]), n) for side in (-1, 1)] for name, column in x.items()}
+    bands = {
+        name: [
+            mean(column, anchor) + Fraction(side * rng.choice([0, 0, 1, 5, 99]), n)
+            for side in (-1, 1)
+        ]
+        for name, column in x.items()
+    }
     where = " and ".join(f"{low} <= E[{name}] <= {high}" for name, (low, high) in bands.items())
-    return case._replace(x=x, where=where, holds=lambda p: all(a <= mean(x[name], p) <= b for name, (a, b) in bands.items()))
+    return case._replace(
+        x=x,
+        where=where,
+        holds=lambda p: all(a <= mean(x[name], p) <= b for name, (a, b) in bands.items()),
+    )
 
 
 @given(generators)
@@ -86,7 +102,9 @@ def test_several_bands_by_generating_functions(rng):
 
 @given(generators)
 def test_bounds_on_cells(rng):
-    case = random_case(rng, ["cell", "count", "max"], tuple(RELATIONS), 4, logic=rng.random() < 0.4, letters=5)
+    case = random_case(
+        rng, ["cell", "count", "max"], tuple(RELATIONS), 4, logic=rng.random() < 0.4, letters=5
+    )
     check_exact(case, "cell-series")
 
 
@@ -106,14 +124,18 @@ def test_any_union_by_the_chosen_routes_and_by_enumeration(rng):
 @given(generators)
 def test_barvinok_agrees_with_enumeration(rng):
     case = random_case(rng, MEANS, ORDERS, 3, logic=rng.random() < 0.2, letters=5, size=40)
-    assert em.count(case.problem, case.n, method="barvinok") == em.count(case.problem, case.n, method="enumerate")
+    assert em.count(case.problem, case.n, method="barvinok") == em.count(
+        case.problem, case.n, method="enumerate"
+    )
 
 
 @given(generators)
 def test_barvinok_agrees_with_residues_at_any_n(rng):
     case = random_case(rng, ["mean"], ORDERS, letters=5)
     n = case.n * 10 ** rng.randint(1, 30)
-    assert em.count(case.problem, n, method="barvinok") == em.count(case.problem, n, method="generating-function")
+    assert em.count(case.problem, n, method="barvinok") == em.count(
+        case.problem, n, method="generating-function"
+    )
 
 
 @THOUSAND
@@ -123,8 +145,18 @@ def test_the_saddle_point_encloses_one_constraint(rng):
     x = [rng.choice([0, 1, 2, 3, 5, 8, -4, 100 if n < 100 else 30]) for _ in range(m)]
     q = [k * rng.choice([1, 1, 1, 10**9]) for k in random_q(rng, m)]
     typical = round(n * Fraction(mean(x, q), sum(q)))
-    total = rng.choice([mean(x, random_type(rng, n, m)), typical, n * min(x), n * max(x)]) + rng.randint(-2, 2)
-    where = rng.choice(["n*E[x] == {0}", "n*E[x] >= {0}", "n*E[x] < {0}", "{0} <= n*E[x] <= {0} + {1}", "abs(n*E[x] - ({0})) > {1}"])
+    total = rng.choice(
+        [mean(x, random_type(rng, n, m)), typical, n * min(x), n * max(x)]
+    ) + rng.randint(-2, 2)
+    where = rng.choice(
+        [
+            "n*E[x] == {0}",
+            "n*E[x] >= {0}",
+            "n*E[x] < {0}",
+            "{0} <= n*E[x] <= {0} + {1}",
+            "abs(n*E[x] - ({0})) > {1}",
+        ]
+    )
     problem = em.Problem(q, x, where.format(total, rng.choice([1, 4, 50])))
     check_rounded(problem, n, "saddle-point", rng.choice([1, 1, 2, 5, 15, 40]), rng.random() < 0.1)
 
@@ -141,7 +173,10 @@ def test_the_saddle_point_encloses_two_constraints(rng):
 def test_windowed_cell_series_enclose_the_exact_weights(rng):
     m, n = rng.randint(2, 7), rng.choice([90, 200, 350])
     anchor, q = random_type(rng, n, m), [k * rng.choice([1, 1, 10**12]) for k in random_q(rng, m)]
-    where = [f"{k - rng.choice([0, 3, 40, n])} <= n{i} <= {k + rng.choice([0, 3, 40, n])}" for i, k in enumerate(anchor, 1)]
+    where = [
+        f"{k - rng.choice([0, 3, 40, n])} <= n{i} <= {k + rng.choice([0, 3, 40, n])}"
+        for i, k in enumerate(anchor, 1)
+    ]
     if rng.random() < 0.2:
         where = f"max(p) >= {max(anchor)}/n"
     check_rounded(em.Problem(q, where=where), n, "cell-series", rng.choice([1, 2, 20]), m < 4)
@@ -156,7 +191,9 @@ def test_the_runners_up_are_ranked_with_their_ties(rng):
     for method in ("search", "enumerate") if expected else ():
         found = em.maxprob(case.problem, case.n, top=top, method=method)
         assert list(found.types) == expected
-        assert [rank.probability for rank in found.ranks] == sorted({weights[k] for k in expected}, reverse=True)
+        assert [rank.probability for rank in found.ranks] == sorted(
+            {weights[k] for k in expected}, reverse=True
+        )
 
 
 @given(generators)

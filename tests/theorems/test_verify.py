@@ -11,7 +11,7 @@ import exactmaxent as em
 from exactmaxent.budget import Budget
 from exactmaxent.finite.modes.least_divergence import least_divergence
 from exactmaxent.finite.questions import working_set
-from exactmaxent.theorems import convergence
+from exactmaxent.theorems import means
 
 CLAIMS = pytest.mark.parametrize("claim", ["maxprob", "expoc"])
 STATISTICS = ["mean", "square", "cell", "pair"]
@@ -85,7 +85,7 @@ def test_the_finite_bounds_hold_on_random_problems(claim, rng):
 
 def test_the_bound_catches_a_wrong_mean(example, monkeypatch):
     other = em.Problem(x=[1, 2, 3, 4], where="E[x] == 3.2")
-    monkeypatch.setattr(convergence, "expoc", lambda _, n, **options: em.expoc(other, n, **options))
+    monkeypatch.setattr(means, "expoc", lambda _, n, **options: em.expoc(other, n, **options))
     result = em.verify("expoc", example, n=1000)
     assert (result.bounds_hold, result.verdict) == (False, "undecided")
 

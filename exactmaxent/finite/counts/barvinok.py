@@ -51,7 +51,9 @@ def _inequalities(system: System) -> dict[tuple[int, ...], int] | None:
     return found
 
 
-def _vertices(rows: _Rows, bounds: Sequence[fmpq], budget: Budget) -> Iterator[tuple[_Rows, fmpq_mat]]:
+def _vertices(
+    rows: _Rows, bounds: Sequence[fmpq], budget: Budget
+) -> Iterator[tuple[_Rows, fmpq_mat]]:
     dimension, matrix = len(rows[0]), fmpq_mat(rows)
     total = math.comb(len(rows), dimension)
     for done, chosen in enumerate(combinations(range(len(rows)), dimension)):
@@ -61,7 +63,9 @@ def _vertices(rows: _Rows, bounds: Sequence[fmpq], budget: Budget) -> Iterator[t
             vertex = fmpq_mat(normals).solve(fmpq_mat([[bounds[j]] for j in chosen]))
         except ZeroDivisionError:
             continue
-        slacks = [value - bound for value, bound in zip((matrix * vertex).entries(), bounds, strict=True)]
+        slacks = [
+            value - bound for value, bound in zip((matrix * vertex).entries(), bounds, strict=True)
+        ]
         if min(slacks) >= 0:
             if slacks.count(fmpq(0)) > dimension:
                 raise _NotGeneric
@@ -115,7 +119,9 @@ def _count(inequalities: dict[tuple[int, ...], int] | None, budget: Budget) -> i
     rows = [list(row) for row in inequalities]
     for seed in count():
         generator = random.Random(seed)
-        bounds = [bound - fmpq(generator.randrange(1, 2**40), 2**40) for bound in inequalities.values()]
+        bounds = [
+            bound - fmpq(generator.randrange(1, 2**40), 2**40) for bound in inequalities.values()
+        ]
         direction = fmpz_mat([[generator.getrandbits(48) for _ in rows[0]]])
         total = fmpq(0)
         try:
@@ -134,7 +140,11 @@ def _count(inequalities: dict[tuple[int, ...], int] | None, budget: Budget) -> i
 
 def plan_count(working: WorkingSet) -> Plan[Callable[[], int]] | None:
     system = working.polytope
-    if system is None or len(system.letters) - 1 - len(system.equalities) > _MAX_DIMENSION or system.size > 200:
+    if (
+        system is None
+        or len(system.letters) - 1 - len(system.equalities) > _MAX_DIMENSION
+        or system.size > 200
+    ):
         return None
     inequalities = _inequalities(system)
     rows = [list(row) for row in inequalities or ()]
@@ -144,7 +154,15 @@ def plan_count(working: WorkingSet) -> Plan[Callable[[], int]] | None:
         subsets = magnitude(math.comb(len(rows), dimension))
         indices = [abs(fmpz_mat(generator.sample(rows, dimension)).det()) for _ in range(12)]
         # A split multiplies the cones by about d, and takes the index to the power 1 - 1/d.
-        cones = sum((1 + math.log2(max(int(index), 1)) / 2) ** min(dimension, 1 + dimension**0.7) for index in indices) / 12
+        cones = (
+            sum(
+                (1 + math.log2(max(int(index), 1)) / 2) ** min(dimension, 1 + dimension**0.7)
+                for index in indices
+            )
+            / 12
+        )
         vertices = min(subsets, 2 * subsets**0.65)
-        seconds = subsets * (1e-5 + 5e-7 * dimension**2) + vertices * cones * (4e-5 + 2e-6 * dimension**2)
+        seconds = subsets * (1e-5 + 5e-7 * dimension**2) + vertices * cones * (
+            4e-5 + 2e-6 * dimension**2
+        )
     return Plan(METHOD, Cost(seconds), lambda: _count(inequalities, working.budget))

@@ -41,5 +41,7 @@ def plan_count(working: WorkingSet) -> Plan[Callable[[], int]] | None:
     widths = Counter(c.high - c.low + 1 for c in cells if c.high - c.low < spare)
     terms = magnitude(min(spare + 1, math.prod(min(r, spare // w) + 1 for w, r in widths.items())))
     each = simplex_cost(n, size)
-    cost = Cost(terms * (each.seconds + 1e-6 * widths.total()), terms * (150 + size / 8) + each.bytes)
+    cost = Cost(
+        terms * (each.seconds + 1e-6 * widths.total()), terms * (150 + size / 8) + each.bytes
+    )
     return Plan(METHOD, cost, lambda: _count(spare, widths, size, working.budget))

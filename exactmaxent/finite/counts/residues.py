@@ -104,7 +104,9 @@ class _Residue(NamedTuple):
 
 
 def _residues(marginal: Marginal, band: Band, summed: bool) -> Iterator[_Residue]:
-    values = {value: len(letters) for value, letters in zip(band.values, marginal.classes, strict=True)}
+    values = {
+        value: len(letters) for value, letters in zip(band.values, marginal.classes, strict=True)
+    }
     for value, repeats in sorted(values.items()):
         gaps = {other - value: r for other, r in values.items() if other != value}
         index = band.high - marginal.n * value + sum(gap * r for gap, r in gaps.items() if gap < 0)
@@ -121,7 +123,9 @@ def plan_count(working: WorkingSet) -> Plan[Callable[[], int]] | None:
         return None
     summed = any(band.low < band.high for band in marginal.bands)
     whole, parts = marginal.bands[0].from_the_ends(n) if marginal.bands else (1, [])
-    residues = [(side, residue) for side, band in parts for residue in _residues(marginal, band, summed)]
+    residues = [
+        (side, residue) for side, band in parts for residue in _residues(marginal, band, summed)
+    ]
 
     def run() -> int:
         terms = (side * r.coefficient(n + size - 1, working.budget) for side, r in residues)

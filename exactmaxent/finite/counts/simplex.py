@@ -14,5 +14,3 @@ def simplex_count(n: int, size: int) -> fmpz:
 def simplex_cost(n: int, size: int) -> Cost:
     bits = magnitude(min(size, n)) * (n + size).bit_length()
     return Cost(2e-6 + 20 * multiplication_seconds(bits), bits)
-
-

@@ -39,14 +39,20 @@ def _ranked_paths(graph: Graph, search: Search, law: Multinomial, keep: int) -> 
             factors[total + 1] = factors[total] * law.gain(letters[0], total // size + 1)
         later, onward, kept = onward, {}, {}
         for tail, out in edges.items():
-            options = [(factors[total] * value, paths, total, name) for total, head in out for value, paths, name in later[head]]
+            options = [
+                (factors[total] * value, paths, total, name)
+                for total, head in out
+                for value, paths, name in later[head]
+            ]
             options.sort(key=itemgetter(0), reverse=True)
             onward[tail], found = [], 0
             for value, group in groupby(options, itemgetter(0)):
                 if found >= keep:
                     break
                 tied, node = list(group), next(names)
-                kept[node] = [Edge(*divmod(total, size if letters else 1), name) for _, _, total, name in tied]
+                kept[node] = [
+                    Edge(*divmod(total, size if letters else 1), name) for _, _, total, name in tied
+                ]
                 onward[tail].append((value, sum(option[1] for option in tied), node))
                 found += onward[tail][-1][1]
         layers.append(Layer(letters, kept))
@@ -83,7 +89,9 @@ def _ranks(working: WorkingSet, systems: list[System], keep: int) -> list[Types]
     ranks: list[Types] = []
     for tied in by_probability(found, itemgetter(0), law):
         pieces = groupby(sorted(tied, key=itemgetter(1)), itemgetter(1))
-        ranks.append(_union([[family for _, _, family in group] for _, group in pieces], working.budget))
+        ranks.append(
+            _union([[family for _, _, family in group] for _, group in pieces], working.budget)
+        )
         if (keep := keep - ranks[-1].size) <= 0:
             break
     return ranks
@@ -97,7 +105,9 @@ def _loosened(linear: Linear, size: int, n: int) -> Linear:
     with precision(64):
         largest = max(log2_bound(real.ball(value)) for value in row)
     unit = fmpq(2) ** (largest - n.bit_length() - 64)
-    return Linear({i: fmpq(-real.floor(-value / unit)) for i, value in enumerate(row)}, ">=", real.ZERO)
+    return Linear(
+        {i: fmpq(-real.floor(-value / unit)) for i, value in enumerate(row)}, ">=", real.ZERO
+    )
 
 
 def plan_modes(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]] | None:
@@ -105,7 +115,10 @@ def plan_modes(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]]
     region, n, systems = working.region, working.n, working.systems
     loosened = any(system.others for system in systems)
     if loosened:
-        pieces = (Piece(tuple(_loosened(c, region.size, n) for c in p.linear), p.others) for p in region.pieces)
+        pieces = (
+            Piece(tuple(_loosened(c, region.size, n) for c in p.linear), p.others)
+            for p in region.pieces
+        )
         systems = list(filter(None, map(working.system, pieces)))
     if any(system.others for system in systems):
         return None
@@ -116,9 +129,13 @@ def plan_modes(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]]
             ranks = _ranks(working, systems, top)
         for counts in chain(*ranks) if loosened else ():
             working.budget.check("Testing the most probable types")
-            if not Sections(Line(counts, (), 1), n, working.budget).where(region.condition, [(0, 1)]):
+            if not Sections(Line(counts, (), 1), n, working.budget).where(
+                region.condition, [(0, 1)]
+            ):
                 plan = scan.plan_modes(working, top)
-                working.budget.require(plan.cost, "MaxProb with a type on a strict irrational bound", "use <= or >=")
+                working.budget.require(
+                    plan.cost, "MaxProb with a type on a strict irrational bound", "use <= or >="
+                )
                 return plan.run()
         return ranks
 

@@ -16,16 +16,12 @@ from exactmaxent.finite.enumeration import METHOD, Enumeration
 from exactmaxent.finite.modes.ties import Types, by_probability
 from exactmaxent.finite.route import Plan, WorkingSet
 from exactmaxent.finite.walk import Line
+from exactmaxent.numeric.bisection import first
 from exactmaxent.problem.law import Counts, Multinomial
 
 
 def _peak(line: Line, law: Multinomial) -> int:
-    low, high = 0, line.length - 1
-    while low < high:
-        middle = (low + high) // 2
-        falls = law.compare(line.at(middle), line.at(middle + 1)) >= 0
-        low, high = (low, middle) if falls else (middle + 1, high)
-    return low
+    return first(lambda t: law.compare(line.at(t), line.at(t + 1)) >= 0, 0, line.length - 1)
 
 
 def _contenders(top: int, working: WorkingSet, lines: Iterator[Line]) -> list[Counts]:
@@ -36,7 +32,10 @@ def _contenders(top: int, working: WorkingSet, lines: Iterator[Line]) -> list[Co
     for line in lines:
         peak = _peak(line, working.law)
         with working.precision(working.n.bit_length() + 32):
-            for side in (range(peak, max(peak - top, -1), -1), range(peak + 1, min(peak + top + 1, line.length))):
+            for side in (
+                range(peak, max(peak - top, -1), -1),
+                range(peak + 1, min(peak + top + 1, line.length)),
+            ):
                 for counts in map(line.at, side):
                     height = working.law.log_weight(counts)
                     if height < reached[0]:
@@ -51,7 +50,9 @@ def _contenders(top: int, working: WorkingSet, lines: Iterator[Line]) -> list[Co
 
 def plan_modes(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]]:
     enumeration = Enumeration(working)
-    per_line = 3e-6 * min(len(working.letters), working.n) + 8e-6 * math.log2(1 + enumeration.line_length)
+    per_line = 3e-6 * min(len(working.letters), working.n) + 8e-6 * math.log2(
+        1 + enumeration.line_length
+    )
     cost = enumeration.cost(per_line, 0)
 
     def run() -> list[Types]:

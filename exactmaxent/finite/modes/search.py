@@ -58,7 +58,13 @@ class Search:
     """
 
     def __init__(
-        self, system: System, law: Multinomial, objective: Objective, budget: Budget, bits: int = 64, keep: int = 1
+        self,
+        system: System,
+        law: Multinomial,
+        objective: Objective,
+        budget: Budget,
+        bits: int = 64,
+        keep: int = 1,
     ) -> None:
         self.system, self._law, self.budget = system, law, budget
         self.leaves: list[Leaf] = []
@@ -198,7 +204,11 @@ class Search:
                 for k, x in zip(totals, self.variables, strict=True)
             ):
                 self._record(
-                    [self._gains.value(totals)], [Step(x, {0: [(k, 0)]}, {}) for x, k in zip(self.variables, totals, strict=True)]
+                    [self._gains.value(totals)],
+                    [
+                        Step(x, {0: [(k, 0)]}, {})
+                        for x, k in zip(self.variables, totals, strict=True)
+                    ],
                 )
             return
         if len(lattice.kernel) > _MAX_BRANCHING_DIMENSION:

@@ -23,8 +23,11 @@ LISTED = 32768  # counts, in all vectors together, that are written out at the s
 _BATCH = 256  # vectors that are written out and sorted at once later
 
 
-def by_probability(items: Iterable[T], counts: Callable[[T], Counts], law: Multinomial) -> Iterator[list[T]]:
+def by_probability(
+    items: Iterable[T], counts: Callable[[T], Counts], law: Multinomial
+) -> Iterator[list[T]]:
     """Groups of exactly equal probability, from the greatest."""
+
     def compare(a: T, b: T) -> int:
         return law.compare(counts(b), counts(a))
 

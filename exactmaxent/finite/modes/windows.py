@@ -83,7 +83,9 @@ class Windows:
                 radixes.append(radixes[-1] * digit.span)
             self._sweep(windows, digits, radixes)
             self._joins = list(self._meet(digits, radixes))
-        greatest = sum(w[-1][0] for w in windows) + sum(d.cost * max(d.high - d.need, 0) for d in digits)
+        greatest = sum(w[-1][0] for w in windows) + sum(
+            d.cost * max(d.high - d.need, 0) for d in digits
+        )
         if greatest > gap:
             self._excluded.append(gap)
         self.best = min(self._joins).loss if self._joins else None
@@ -139,7 +141,10 @@ class Windows:
         # Costly variables add few states, so they go first.
         for v in sorted(range(len(windows)), key=lambda v: (len(windows[v]), -windows[v][-1][0])):
             self._budget.check(WORK)
-            packed = sum(relaxation.columns[v][d.row] * radix for d, radix in zip(digits, radixes, strict=False))
+            packed = sum(
+                relaxation.columns[v][d.row] * radix
+                for d, radix in zip(digits, radixes, strict=False)
+            )
             moves = [(loss, shift * packed, peaks[v] + shift) for loss, shift in windows[v]]
             side = len(states[1]) < len(states[0])
             self._sides[side].append(_Stage(relaxation.gains.variables[v], moves, states[side]))
@@ -173,7 +178,9 @@ class Windows:
         ordered = sorted(right)
         for a, loss in left.items():
             self._budget.check(WORK)
-            candidates = ordered[bisect_left(ordered, first - a) : bisect_left(ordered, last - a + 1)]
+            candidates = ordered[
+                bisect_left(ordered, first - a) : bisect_left(ordered, last - a + 1)
+            ]
             self._spend(1 + len(candidates))
             for b in candidates:
                 if loss + right[b] <= self._gap:

@@ -75,7 +75,9 @@ class _Product(ABC):
             self._budget.check("The product of series")
             half = len(cells) // 2
             self._known[cells] = (
-                self.times(self.product(cells[:half]), self.product(cells[half:])) if half else self.series(cells[0])
+                self.times(self.product(cells[:half]), self.product(cells[half:]))
+                if half
+                else self.series(cells[0])
             )
         return self._known[cells]
 
@@ -117,7 +119,10 @@ def _log_rate(cells: Sequence[Cell], size: int) -> float:
     low, high = -max(logs) - math.log(8 * len(cells)), math.log(8 * size + 8) - min(logs)
     for _ in range(70):
         middle = (low + high) / 2
-        peaks = (min(max(math.exp(min(a + middle, 700)), c.low), c.high) for a, c in zip(logs, cells, strict=True))
+        peaks = (
+            min(max(math.exp(min(a + middle, 700)), c.low), c.high)
+            for a, c in zip(logs, cells, strict=True)
+        )
         low, high = (middle, high) if sum(peaks) < size else (low, middle)
     return low
 
@@ -130,7 +135,9 @@ class _Windowed(_Product):
         log_rate, limit = _log_rate(cells, size), 4.0
         for _ in range(60):  # Newton's method on the mean, which a bound moves from the peak
             super().__init__(size, budget)
-            self._rate = exact_mid(arb(math.exp(log_rate % math.log(2)))) * fmpq(2) ** int(log_rate // math.log(2))
+            self._rate = exact_mid(arb(math.exp(log_rate % math.log(2)))) * fmpq(2) ** int(
+                log_rate // math.log(2)
+            )
             shapes = {cell: self._shape(cell) for cell in set(cells)}
             miss = size - sum((shapes[cell][0] for cell in cells), fmpq(0))
             variance = sum((shapes[cell][1] for cell in cells), fmpq(1, 100))
@@ -163,7 +170,12 @@ class _Windowed(_Product):
                 error += len(terms) * int((1 / (1 - ratio)).ceil())
             sides.append(terms)
         scale = (peak * arb(rate).log() - arb(peak + 1).lgamma()).exp() * arb((1, -self._bits))
-        return _Series(peak - len(sides[0]), fmpz_poly([*sides[0][::-1], 1 << self._bits, *sides[1]]), scale, error)
+        return _Series(
+            peak - len(sides[0]),
+            fmpz_poly([*sides[0][::-1], 1 << self._bits, *sides[1]]),
+            scale,
+            error,
+        )
 
     @staticmethod
     def _error(a: _Series, b: _Series) -> int:
@@ -201,7 +213,9 @@ def _cost(cells: list[Cell], lengths: list[float], bits: float, order: int, grow
     length = sum(lengths) / len(cells) + 1
     tree = path = largest = 0.0
     for level in range(1, max(levels - 1, 1)):
-        largest = length * growth**level * 2 * (bits if growth < 2 else bits * 2**level / len(cells))
+        largest = (
+            length * growth**level * 2 * (bits if growth < 2 else bits * 2**level / len(cells))
+        )
         path += (seconds := 1.5 * multiplication_seconds(largest) + 5e-6)
         tree += seconds * min(len(cells) >> level, 2 * kinds)
     top = length * growth ** (levels - 1)
@@ -209,7 +223,9 @@ def _cost(cells: list[Cell], lengths: list[float], bits: float, order: int, grow
     series = max(lengths) * (5e-7 + bits * 6e-11)
     calls = math.comb(kinds + order - 1, order)
     seconds = tree + series * kinds * (order + 1) + calls * (dot + order * path + 1e-6 * len(cells))
-    return Cost(seconds, largest * (2 + calls * order / 4) + (top + sum(lengths)) * (bits / 4 + 100))
+    return Cost(
+        seconds, largest * (2 + calls * order / 4) + (top + sum(lengths)) * (bits / 4 + 100)
+    )
 
 
 def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation] | None:
@@ -222,11 +238,19 @@ def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation] | None:
         return nothing(METHOD, working, request)
     spans = [magnitude(cell.high - cell.low + 1) for cell in cells]
     factorials = sum(magnitude(cell.high) * math.log2(cell.high + 2) for cell in cells)
-    exact = Cost.of([_cost(cells, spans, working.weight_bits + factorials, order, 2), request.finishing(working)])
+    exact = Cost.of(
+        [
+            _cost(cells, spans, working.weight_bits + factorials, order, 2),
+            request.finishing(working),
+        ]
+    )
     if request.digits is not None and exact.seconds > 1e-3:
         bits, log_rate = request.bits + 2 * n.bit_length() + 30, _log_rate(cells, n)
         peaks = (math.exp(min(math.log(cell.weight) + log_rate, math.log(n))) for cell in cells)
-        windows = [min(span, 2.4 * math.sqrt(bits * peak) + bits / 4) for span, peak in zip(spans, peaks, strict=True)]
+        windows = [
+            min(span, 2.4 * math.sqrt(bits * peak) + bits / 4)
+            for span, peak in zip(spans, peaks, strict=True)
+        ]
 
         def rounded(bits: int) -> Sums:
             with working.precision(bits):
@@ -236,6 +260,8 @@ def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation] | None:
         return Plan(METHOD, _cost(cells, windows, bits, order, 1.42), rounded)
 
     def run(_: int) -> Sums:
-        return moments(working, order, lambda w: _completions(_Exact(size, working.budget), cells, w))
+        return moments(
+            working, order, lambda w: _completions(_Exact(size, working.budget), cells, w)
+        )
 
     return Plan(METHOD, exact, run)

@@ -28,7 +28,9 @@ def _along(line: Line, weight: Any, order: int, working: WorkingSet) -> tuple[An
     mass, ahead, behind, squares = weight, 0 * weight, 0 * weight, 0 * weight
     if line.length > 1:
         direct = order > 1 or (order == 1 and isinstance(weight, arb))
-        steps = zip(range(1, line.length), *working.law.steps(line.start, line.direction), strict=False)
+        steps = zip(
+            range(1, line.length), *working.law.steps(line.start, line.direction), strict=False
+        )
         for _ in range(1, line.length, _CHUNK):
             working.budget.check("The enumeration")
             for t, top, bottom in islice(steps, _CHUNK):
@@ -66,7 +68,9 @@ def _sums(order: int, exact: bool, working: WorkingSet, lines: Iterator[Line]) -
             present = [(i, k, steps.get(i, 0)) for i, k in enumerate(line.start) if k or i in steps]
             for i, a, b in present:
                 for j, c, d in present:
-                    second[i * size + j] += a * c * total + (a * d + b * c) * ahead + b * d * squares
+                    second[i * size + j] += (
+                        a * c * total + (a * d + b * c) * ahead + b * d * squares
+                    )
     return [mass, *first, *second]
 
 
@@ -87,11 +91,17 @@ def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation]:
     if exact:
         per_line = 5e-6 + size * (1e-6 + 2 * multiplication_seconds(bits))
         per_line += (order > 1) * size**2 * (8e-7 + bits * 1e-10)
-        per_type = ratio + bits * (7e-11 * max(order, 1) + 3 * multiplication_seconds(step + 64) / (step + 2000))
+        per_type = ratio + bits * (
+            7e-11 * max(order, 1) + 3 * multiplication_seconds(step + 64) / (step + 2000)
+        )
         cost = enumeration.cost(per_line, per_type, bits * (count + 12) / 8 + step * 4)
     else:
-        per_line = size * (4e-6 + 300 * multiplication_seconds(ball_bits)) + (order > 1) * size**2 * 1e-6
-        cost = enumeration.cost(per_line, ratio + 4e-7 * (order + 1) + ball_bits * 2e-10, step * 4 + count * 200)
+        per_line = (
+            size * (4e-6 + 300 * multiplication_seconds(ball_bits)) + (order > 1) * size**2 * 1e-6
+        )
+        cost = enumeration.cost(
+            per_line, ratio + 4e-7 * (order + 1) + ball_bits * 2e-10, step * 4 + count * 200
+        )
 
     def run(bits: int) -> Sums:
         task = partial(_sums, order, True) if exact else partial(_ball_sums, order, bits)

@@ -36,7 +36,9 @@ def _can_occur(working: WorkingSet, marginal: Marginal, drawn: Drawn) -> bool:
 
     system = working.polytope
     assert system is not None
-    needed = [Constraint(dict.fromkeys(marginal.classes[c], 1), k) for c, k in Counter(drawn).items()]
+    needed = [
+        Constraint(dict.fromkeys(marginal.classes[c], 1), k) for c, k in Counter(drawn).items()
+    ]
     needed = needed if len(marginal.classes) > 1 else []
     system = replace(system, inequalities=(*system.inequalities, *needed))
     return bool(Search(system, working.law, working.law, working.budget).leaves)
@@ -65,6 +67,8 @@ def moments(
     for i, a in enumerate(weights if order > 1 else ()):
         for j, b in enumerate(weights):
             factor = n * (n - 1) * a * b
-            pairs = factor * found[min(kind[i], kind[j]), max(kind[i], kind[j])] if factor else fmpz(0)
+            pairs = (
+                factor * found[min(kind[i], kind[j]), max(kind[i], kind[j])] if factor else fmpz(0)
+            )
             second.append(pairs + first[i] if i == j else pairs)
     return Sums(found[()], first, second)

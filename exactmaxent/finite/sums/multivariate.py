@@ -21,6 +21,7 @@ from exactmaxent.finite.marginal import Band, Marginal
 from exactmaxent.finite.route import Plan, Request, Summation, WorkingSet
 from exactmaxent.finite.sums.generating import METHOD
 from exactmaxent.finite.sums.moments import Drawn, draws, moments, nothing
+from exactmaxent.numeric.bisection import first
 
 _MAX_CONSTRAINTS = 4
 
@@ -33,12 +34,10 @@ def _sheared(band: Band, fixed: Band, n: int) -> Band:
         shift = multiple * fixed.low
         return Band(values, band.low - shift, band.high - shift).from_zero(n)
 
-    low, high = -2 * max(band.values), 2 * max(band.values)
-    while low < high:  # the range is convex in the multiple
-        middle = (low + high) // 2
-        rises = max(less(middle).values) <= max(less(middle + 1).values)
-        low, high = (low, middle) if rises else (middle + 1, high)
-    return less(low)
+    def rises(multiple: int) -> bool:  # the range is convex in the multiple
+        return max(less(multiple).values) <= max(less(multiple + 1).values)
+
+    return less(first(rises, -2 * max(band.values), 2 * max(band.values)))
 
 
 def _arranged(marginal: Marginal) -> list[Band]:
@@ -53,9 +52,9 @@ def _arranged(marginal: Marginal) -> list[Band]:
 
 def _box_sum(sums: Sequence[fmpz], bands: Sequence[Band], radixes: Sequence[int]) -> fmpz:
     """Add the packed coefficients that lie in the bands, given their partial sums from 0."""
-    inner, *outer = bands
+    inner, *others = bands
     total, last = fmpz(0), len(sums) - 1
-    for place in product(*(range(max(band.low, 0), band.high + 1) for band in outer)):
+    for place in product(*(range(max(band.low, 0), band.high + 1) for band in others)):
         start = sum(k * radix for k, radix in zip(place, radixes[1:], strict=False))
         low, high = start + max(inner.low, 0), start + inner.high + 1
         if low < high:
@@ -63,34 +62,40 @@ def _box_sum(sums: Sequence[fmpz], bands: Sequence[Band], radixes: Sequence[int]
     return total
 
 
-def _completions(marginal: Marginal, bands: list[Band], wanted: list[Drawn], budget: Budget) -> list[fmpz]:
-    first, *rest = bands
+def _completions(
+    marginal: Marginal, bands: list[Band], wanted: list[Drawn], budget: Budget
+) -> list[fmpz]:
+    outer, *rest = bands
     power = marginal.n - len(wanted[0])
-    radixes = list(accumulate((marginal.n * max(b.values) + 1 for b in rest), int.__mul__, initial=1))
+    radixes = list(
+        accumulate((marginal.n * max(b.values) + 1 for b in rest), int.__mul__, initial=1)
+    )
     terms = [
         (j, sum(band.values[c] * radix for band, radix in zip(rest, radixes, strict=False)), weight)
-        for c, (j, weight) in enumerate(zip(first.values, marginal.weights, strict=True))
+        for c, (j, weight) in enumerate(zip(outer.values, marginal.weights, strict=True))
     ]
     offset = min(shift for j, shift, _ in terms if not j)
-    lead = sum((fmpz_poly([w]).left_shift(shift - offset) for j, shift, w in terms if not j), fmpz_poly())
+    lead = sum(
+        (fmpz_poly([w]).left_shift(shift - offset) for j, shift, w in terms if not j), fmpz_poly()
+    )
     # At each k, the completions whose range in the first constraint ends there or just above.
     ends: dict[int, list[tuple[int, int]]] = {}
     for index, drawn in enumerate(wanted):
-        _, low, high = first.after(drawn)
+        _, low, high = outer.after(drawn)
         for side, k in ((1, high), (-1, low - 1))[: 1 + (low < high)]:
             ends.setdefault(k, []).append((side, index))
     found = [fmpz(0)] * len(wanted)
     start = (lead**power).left_shift(offset * power)
-    window, running = deque([start], maxlen=max(1, min(max(first.values), first.high))), start
-    for k in range(first.high + 1):
-        budget.check("The generating function", k / (first.high + 1))
+    window, running = deque([start], maxlen=max(1, min(max(outer.values), outer.high))), start
+    for k in range(outer.high + 1):
+        budget.check("The generating function", k / (outer.high + 1))
         if k:
             total = fmpz_poly()
             for j, shift, weight in terms:
                 if 0 < j <= k:
                     total += window[j - 1].left_shift(shift) * (((power + 1) * j - k) * weight)
             window.appendleft(total.right_shift(offset) / (lead * k))
-            running = running + window[0] if first.low < first.high else window[0]
+            running = running + window[0] if outer.low < outer.high else window[0]
         sums = list(accumulate(running.coeffs(), initial=fmpz(0))) if k in ends else []
         for side, index in ends.get(k, ()):
             found[index] += side * _box_sum(sums, [b.after(wanted[index]) for b in rest], radixes)
@@ -104,15 +109,15 @@ def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation] | None:
     bands = _arranged(marginal)
     if any(band.low > band.high for band in bands):
         return nothing(METHOD, working, request)
-    first, *rest = bands
-    steps, count = magnitude(first.high + 1), len(draws(marginal, request.order))
+    outer, *rest = bands
+    steps, count = magnitude(outer.high + 1), len(draws(marginal, request.order))
     length = math.prod(magnitude(marginal.n * max(band.values) + 1) for band in rest)
     each = length * (2e-8 + working.weight_bits * 1.2e-11) + 1.5e-6
-    passes = len(marginal.weights) + 2 + 4 * (first.values.count(0) > 1) * math.log2(length + 1)
+    passes = len(marginal.weights) + 2 + 4 * (outer.values.count(0) > 1) * math.log2(length + 1)
     boxes = count * math.prod(magnitude(band.high - band.low + 1) for band in rest[1:])
     cost = Cost(
         steps * passes * each + min(count, steps) * length * 3e-7 + boxes * 2e-6,
-        (min(magnitude(max(first.values)), steps) + 12) * length * (working.weight_bits / 8 + 40),
+        (min(magnitude(max(outer.values)), steps) + 12) * length * (working.weight_bits / 8 + 40),
     )
 
     def completions(wanted: list[Drawn]) -> list[fmpz]:

@@ -58,7 +58,11 @@ def nodes(
     @cache
     def reach(halves: Vector) -> arb:
         h = [step * half for step, half in zip(steps, halves, strict=True)]
-        return sum((abs(spread[j, k]) * h[j] * h[k] for j in axes for k in axes), arb(0)).abs_upper().sqrt()
+        return (
+            sum((abs(spread[j, k]) * h[j] * h[k] for j in axes for k in axes), arb(0))
+            .abs_upper()
+            .sqrt()
+        )
 
     def cleared(lows: Vector, highs: Vector) -> bool:
         total = 0

@@ -45,7 +45,11 @@ class _Series(NamedTuple):
 
 
 def _stepped(
-    series: _Series, wanted: Collection[int], budget: Budget, start: int = 0, known: Sequence[fmpz] = ()
+    series: _Series,
+    wanted: Collection[int],
+    budget: Budget,
+    start: int = 0,
+    known: Sequence[fmpz] = (),
 ) -> dict[int, fmpz]:
     """`known` may give the coefficients from `start` downwards."""
     rule, lead, last = series.recurrence(), series.terms[0], max(wanted)

@@ -31,7 +31,9 @@ _MAX_BANDS = 130
 _MAX_AXES = 5
 
 
-def _chernoff(p: Sequence[arb], values: Sequence[int], size: int, depth: arb, deviation: arb) -> int:
+def _chernoff(
+    p: Sequence[arb], values: Sequence[int], size: int, depth: arb, deviation: arb
+) -> int:
     """An h that the total of `size` draws exceeds with probability at most exp(-depth)."""
 
     def bound(t: arb) -> arb:
@@ -83,7 +85,11 @@ class _Rule:
         self.p, self._normaliser = tilt.law()
         deviations = _deviations(tilt, self.p, size)
         lost = sum(
-            ((4 + 4 * d).log() for d, b, a in zip(deviations, tilt.bands, tilt.multipliers, strict=True) if a != 0 or b.high - b.low < d),
+            (
+                (4 + 4 * d).log()
+                for d, b, a in zip(deviations, tilt.bands, tilt.multipliers, strict=True)
+                if a != 0 or b.high - b.low < d
+            ),
             arb(len(tilt.bands) + 1).log(),
         )
         self.depth = (lost + 0.7 * bits).upper()
@@ -91,9 +97,13 @@ class _Rule:
         self.axes: list[_Axis] = []
         for band, slope, deviation in zip(tilt.bands, tilt.multipliers, deviations, strict=True):
             offsets = [sum(band.values[c] for c in drawn) for drawn in shifts]
-            low = min(offsets) - _chernoff(self.p, [-x for x in band.values], size, self.depth, deviation)
+            low = min(offsets) - _chernoff(
+                self.p, [-x for x in band.values], size, self.depth, deviation
+            )
             high = max(offsets) + _chernoff(self.p, band.values, size, self.depth, deviation)
-            if slope != 0 or band.low > low or band.high < high:  # else it holds in the whole window
+            if (
+                slope != 0 or band.low > low or band.high < high
+            ):  # else it holds in the whole window
                 self.axes.append(self._axis(band, slope, low, high))
         bands = [Band(axis.values, 0, 0) for axis in self.axes]
         self.spread = covariance(self.p, bands) if bands else None
@@ -104,7 +114,9 @@ class _Rule:
         if slope != 0:  # farther from the corner than this, g < ε
             reach = floor_mid((self.depth / abs(slope)).upper()) + 1
             first, last = max(first, corner - reach), min(last, corner + reach)
-        return _Axis(band.values, slope, corner, first, last, (max(high - first, last - low, 0) + 1) | 1)
+        return _Axis(
+            band.values, slope, corner, first, last, (max(high - first, last - low, 0) + 1) | 1
+        )
 
     def _integrals(self, offsets: list[Vector], budget: Budget) -> tuple[list[arb], arb]:
         """The kept part of the trapezoid rule for each offset, and the sum of g."""
@@ -134,7 +146,11 @@ class _Rule:
         totals = [acb(0)] * len(offsets)
         periods = [axis.period for axis in axes]
         threshold = (-(-2 * self.depth / size).expm1()).upper()
-        for count, node in enumerate(peaks.nodes(self.p, points, self.spread, periods, lambda k: waves(k)[1], threshold, budget)):
+        for count, node in enumerate(
+            peaks.nodes(
+                self.p, points, self.spread, periods, lambda k: waves(k)[1], threshold, budget
+            )
+        ):
             phases, phi = waves(node)
             term = (phi.log() * size).exp() if phi.real > 0 and size > 64 else phi**size
             for j, k in enumerate(node):
@@ -150,13 +166,17 @@ class _Rule:
         return [total.real / math.prod(periods) for total in totals], mass
 
     def weights(self, shifts: Sequence[Drawn], budget: Budget) -> list[arb]:
-        offsets = [tuple(sum(axis.values[c] for c in drawn) for axis in self.axes) for drawn in shifts]
+        offsets = [
+            tuple(sum(axis.values[c] for c in drawn) for axis in self.axes) for drawn in shifts
+        ]
         distinct = list(dict.fromkeys(offsets))
         integrals, mass = self._integrals(distinct, budget)
         error = plus_minus((self._tails + mass) * (-self.depth).exp())
         found = {}
         for offset, integral in zip(distinct, integrals, strict=True):
-            back = (axis.slope * (v - axis.corner) for axis, v in zip(self.axes, offset, strict=True))
+            back = (
+                axis.slope * (v - axis.corner) for axis, v in zip(self.axes, offset, strict=True)
+            )
             found[offset] = sum(back, self.size * self._normaliser.log()).exp() * (integral + error)
         return [found[offset] for offset in offsets]
 
@@ -169,7 +189,11 @@ class _Rule:
             return Cost(seconds)
         grid = math.prod(magnitude(axis.period) for axis in self.axes) / 2 + 1
         radius = math.sqrt(2 * float(self.depth) / magnitude(self.size))
-        volume = math.pi ** (count / 2) / math.gamma(count / 2 + 1) * (1.15 * radius / 2 / math.pi) ** count
+        volume = (
+            math.pi ** (count / 2)
+            / math.gamma(count / 2 + 1)
+            * (1.15 * radius / 2 / math.pi) ** count
+        )
         determinant = float(abs(self.spread.det()).mid().sqrt())
         kept, boxes = min(grid, grid * volume / (determinant or 1e-300) + 1), 1.0
         for j, axis in enumerate(self.axes):
@@ -180,11 +204,16 @@ class _Rule:
         boxes = min(grid, 3 * boxes + 4**count * math.log2(grid) + kept / 3)
         phases = (classes + offsets) * min(kept + boxes, count * (kept + boxes) ** (1 / count) * 3)
         node = 5e-6 + product * (25 + 2 * (classes + offsets) * count)
-        return Cost(seconds + (kept + boxes) * node + phases * 14 * product, min(phases, 1e6) * (200 + bits / 4))
+        return Cost(
+            seconds + (kept + boxes) * node + phases * 14 * product,
+            min(phases, 1e6) * (200 + bits / 4),
+        )
 
 
 def _deviations(tilt: Tilt, p: Sequence[arb], size: int) -> list[arb]:
-    return [(size * abs(covariance(p, [band])[0, 0])).abs_upper().sqrt().mid() for band in tilt.bands]
+    return [
+        (size * abs(covariance(p, [band])[0, 0])).abs_upper().sqrt().mid() for band in tilt.bands
+    ]
 
 
 class _Integration:
@@ -202,11 +231,17 @@ class _Integration:
             return
         with working.precision(32 + self.tilt.extra_bits):
             p, _ = self.tilt.law()
-            limits = [(mean(p, b.values), d + 1) for b, d in zip(self.tilt.bands, _deviations(self.tilt, p, self.size), strict=True)]
+            limits = [
+                (mean(p, b.values), d + 1)
+                for b, d in zip(self.tilt.bands, _deviations(self.tilt, p, self.size), strict=True)
+            ]
             close = {
                 c: i
                 for i, c in enumerate(self.tilt.classes)
-                if all(abs(b.values[i] - centre) < limit for b, (centre, limit) in zip(self.tilt.bands, limits, strict=True))
+                if all(
+                    abs(b.values[i] - centre) < limit
+                    for b, (centre, limit) in zip(self.tilt.bands, limits, strict=True)
+                )
             }
         possible = set(self.tilt.classes)
         for drawn in self.wanted:
@@ -242,7 +277,9 @@ class _Integration:
         found = {drawn: self._alone(drawn, bits) for drawn in self.far}
         if self.tilt is not None and (shifts := list(self.near.values())):
             with self._precision(self.tilt, bits):
-                weights = _Rule(self.tilt, self.size, shifts, bits).weights(shifts, self._working.budget)
+                weights = _Rule(self.tilt, self.size, shifts, bits).weights(
+                    shifts, self._working.budget
+                )
             found |= zip(self.near, weights, strict=True)
         return [found.get(drawn, fmpz(0)) for drawn in self.wanted]
 

@@ -70,7 +70,9 @@ def _rows(bands: Sequence[Band], n: int) -> tuple[list[Row], list[bool], list[tu
     return rows, signed, origins
 
 
-def _solved(classes: list[int], weights: list[int], bands: list[Band], n: int, budget: Budget) -> Tilt:
+def _solved(
+    classes: list[int], weights: list[int], bands: list[Band], n: int, budget: Budget
+) -> Tilt:
     """For bands that a distribution positive on every class meets strictly."""
     rows, signed, origins = _rows(bands, n)
     face = Face(list(range(len(classes))), [k for k, is_signed in enumerate(signed) if is_signed])
@@ -116,7 +118,10 @@ def _decorrelated(tilt: Tilt, count: int, n: int) -> list[Band]:
         roots, shift = [value.sqrt() for value in p], 24 + n.bit_length()
         centres = [mean(p, band.values) for band in equalities]
         scaled = [
-            [floor_mid(root * (x - centre), shift) for root, x in zip(roots, band.values, strict=True)]
+            [
+                floor_mid(root * (x - centre), shift)
+                for root, x in zip(roots, band.values, strict=True)
+            ]
             for band, centre in zip(equalities, centres, strict=True)
         ]
         nothing = Band((0,) * len(p), 0, 0)
@@ -125,8 +130,12 @@ def _decorrelated(tilt: Tilt, count: int, n: int) -> list[Band]:
         sheared = []
         for band in others:
             *rows, _ = covariance(p, [*equalities, band]).tolist()
-            slopes = arb_mat([r[:-1] for r in rows]).solve(arb_mat([r[-1:] for r in rows]), algorithm="approx")
-            sheared.append(_combined([-floor_mid(b + 0.5) for b in slopes.entries()], equalities, band, n))
+            slopes = arb_mat([r[:-1] for r in rows]).solve(
+                arb_mat([r[-1:] for r in rows]), algorithm="approx"
+            )
+            sheared.append(
+                _combined([-floor_mid(b + 0.5) for b in slopes.entries()], equalities, band, n)
+            )
     return equalities + sheared
 
 
@@ -148,7 +157,9 @@ def tilted(weights: Sequence[int], bands: Sequence[Band], n: int, budget: Budget
         return None
     loose = [band.from_zero(n) for band in kept if band.low < band.high]
     weights = [weights[c] for c in face.letters]
-    tilt = _solved(face.letters, weights, equalities + [b for b in loose if max(b.values)], n, budget)
+    tilt = _solved(
+        face.letters, weights, equalities + [b for b in loose if max(b.values)], n, budget
+    )
     if not equalities or len(tilt.bands) == 1:
         return tilt
     reduced = [band for band in _decorrelated(tilt, len(equalities), n) if max(band.values)]

@@ -1,0 +1,62 @@
+"""The executor that --jobs or --scheduler asks for."""
+
+import signal
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from exactmaxent.display import progress
+from exactmaxent.errors import InputError
+from exactmaxent.numeric.rational import to_whole
+
+
+def _start_worker() -> None:
+    """The parent alone draws the bar and answers Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    progress.silenced = True
+
+
+@contextmanager
+def _processes(jobs: int) -> Iterator[Any]:
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import active_children
+
+    others = active_children()
+    with ProcessPoolExecutor(jobs, initializer=_start_worker) as pool:
+        try:
+            yield pool
+        except BaseException:
+            for worker in set(active_children()).difference(others):
+                worker.terminate()
+            raise
+
+
+def _cluster(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "--scheduler needs Dask. Install it with: pip install distributed"
+        ) from None
+    try:
+        return Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address}: {error}. Check the address."
+        ) from None
+
+
+@contextmanager
+def executor(args: Namespace) -> Iterator[Any]:
+    jobs, address = (
+        to_whole(getattr(args, "jobs", 1), "--jobs", 1, 1024),
+        getattr(args, "scheduler", None),
+    )
+    if jobs > 1 and address:
+        raise InputError("--jobs and --scheduler contradict each other. Give one of them.")
+    if jobs == 1 and not address:
+        yield None
+        return
+    with _cluster(address) if address else _processes(jobs) as pool:
+        yield pool

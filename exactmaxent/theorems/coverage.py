@@ -1,0 +1,155 @@
+"""Concentration: near the projection in total variation (the conditional law of large numbers),
+and near its entropy (Jaynes' entropy concentration theorem)."""
+
+from typing import NamedTuple
+
+from flint import arb, fmpq
+
+from exactmaxent.budget import Budget
+from exactmaxent.display.cells import prose
+from exactmaxent.finite.concentration import concentration
+from exactmaxent.finite.questions import probability
+from exactmaxent.limit.projection import linear_constraints, prepare
+from exactmaxent.numeric.ball import Ball
+from exactmaxent.numeric.precision import floor_mid
+from exactmaxent.numeric.rational import readable
+from exactmaxent.problem.problem import Problem
+from exactmaxent.theorems.claims import Claim, Study
+from exactmaxent.theorems.hypotheses import PROVED, REFUTED, UNKNOWN, Findings, Hypothesis
+
+
+class Nearness(NamedTuple):
+    """`probability` is that of the ball around the projection, given the set."""
+
+    n: int
+    probability: Ball
+    lower: Ball
+    within: bool
+
+
+def _at_clln(study: Study, n: int, budget: Budget) -> Nearness:
+    inside = concentration(
+        study.problem, n, study.radius, digits=study.digits + 4, budget=budget.seconds
+    )
+    assert isinstance(inside, Ball)
+    # Outside the ball, a type's divergence exceeds the least by 2 radius², by Pinsker's inequality.
+    excess = (
+        study.types_factor(n)
+        + study.rate(n, budget)
+        - study.limit.divergence.arb()
+        - 2 * study.radius**2
+    )
+    lower = arb(0) if excess > 0 else -(n * excess).expm1()
+    return Nearness(n, study.shown(inside.arb()), study.shown(lower), not inside.arb() < lower)
+
+
+CLLN = Claim(
+    r"the frequencies concentrate at $\hat p$",
+    ("probability", "lower"),
+    lambda study: (
+        prose(
+            rf"The probability is that of a total variation up to $r = {readable(study.radius)}$ from $\hat p$, given the set."
+        ),
+        prose(
+            r"The bound is $1 - (n+1)^m \exp(-n(I(\hat p\,\|\,q) + 2r^2))/P$, where $P$ is the probability of the set."
+        ),
+    ),
+    _at_clln,
+)
+
+
+class Coverage(NamedTuple):
+    """The probability that 2n times the excess divergence is at most `threshold`, given the set."""
+
+    n: int
+    threshold: Ball
+    coverage: Ball
+    chi_square: Ball
+    within: None = None
+
+
+def _freedom(problem: Problem) -> int:
+    solver = prepare(problem, linear_constraints(problem, "verify"), Budget())
+    return len(solver.face.letters) - 1 - len(solver.independent)
+
+
+def _chi_square(x: arb, freedom: int) -> arb:
+    return (x / 2).gamma_lower(arb(freedom) / 2, regularized=1) if freedom else arb(1)
+
+
+def _quantile(level: fmpq, freedom: int) -> arb:
+    """Roughly; the row reports the exact chi-square value at the threshold that it uses."""
+    low, high = arb(0), arb(1)
+    while _chi_square(high, freedom) < level:
+        high *= 2
+    for _ in range(50 if freedom else 0):
+        middle = (low + high) / 2
+        low, high = (middle, high) if _chi_square(middle, freedom) < level else (low, middle)
+    return high
+
+
+def _at_entropy(study: Study, n: int, budget: Budget) -> Coverage:
+    freedom, least = _freedom(study.problem), study.limit.divergence.arb()
+    bits = n.bit_length() + 44
+    bound = fmpq(floor_mid(least + _quantile(study.level, freedom) / (2 * n), bits), 2**bits)
+    excess, event = bound - least, [f"I(p, q) <= {bound}"]
+    # In the set, I(ν‖q) - I(p̂‖q) = I(ν‖p̂) >= (ν_i - p̂_i)²/(2 max(ν_i, p̂_i)), which gives a box.
+    for i, p in enumerate(ball.arb() for ball in study.limit.p):
+        low, high = p - (2 * p * excess).sqrt(), p + excess + (excess**2 + 2 * p * excess).sqrt()
+        event.append(
+            f"{floor_mid((n * low).lower())} <= n{i + 1} <= {floor_mid((n * high).upper())}"
+        )
+    covered = probability(study.problem, n, event, digits=study.digits, budget=budget.seconds)
+    assert isinstance(covered, Ball)
+    return Coverage(
+        n, study.shown(2 * n * excess), covered, study.shown(_chi_square(2 * n * excess, freedom))
+    )
+
+
+def _on_a_rational_plane(problem: Problem, found: Findings) -> Findings:
+    """The local limit theorem needs types that fill a lattice in the plane of the constraints."""
+    constraints = problem.region().polytope
+    if constraints is None or found.period is None:
+        return found
+    if any(constraint.relation != "==" for constraint in constraints):
+        reason = prose("an inequality can change the limit law")
+        return Findings(
+            (Hypothesis(prose("linear equalities"), UNKNOWN, reason),), "undecided", None
+        )
+    plane = Hypothesis(
+        prose("linear equalities"),
+        PROVED,
+        prose(
+            f"they leave {_freedom(problem)} degrees of freedom among the letters that can occur"
+        ),
+    )
+    lattice = Hypothesis(prose("types fill the plane"), PROVED, prose("the plane is rational"))
+    if found.thin is not False:
+        status = UNKNOWN if found.thin is None else REFUTED
+        lattice = lattice._replace(
+            status=status,
+            explanation=prose("irrational data can confine the types to fewer dimensions"),
+        )
+    verdict = {PROVED: "holds", REFUTED: "fails", UNKNOWN: "undecided"}[lattice.status]
+    return Findings(
+        (plane, *(h for h in found.hypotheses if h.name == "some n have a type"), lattice),
+        verdict,
+        found.period,
+    )
+
+
+ENTROPY_CONCENTRATION = Claim(
+    r"$2n(I(\nu\,\|\,q) - I(\hat p\,\|\,q))$ tends to a chi-square law",
+    ("threshold", "coverage", "chi-square"),
+    lambda study: (
+        prose(
+            r"The coverage is the probability that $2n(I(\nu\,\|\,q) - I(\hat p\,\|\,q))$ is at most the threshold, given the set."
+        ),
+        prose(
+            rf"For uniform $q$ that statistic is $2n(H(\hat p) - H(\nu))$. The chi-square law has {_freedom(study.problem)} degrees of freedom."
+        ),
+    ),
+    _at_entropy,
+    _on_a_rational_plane,
+    powers=(1, 2, 3, 4),
+)

@@ -1,0 +1,103 @@
+"""Theorems 1 and 2: how far MaxProb and ExpOc are from the I-projection, beside their bounds."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from flint import arb
+
+from exactmaxent.budget import Budget, Cost
+from exactmaxent.display.cells import Math, prose
+from exactmaxent.finite.modes.least_divergence import least_divergence
+from exactmaxent.finite.questions import expoc, maxprob, working_set
+from exactmaxent.numeric.ball import Ball
+from exactmaxent.numeric.precision import bits_for
+from exactmaxent.numeric.rational import Exact
+from exactmaxent.theorems.claims import Claim, Study
+
+
+class Convergence(NamedTuple):
+    """With tied modes, the worst of them. `order` is a in distance ≈ C/n^a, from the row before."""
+
+    n: int
+    distance: Ball
+    order: Ball | None
+    divergence: Ball
+    bound: Ball | None
+    within: bool | None
+
+
+def _gaps(frequencies: Sequence[Ball], study: Study) -> tuple[arb, arb]:
+    """Total variation and I-divergence from the projection, which is positive wherever ν is."""
+    distance = divergence = arb(0)
+    for nu, p in zip(frequencies, study.limit.p, strict=True):
+        if nu.exact is None or nu.exact != p.exact:
+            distance += abs(nu.arb() - p.arb()) / 2
+            if nu.exact != 0:
+                divergence += nu.arb() * (nu.arb() / p.arb()).log()
+    return distance, divergence
+
+
+def _row(study: Study, n: int, distance: arb, divergence: arb, rate: arb | None) -> Convergence:
+    row = Convergence(n, study.shown(distance), None, study.shown(divergence), None, None)
+    if rate is None:
+        return row
+    bound = rate - study.limit.divergence.arb()
+    return row._replace(bound=study.shown(bound), within=not divergence > bound)
+
+
+def greatest_rate(study: Study, n: int, budget: Budget) -> arb | None:
+    """A bound on -log(π)/n for the type of least divergence, and so for a mode and for the set."""
+    least = least_divergence(working_set(study.problem, n, budget), bits_for(study.working_digits))
+    return None if least is None else least + study.types_factor(n)
+
+
+def _at_maxprob(study: Study, n: int, budget: Budget) -> Convergence:
+    modes = maxprob(study.problem, n, budget=budget.seconds)
+    cost = Cost(1e-5 * study.problem.size * min(modes.ties, 10**200))
+    budget.require(cost, f"Measuring {modes.ties} tied types at n = {n}", "choose another n")
+    distance = divergence = arb(0)
+    for counts in modes.types:
+        gaps = _gaps([Ball(Exact(k, n), study.working_digits) for k in counts], study)
+        distance, divergence = distance.max(gaps[0]), divergence.max(gaps[1])
+    return _row(study, n, distance, divergence, greatest_rate(study, n, budget))
+
+
+def _at_expoc(study: Study, n: int, budget: Budget) -> Convergence:
+    mean = expoc(study.problem, n, digits=study.working_digits, budget=budget.seconds)
+    frequencies = [value for value in mean.frequencies if isinstance(value, Ball)]
+    return _row(study, n, *_gaps(frequencies, study), study.rate(n, budget))
+
+
+def _with_orders(_: Study, rows: list[Convergence]) -> list[Convergence]:
+    result = rows[:1]
+    for before, row in pairwise(rows):
+        a, b = before.distance.arb(), row.distance.arb()
+        order = Ball((a / b).log() / (arb(row.n) / before.n).log(), 4) if a > 0 and b > 0 else None
+        result.append(row._replace(order=order))
+    return result
+
+
+def _claim(subject: str, bound: str) -> Claim:
+    notes = (
+        prose(
+            rf"The distance is the total variation from {subject} frequencies $\nu$ to $\hat p$; "
+            "the order is its observed power of $1/n$."
+        ),
+        prose(f"The bound is {bound}."),
+    )
+    return Claim(
+        rf"{subject}$/n \to \hat p$",
+        ("distance", "order", Math("I(nu||p-hat)", r"$I(\nu\,\|\,\hat p)$"), "bound"),
+        lambda _: notes,
+        _at_maxprob if subject == "MaxProb" else _at_expoc,
+        finish=_with_orders,
+    )
+
+
+MAXPROB = _claim(
+    "MaxProb",
+    r"$\delta_n + m \log(n+1)/n$, where $\delta_n$ is the least $I(\nu\,\|\,q)$ of a type "
+    r"less $I(\hat p\,\|\,q)$",
+)
+EXPOC = _claim("ExpOc", r"$-\log(P)/n - I(\hat p\,\|\,q)$, where $P$ is the probability of the set")

@@ -1,0 +1,154 @@
+"""Exponential rates: of the whole set (Sanov), and of single types (Wallis and Jaynes)."""
+
+from typing import NamedTuple
+
+from flint import arb, fmpq
+
+from exactmaxent.budget import Budget
+from exactmaxent.display.cells import Math, prose
+from exactmaxent.finite.questions import working_set
+from exactmaxent.limit.projection import project
+from exactmaxent.numeric.ball import Ball
+from exactmaxent.numeric.precision import floor_mid
+from exactmaxent.problem.problem import Problem
+from exactmaxent.problem.sets import Linear
+from exactmaxent.theorems.claims import Claim, Study
+from exactmaxent.theorems.hypotheses import PROVED, Findings, Hypothesis
+from exactmaxent.theorems.means import greatest_rate
+
+_LIMIT = Math("I(p-hat||q)", r"$I(\hat p\,\|\,q)$")
+
+
+class SetRate(NamedTuple):
+    """`rate` is -log(P)/n, and `bahadur_rao` is the same for the refined approximation of P."""
+
+    n: int
+    rate: Ball
+    limit: Ball
+    bahadur_rao: Ball | None
+    lower: Ball
+    upper: Ball | None
+    within: bool
+
+
+def _bahadur_rao(study: Study, n: int, budget: Budget) -> arb | None:
+    """exp(-nI)/sqrt(2πnσ²) for one total, summed geometrically from the total that is nearest q."""
+    marginal = working_set(study.problem, n, budget).marginal
+    if marginal is None or len(marginal.bands) != 1:
+        return None
+    ((values, low, high),) = marginal.bands
+    x = {
+        i: fmpq(value)
+        for value, letters in zip(values, marginal.classes, strict=True)
+        for i in letters
+    }
+    typical = n * sum(study.problem.law.q[i] * value for i, value in x.items())
+    nearest = low if typical < low else high
+    if (low < high and low <= typical <= high) or nearest in (0, n * max(values)):
+        return None
+    mean = fmpq(nearest, n)
+    tilt = project(study.problem, [Linear(x, "==", mean)], study.working_digits, "dual", budget)
+    variance = sum((tilt.p[i].arb() * (value - mean) ** 2 for i, value in x.items()), arb(0))
+    factor = 1 / (2 * arb.pi() * n * variance).sqrt()
+    if low < high:
+        i, j = min(x, key=x.__getitem__), max(x, key=x.__getitem__)
+        odds = tilt.p[j].arb() / tilt.p[i].arb() * study.problem.law.q[i] / study.problem.law.q[j]
+        slope = abs(odds.log()) / (x[j] - x[i])
+        factor *= (-slope * (high - low + 1)).expm1() / (-slope).expm1()
+    return tilt.divergence.arb() - factor.log() / n
+
+
+def _at_sanov(study: Study, n: int, budget: Budget) -> SetRate:
+    rate, limit = study.rate(n, budget), study.limit.divergence.arb()
+    lower, upper = limit - study.types_factor(n), greatest_rate(study, n, budget)
+    refined = _bahadur_rao(study, n, budget)
+    return SetRate(
+        n,
+        study.shown(rate),
+        study.shown(limit),
+        None if refined is None else study.shown(refined),
+        study.shown(lower),
+        None if upper is None else study.shown(upper),
+        not (rate < lower or (upper is not None and rate > upper)),
+    )
+
+
+SANOV = Claim(
+    r"$-\log(P)/n \to I(\hat p\,\|\,q)$",
+    ("rate", _LIMIT, "Bahadur-Rao", "lower", "upper"),
+    lambda _: (
+        prose(r"The rate is $-\log(P)/n$ in nats, where $P$ is the probability of the set."),
+        "Bahadur-Rao is the rate of an approximation, for one constraint that binds.",
+        prose(
+            r"The bounds are $I(\hat p\,\|\,q) - m \log(n+1)/n$ and $I(\hat p\,\|\,q) + \delta_n + m \log(n+1)/n$."
+        ),
+    ),
+    _at_sanov,
+    digits=10,
+)
+
+
+class TypeRate(NamedTuple):
+    """For the type ν nearest n p̂: `rate` is -log(π)/n, and `divergence` is I(ν‖q)."""
+
+    n: int
+    rate: Ball
+    limit: Ball
+    divergence: Ball
+    upper: Ball
+    within: bool
+
+
+def _nearest_type(study: Study, n: int) -> list[int]:
+    """Rounded partial sums, which leave each count within 1 of n p̂ and the zeros at zero."""
+    counts, running = [], arb(0.5)
+    last = max(i for i, p in enumerate(study.limit.p) if p.exact != 0)
+    drawn = 0
+    for i, p in enumerate(study.limit.p):
+        running += n * p.arb()
+        counts.append((n if i >= last else max(drawn, min(floor_mid(running), n))) - drawn)
+        drawn += counts[-1]
+    return counts
+
+
+def _at_wallis_jaynes(study: Study, n: int, _: Budget) -> TypeRate:
+    law, counts = study.problem.law, _nearest_type(study, n)
+    rate = -law.log_probability(counts) / n
+    divergence = (
+        sum(
+            (k * arb(fmpq(k, n) / q).log() for k, q in zip(counts, law.q, strict=True) if k), arb(0)
+        )
+        / n
+    )
+    upper = divergence + study.types_factor(n)
+    values = map(study.shown, (rate, study.limit.divergence.arb(), divergence, upper))
+    return TypeRate(
+        n,
+        next(values),
+        next(values),
+        next(values),
+        next(values),
+        not (rate < divergence or rate > upper),
+    )
+
+
+def _any_types(_: Problem, __: Findings) -> Findings:
+    reason = prose(r"they are $n \hat p$ rounded; no count need tend to infinity")
+    return Findings((Hypothesis(prose(r"types $\nu \to \hat p$"), PROVED, reason),), "holds", 1)
+
+
+WALLIS_JAYNES = Claim(
+    r"$-\log(\pi)/n \to I(\hat p\,\|\,q)$ along types that tend to $\hat p$",
+    ("rate", _LIMIT, Math("I(nu||q)", r"$I(\nu\,\|\,q)$"), "upper"),
+    lambda _: (
+        prose(
+            r"The rate is $-\log(\pi)/n$ for the probability $\pi$ of the type $\nu$. It lies from $I(\nu\,\|\,q)$ to $m \log(n+1)/n$ above."
+        ),
+        prose(
+            r"For uniform $q$, $\log(m)$ less the rate is $\log(W)/n$ for the multiplicity $W$, and tends to the entropy."
+        ),
+    ),
+    _at_wallis_jaynes,
+    _any_types,
+    digits=10,
+)
