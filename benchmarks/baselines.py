@@ -5,7 +5,7 @@ from math import factorial, prod
 
 import mpmath
 import numpy as np
-from flint import fmpq, fmpz_poly
+from flint import arb, arb_poly, ctx, fmpq, fmpz, fmpz_poly
 from scipy import optimize, sparse, stats
 
 
@@ -88,3 +88,21 @@ def projection_by_findroot(w, rows, means, digits):
         if len(rows) == 1:
             return tilted([mpmath.findroot(lambda a: residuals(a)[0], 0, maxsteps=100)])
         return tilted(list(mpmath.findroot(residuals, [0] * len(rows), maxsteps=100)))
+
+
+def tail_by_power(w, x, n, total):
+    coefficients = (polynomial(w, x) ** n).coeffs()
+    return fmpq(sum(coefficients[total - n * min(x) :]), fmpz(sum(w)) ** n)
+
+
+def box_by_poisson_series(w, n, most):
+    """P(every count <= most), with enough precision for 15 digits of its complement."""
+    with ctx.workprec(100):
+        product = arb_poly([1])
+        for weight in w:
+            rate = arb(n) * weight / sum(w)
+            terms = [(-rate).exp()]
+            for k in range(1, most + 1):
+                terms.append(terms[-1] * rate / k)
+            product *= arb_poly(terms)
+        return product[n] * arb(n + 1).gamma() * arb(n).exp() / arb(n) ** n

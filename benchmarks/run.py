@@ -131,6 +131,63 @@ def projection_cases():
             )
 
 
+def any_n_cases():
+    def dice(where):
+        return em.Problem(x=range(1, 7), where=where)
+
+    def against_itself(work, question, problem, n, target, **options):
+        large, small = (partial(question, problem, 10**k, **options) for k in (n, 4))
+        return Case(f"{work}, n = 10^{n}", large, "itself at n = 10^4", small, target, at_most=True)
+
+    gaps = em.Problem(x=[0, 1, 100], where="E[x] == 30")
+    yield against_itself("50-digit ExpOc, the example", em.expoc, EXAMPLE.problem, 12, 3, digits=50)
+    yield against_itself("50-digit ExpOc, x = (0, 1, 100)", em.expoc, gaps, 12, 3, digits=50)
+    for mean in (4, 3.5):
+        tail = dice(f"E[x] >= {mean}")
+        yield against_itself(
+            f"50-digit tail, dice, mean ≥ {mean}", em.probability, tail, 12, 3, digits=50
+        )
+    for relations in (("==", "=="), (">=", "<=")):
+        two = dice("E[x] {} 4.5 and E[x^2] {} 22".format(*relations))
+        kind = "equalities" if "==" in relations else "inequalities"
+        yield against_itself(
+            f"15-digit ExpOc, dice, two moment {kind}", em.expoc, two, 9, 3, digits=15
+        )
+    exact = partial(em.expoc, EXAMPLE.problem, 10**6)
+    yield Case(
+        "50-digit ExpOc, the example, n = 10^6",
+        partial(exact, digits=50),
+        "the exact route",
+        exact,
+        300,
+        lambda a, b: b.frequencies[0] in a.frequencies[0],
+    )
+    theirs = partial(baselines.tail_by_power, DIE.w, DIE.x, 30000, 120000)
+    yield Case(
+        "exact tail of 30000 dice, mean ≥ 4",
+        partial(em.probability, dice("E[x] >= 4"), 30000),
+        "`fmpz_poly ** n` and a sum",
+        theirs,
+        5,
+        lambda a, b: a.numerator == b.p,
+    )
+    for name, w in (("fair dice", [1] * 6), ("q = 20:21:22:23:24:25", range(20, 26))):
+        most = 3630 if name == "fair dice" else 3900
+        ours = partial(em.probability, em.Problem(w, where=f"n*max(p) > {most}"), 20000, digits=15)
+        theirs = partial(baselines.box_by_poisson_series, w, 20000, most)
+        yield Case(
+            f"15-digit cell bounds, n = 20000, {name}",
+            ours,
+            "a product in `arb_poly`",
+            theirs,
+            5,
+            lambda a, b: (1 - a.arb()).overlaps(b),
+        )
+    for moments in (1, 2):
+        many = sampled(f"100 letters, {moments} moment{'s' * (moments - 1)}", 100, moments)
+        yield against_itself(f"MaxProb, {many.name}", em.maxprob, many.problem, 9, 5)
+
+
 def process_cases():
     process = partial(subprocess.run, check=True, capture_output=True)
     example = Path(__file__).parents[1] / "examples" / "grendar.toml"
@@ -144,6 +201,25 @@ def process_cases():
         partial(process, [sys.executable, "-c", "import sympy"]),
         1,
     )
+    long = [
+        *ours.args[0][:2],
+        "--q",
+        "1,2,3,4,5",
+        "--where",
+        "Var[x] >= 1.5",
+        "-n",
+        "120",
+        "--jobs",
+    ]
+    two, one = (partial(process, [*long, jobs]) for jobs in "21")
+    yield Case(
+        "a long enumeration with `--jobs 2`",
+        two,
+        "one job",
+        one,
+        1.7,
+        lambda a, b: a.stdout == b.stdout,
+    )
 
 
 MEMORY = {
@@ -152,6 +228,13 @@ MEMORY = {
     "exact ExpOc, n = 10^6, Jaynes' die": f"em.expoc({DIE.source}, 10**6)",
     "enumeration, n = 500, the example": f"em.expoc({EXAMPLE.source}, 500, method='enumerate')",
     "enumeration, n = 5000, the example": f"em.expoc({EXAMPLE.source}, 5000, method='enumerate')",
+    "exact tail of 30000 dice": "em.probability(em.Problem([1] * 6, where='E[x] >= 4'), 30000)",
+    "50-digit ExpOc, n = 10^12, the example": f"em.expoc({EXAMPLE.source}, 10**12, digits=50)",
+    "15-digit ExpOc, n = 10^9, two inequalities": "em.expoc(em.Problem([1] * 6, "
+    "where='E[x] >= 4.5 and E[x^2] <= 22'), 10**9, digits=15)",
+    "15-digit cell bounds, n = 20000": "em.probability(em.Problem([1] * 6, "
+    "where='n*max(p) > 3630'), 20000, digits=15)",
+    "MaxProb, n = 10^9, 100 letters, 2 moments": f"em.maxprob({sampled('', 100, 2).source}, 10**9)",
 }
 
 
@@ -160,7 +243,7 @@ def main(filters):
         return not filters or any(word in work for word in filters)
 
     print("| work | time | baseline | its time | ratio | target |\n|---|---|---|---|---|---|")
-    groups = exact_cases, mode_cases, projection_cases, process_cases
+    groups = exact_cases, mode_cases, projection_cases, any_n_cases, process_cases
     met = [report(case) for group in groups for case in group() if wanted(case.work)]
     print("\n| work | peak memory of the process |\n|---|---|")
     for work, statement in MEMORY.items():

@@ -40,7 +40,8 @@ def _cluster(address: str) -> Any:
             "--scheduler needs Dask. Install it with: pip install distributed"
         ) from None
     try:
-        return Client(address, timeout=10, set_as_default=False)
+        connect: Any = Client
+        return connect(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot reach a Dask scheduler at {address}: {error}. Check the address."

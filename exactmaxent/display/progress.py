@@ -10,7 +10,7 @@ from typing import Any
 from exactmaxent.budget import Budget
 
 DELAY = 1.0  # seconds before a bar appears
-_INTERVAL = 0.1
+INTERVAL = 0.1
 _MEASURED = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 _UNMEASURED = "{desc} {elapsed}"
 
@@ -27,7 +27,7 @@ class _Bar:
         self._done = self._done if done is None else done
         if monotonic() < self._due:
             return
-        self._due = monotonic() + _INTERVAL
+        self._due = monotonic() + INTERVAL
         if self._bar is None:
             from tqdm import tqdm
 

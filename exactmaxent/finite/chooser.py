@@ -27,7 +27,11 @@ _SUM_ROUTES = (
 )
 _MODE_ROUTES = (("search", "modes.exact"), ("enumerate", "modes.scan"))
 
-_QUICK = 3e-3  # seconds; a plan this cheap is taken without estimating the others
+
+def _planning_seconds(working: WorkingSet) -> float:
+    """About what it takes to estimate every route. A cheaper plan is taken as it comes."""
+    rows = max((len(system.ranges) for system in working.systems), default=0)
+    return 3e-3 + 1e-6 * working.region.size * (rows**2 + 50)
 
 
 class _Question(NamedTuple):
@@ -59,10 +63,10 @@ class _Question(NamedTuple):
             yield planner(working, *self.arguments)
 
     def cheapest(self, working: WorkingSet, split: bool = True) -> Plan[Any] | None:
-        allows, plans = working.budget.allows, []
+        allows, quick, plans = working.budget.allows, _planning_seconds(working), []
         for plan in filter(None, self._plans(working, split and self.routes[0][0] != "enumerate")):
             plans.append(plan)
-            if allows(plan.cost) and (plan.cost.seconds < _QUICK or plan.method == "search"):
+            if allows(plan.cost) and (plan.cost.seconds < quick or plan.method == "search"):
                 break
         return min(plans, key=lambda p: (not allows(p.cost), p.cost.seconds), default=None)
 

@@ -32,7 +32,7 @@ _GUARD_DIGITS = 60
 
 
 class _Centre:
-    """The projection, within `error` in total variation, with the exact values that can be proved."""
+    """The projection within `error` in total variation, with what is provably rational."""
 
     def __init__(self, problem: Problem, n: int, budget: Budget) -> None:
         self._q = problem.law.q
@@ -113,8 +113,8 @@ def _nearby(p: Ball, digits: int) -> fmpq:
 
 def _undecided(radius: fmpq) -> UndecidedError:
     return UndecidedError(
-        f"A type lies so close to the distance {readable(radius)} from the projection that it could "
-        "not be placed inside or outside. Change the radius slightly."
+        f"A type lies so close to the distance {readable(radius)} from the projection that it "
+        "could not be placed inside or outside. Change the radius slightly."
     )
 
 
@@ -160,7 +160,7 @@ def concentration(
     budget: float | None = None,
     executor: Any = None,
 ) -> Exact | Ball:
-    """The probability of a total variation of at most `radius` from the I-projection, given the set."""
+    """The probability of a total variation up to `radius` from the projection, given the set."""
     digits, radius = optional_digits(digits), check_radius(radius)
     with asking(problem, n, budget, executor) as working:
         centre = _Centre(problem, working.n, working.budget)

@@ -60,7 +60,7 @@ class Enumeration:
     def in_shards(self, task: Callable[[WorkingSet, Iterator[Line]], T], cost: Cost) -> list[T]:
         """Run a task on each of some parts of the set. Their number depends on the cost alone."""
         working = self.working
-        shards = 1 if cost.seconds < 0.5 else 2 ** min(int(math.log2(cost.seconds)) + 4, 10)
+        shards = _shards(cost)
         tasks: list[Callable[[], T]]
         if working.executor is None or shards == 1:
             tasks = [partial(task, working, self.lines(k, shards)) for k in range(shards)]
@@ -117,6 +117,11 @@ class Enumeration:
         """The length of the ratio between neighbouring weights."""
         working = self.working
         return magnitude(self._estimate[3]) * (working.n * working.law.total).bit_length() / 2
+
+
+def _shards(cost: Cost) -> int:
+    """Pieces of about a tenth of a second, so that workers finish together."""
+    return 1 if cost.seconds < 0.5 else 2 ** min(int(math.log2(cost.seconds)) + 4, 10)
 
 
 def _run_shard(

@@ -140,7 +140,7 @@ class ExpOc(Result):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Covariance(Result):
-    """The covariance of the counts, given the set: `matrix[i][j]` is that of n_(i+1) and n_(j+1)."""
+    """The covariance matrix of the counts, given the set."""
 
     n: int
     matrix: tuple[tuple[Exact | Ball, ...], ...]

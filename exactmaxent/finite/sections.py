@@ -1,8 +1,8 @@
 """The positions on a lattice line at which a condition holds, as sorted half-open spans.
 
-A polynomial is cut where its sign changes, by bisection between the turning points. Entropy
-and divergence use their convexity. Any other function is enclosed over a whole span, which is split while its sign is in doubt; exact arithmetic
-settles the single points that remain.
+A polynomial is cut where its sign changes, by bisection between the turning points. Entropy and
+divergence use their convexity. Any other function is enclosed over a whole span, which is split
+while its sign is in doubt; exact arithmetic settles the single points that remain.
 """
 
 from collections.abc import Iterable, Iterator

@@ -66,7 +66,8 @@ def _operand(other: Any) -> fmpq | arb | None:
         library == "sympy" and not getattr(other, "is_Number", 0)
     ):
         raise InputError(
-            f"A Ball cannot be combined with {clip(other)}, which has no proved value. Use its .lower and .upper."
+            f"A Ball cannot be combined with {clip(other)}, which has no proved value. "
+            "Use its .lower and .upper."
         )
     if library == "mpmath" and hasattr(other, "_mpf_"):  # its numbers are exact
         sign, mantissa, exponent, _ = other._mpf_

@@ -99,7 +99,7 @@ def minimise(rows: Sequence[Row], targets: Row, cost: Row | None = None) -> Prog
     basis = list(range(width, width + height))
 
     def infeasibility() -> list[Number]:
-        """Summed afresh, since a running row of irrationals would cancel to a zero hard to prove."""
+        """Summed afresh: a running row of irrationals would cancel to a zero hard to prove."""
         artificial = (row for row, column in zip(tableau, basis, strict=False) if column >= width)
         return [-total(column) for column in zip(*artificial, strict=True)]
 

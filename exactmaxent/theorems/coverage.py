@@ -48,10 +48,12 @@ CLLN = Claim(
     ("probability", "lower"),
     lambda study: (
         prose(
-            rf"The probability is that of a total variation up to $r = {readable(study.radius)}$ from $\hat p$, given the set."
+            rf"The probability is that of a total variation up to "
+            rf"$r = {readable(study.radius)}$ from $\hat p$, given the set."
         ),
         prose(
-            r"The bound is $1 - (n+1)^m \exp(-n(I(\hat p\,\|\,q) + 2r^2))/P$, where $P$ is the probability of the set."
+            r"The bound is $1 - (n+1)^m \exp(-n(I(\hat p\,\|\,q) + 2r^2))/P$, "
+            "where $P$ is the probability of the set."
         ),
     ),
     _at_clln,
@@ -143,10 +145,12 @@ ENTROPY_CONCENTRATION = Claim(
     ("threshold", "coverage", "chi-square"),
     lambda study: (
         prose(
-            r"The coverage is the probability that $2n(I(\nu\,\|\,q) - I(\hat p\,\|\,q))$ is at most the threshold, given the set."
+            r"The coverage is the probability that $2n(I(\nu\,\|\,q) - I(\hat p\,\|\,q))$ is "
+            "at most the threshold, given the set."
         ),
         prose(
-            rf"For uniform $q$ that statistic is $2n(H(\hat p) - H(\nu))$. The chi-square law has {_freedom(study.problem)} degrees of freedom."
+            rf"For uniform $q$ that statistic is $2n(H(\hat p) - H(\nu))$. "
+            f"The chi-square law has {_freedom(study.problem)} degrees of freedom."
         ),
     ),
     _at_entropy,

@@ -1,7 +1,8 @@
 """Whether the limit theorems apply to a set.
 
-Theorems 1 and 2, Sanov's and the conditional law of large numbers need a convex set with a unique I-projection, and δ_n → 0, where δ_n is the least divergence
-of a type less that of the projection. docs/theorems.md has the proofs.
+Theorems 1 and 2, Sanov's and the conditional law of large numbers need a convex set with a unique
+I-projection, and δ_n → 0, where δ_n is the least divergence of a type less that of the projection.
+docs/theorems.md has the proofs.
 """
 
 from typing import NamedTuple

@@ -80,7 +80,8 @@ SANOV = Claim(
         prose(r"The rate is $-\log(P)/n$ in nats, where $P$ is the probability of the set."),
         "Bahadur-Rao is the rate of an approximation, for one constraint that binds.",
         prose(
-            r"The bounds are $I(\hat p\,\|\,q) - m \log(n+1)/n$ and $I(\hat p\,\|\,q) + \delta_n + m \log(n+1)/n$."
+            r"The bounds are $I(\hat p\,\|\,q) - m \log(n+1)/n$ and "
+            r"$I(\hat p\,\|\,q) + \delta_n + m \log(n+1)/n$."
         ),
     ),
     _at_sanov,
@@ -142,10 +143,12 @@ WALLIS_JAYNES = Claim(
     ("rate", _LIMIT, Math("I(nu||q)", r"$I(\nu\,\|\,q)$"), "upper"),
     lambda _: (
         prose(
-            r"The rate is $-\log(\pi)/n$ for the probability $\pi$ of the type $\nu$. It lies from $I(\nu\,\|\,q)$ to $m \log(n+1)/n$ above."
+            r"The rate is $-\log(\pi)/n$ for the probability $\pi$ of the type $\nu$. "
+            r"It lies from $I(\nu\,\|\,q)$ to $m \log(n+1)/n$ above."
         ),
         prose(
-            r"For uniform $q$, $\log(m)$ less the rate is $\log(W)/n$ for the multiplicity $W$, and tends to the entropy."
+            r"For uniform $q$, $\log(m)$ less the rate is $\log(W)/n$ for the multiplicity "
+            "$W$, and tends to the entropy."
         ),
     ),
     _at_wallis_jaynes,

@@ -24,13 +24,8 @@ _THEOREMS = {
     "wallis-jaynes": "Wallis-Jaynes",
     "entropy-concentration": "Entropy concentration",
 }
-# Fixed sizes keep the report the same on every machine. Between 10^4 and 10^6, a ball around the
-# projection holds too many types to visit quickly, and is not yet certain.
-_SIZES = dict.fromkeys(_THEOREMS, (10, 100, 1000, 10**4, 10**6, 10**9, 10**12))
-_SIZES |= {
-    "clln": (10, 100, 1000, 10**6, 10**9, 10**12),
-    "entropy-concentration": (10, 100, 1000, 10**4),
-}
+# Fixed sizes keep the report the same on every machine. Entropy's coverage is enumerated.
+_SIZES = (10, 100, 1000, 10**4, 10**6, 10**9, 10**12)
 _COLUMNS = (*indexed("p", 4), *(Math(f"u{i}", f"$u_{{{i}}}$") for i in range(1, 5)))
 _LEGEND = prose(
     "Columns $p$ are for $q = (0.13, 0.09, 0.42, 0.36)$, and columns $u$ for uniform $q$."
@@ -53,7 +48,8 @@ def _evidence(check: Verification) -> str:
     size = f"n = 10^{len(str(last.n)) - 1}"
     if last.within is None:
         return f"coverage {last.coverage:.4f} against {last.chi_square:.4f} at {size}"
-    return f"bound met at {sum(row.within for row in check.rows)} of {len(check.rows)} sizes, up to {size}"
+    met = sum(row.within for row in check.rows)
+    return f"bound met at {met} of {len(check.rows)} sizes, up to {size}"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -173,7 +169,7 @@ def reproduce() -> Reproduction:
         *_compared(tables[1], [*(row.split() for row in published.EXPOC.values()), last]),
     ]
     checks = tuple(
-        (prior, verify(claim, problem, _SIZES[claim]))
+        (prior, verify(claim, problem, _SIZES[: 4 if claim == "entropy-concentration" else None]))
         for claim in _THEOREMS
         for prior, problem in problems.items()
     )

@@ -64,3 +64,14 @@ def test_printing_shortens_what_an_export_keeps(example):
     assert len(repr(result)) < 500 and "0.0825103982297458" in repr(result)
     assert Fraction(json.loads(result.json())["rows"][0]["p1"]) == result.frequencies[0]
     assert "<table>" in result._repr_html_()
+
+
+def test_long_numbers_are_written_out_below_the_table(example, compile_latex):
+    result = em.expoc(example, 1000)
+    assert str(result.frequencies[0]) in result.latex().replace("%\n\\hspace{0pt plus 1fil}", "")
+    compile_latex(result.latex(document=True))
+    compile_latex(em.iprojection(example, digits=100).latex(document=True))
+
+
+def test_an_export_lists_every_tie():
+    assert em.maxprob(em.Problem(q=[1] * 14), 21).csv().count("\n") == 1 + 3432

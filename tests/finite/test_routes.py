@@ -4,6 +4,7 @@ import os
 from fractions import Fraction
 
 import pytest
+from flint import arb
 from hypothesis import given, settings
 from reference import (
     PIECEWISE,
@@ -18,6 +19,10 @@ from reference import (
 )
 
 import exactmaxent as em
+from exactmaxent.budget import Budget
+from exactmaxent.finite import chooser
+from exactmaxent.finite.questions import working_set
+from exactmaxent.finite.route import Request
 
 ORDERS = ("==", "==", "<=", ">=", "<", ">")
 MEANS = ["mean", "mean", "square", "pair", "cell"]
@@ -66,6 +71,20 @@ def check_rounded(problem, n, method, digits, second=False):
             low, high = fraction(ball.lower), fraction(ball.upper)
             assert low <= value <= high
             assert high - low <= (1 if low <= 0 <= high else abs(value)) / Fraction(10**digits)
+
+
+def check_starved(problem, n, method, bits):
+    """With so few bits that the error terms are most of the width, the sums are still enclosed."""
+    working = working_set(problem, n, Budget())
+    rough, exact = (
+        chooser.for_sums("", working, *how).run(bits)
+        for how in ((Request(1, 1), method), (Request(1, None), None))
+    )
+    if rough.scale is None and exact.scale is None:
+        with working.precision(200):
+            assert all(
+                arb(a).overlaps(arb(b)) for a, b in zip(rough.flat(), exact.flat(), strict=True)
+            )
 
 
 def small_values(case, rng, span=4):
@@ -159,6 +178,7 @@ def test_the_saddle_point_encloses_one_constraint(rng):
     )
     problem = em.Problem(q, x, where.format(total, rng.choice([1, 4, 50])))
     check_rounded(problem, n, "saddle-point", rng.choice([1, 1, 2, 5, 15, 40]), rng.random() < 0.1)
+    check_starved(problem, n, "saddle-point", rng.randint(0, 4))
 
 
 @given(generators)
@@ -167,6 +187,7 @@ def test_the_saddle_point_encloses_two_constraints(rng):
     while len((case := small_values(case, rng, 2)).x) != 2:
         pass
     check_rounded(case.problem, case.n, "saddle-point", rng.choice([1, 3]))
+    check_starved(case.problem, case.n, "saddle-point", 0)
 
 
 @given(generators)
@@ -180,6 +201,8 @@ def test_windowed_cell_series_enclose_the_exact_weights(rng):
     if rng.random() < 0.2:
         where = f"max(p) >= {max(anchor)}/n"
     check_rounded(em.Problem(q, where=where), n, "cell-series", rng.choice([1, 2, 20]), m < 4)
+    if isinstance(where, list):
+        check_starved(em.Problem(q, where=where), n, "cell-series", -24)
 
 
 @given(generators)

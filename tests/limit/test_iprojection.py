@@ -249,3 +249,20 @@ def test_threads_do_not_disturb_each_other(die):
     sizes = [3, 90, 10, 50] * 10
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(ask, sizes)) == list(map(ask, sizes))
+
+
+@pytest.mark.parametrize(
+    ("size", "features"),
+    [(6, {"x": 3.5, "log(x)": 1.1, "sqrt(x)": 1.805}), (50, {"log(x)": 2, "log(x)^2": 4.5})],
+)
+def test_several_irrational_moments(size, features):
+    where = [f"E[{feature}] == {value}" for feature, value in features.items()]
+    p = em.iprojection(em.Problem(x=range(1, size + 1), where=where)).p
+    found = sum(float(share) * mpmath.log(i) for i, share in enumerate(p, 1))
+    assert abs(found - features["log(x)"]) < 1e-13
+
+
+def test_a_barely_slack_inequality_does_not_hide_the_multipliers():
+    where = ["p1 >= 1/2", "p2 - p3 >= -1e-60", "p1 + p2 - p3 >= 1/2 - 1e-60"]
+    first, *rest = em.iprojection(em.Problem(q=[1] * 4, where=where)).multipliers
+    assert (str(first), rest) == ("1.09861228866811", [0, 0])

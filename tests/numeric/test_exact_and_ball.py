@@ -149,3 +149,19 @@ def test_a_number_means_what_was_typed(given_value, meaning):
 def test_other_things_are_not_numbers(bad):
     with pytest.raises(em.InputError):
         to_rational(bad, "It")
+
+
+@pytest.mark.parametrize(
+    ("value", "digits", "text"), [("0.55", 1, "0.55"), ("0.995", 2, "0.995"), ("0.9996", 2, "1.0")]
+)
+def test_a_doubtful_rounding_never_jumps_to_the_next_power_of_ten(value, digits, text):
+    with precision(100):
+        assert str(em.Ball(arb(value, "1e-20"), digits)) == text
+
+
+def test_numbers_without_a_proved_value_are_not_compared():
+    for other in (mpmath.ln2, sympy.sqrt(2)):
+        with pytest.raises(em.InputError):
+            _ = root_two() > other
+    with pytest.raises(em.InputError):
+        _ = sympy.Rational(3, 2) == root_two()

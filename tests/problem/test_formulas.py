@@ -58,6 +58,10 @@ def entropy_product(k):
         ("log(p1) <= 0", lambda k: k[0] > 0),
         ("sqrt(p1 - p2) >= 0", lambda k: k[0] >= k[1]),
         ("p1 <= 1/(n - 12)", lambda k: False),
+        ("sqrt(I(q, p))^2 > 5 and log(I(q, p)) > 0 and 1/I(q, p) == 0", lambda k: 0 in k),
+        ("0*abs(abs(p1 - p2) - 0.1) <= p3", lambda k: True),
+        ("(p1^0)^(10^30) > 0", lambda k: True),
+        (lambda p: p[0] + 0.05 >= 0.3, lambda k: k[0] >= 3),
         ([], lambda k: True),
     ],
 )
@@ -87,7 +91,7 @@ def test_sympy_relations_and_predicates():
     assert members(relation) == members("E[x^2] == 3/2 or p1^2 > 0.1 + sqrt(p2)")
     assert members(lambda p: p[0] / p[1] == Fraction(1, 2)) == members("p1/p2 == 1/2")
     with pytest.raises(em.InputError, match="failed at the counts"):
-        members(lambda p: p[7])
+        members(lambda p: math.log(p[0]) < 0)
     with pytest.raises(em.InputError, match=r"Eq\(a, b\)"):
         members(p1 == 1)
 

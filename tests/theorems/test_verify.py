@@ -97,3 +97,57 @@ def test_bad_requests(example):
         em.verify("expoc", example, n=[10, 7])
     with pytest.raises(em.InputError, match="must be a Problem"):
         em.verify("expoc", "problem.toml")
+
+
+@pytest.mark.parametrize("claim", ["sanov", "clln", "wallis-jaynes"])
+@settings(max_examples=40)
+@given(rng=generators)
+def test_the_other_bounds_hold_on_random_problems(claim, rng):
+    case = random_case(rng, STATISTICS, ("==", "==", ">="), 2, letters=4)
+    if em.probability(case.problem, case.n):
+        result = em.verify(claim, case.problem, n=[case.n, 3 * case.n], radius="0.3141")
+        assert (result.verdict, [row.within for row in result.rows]) == ("holds", [True, True])
+
+
+def test_sanov_and_its_refinement_for_dice():
+    (row,) = em.verify("sanov", em.Problem(x=range(1, 7), where="E[x] >= 4"), n=10**4).rows
+    bits = [
+        round(-(10**4) * float(rate) / log(2), 5) for rate in (row.rate, row.bahadur_rao, row.limit)
+    ]
+    assert bits == [-630.07348, -630.07198, -624.01207]
+
+
+def test_the_law_of_large_numbers_has_a_bound_that_bites(example):
+    small, large = em.verify("clln", example, n=[1000, 10**6], radius=0.02).rows
+    assert (str(small.probability), small.lower, str(large.lower)) == ("0.737448", 0, "1.00000")
+
+
+def test_exact_coverage_sums_the_types_of_high_entropy(die):
+    (row,) = em.verify("entropy-concentration", die, n=20, level=0.9).rows
+    top = sum(-p * log(p) for p in map(float, em.iprojection(die).p))
+    types = {k: em.pmf(die, k) for k in em.types(die, 20)}
+    inside = sum(
+        w
+        for k, w in types.items()
+        if 40 * (top + sum(c / 20 * log(c / 20) for c in k if c)) <= 7.779440
+    )
+    assert inside / sum(types.values()) in row.coverage
+    assert (str(row.threshold), str(row.chi_square)) == ("7.77944", "0.900000")
+
+
+@pytest.mark.parametrize(
+    ("claim", "where", "verdict"),
+    [
+        ("sanov", "E[x] == 1", "fails"),
+        ("clln", "E[x] == 1", "fails"),
+        ("wallis-jaynes", "E[x] == 1", "holds"),
+        ("entropy-concentration", "E[x] == (1 + sqrt(2))/3", "fails"),
+        ("entropy-concentration", "p1 >= 1/2", "undecided"),
+        ("entropy-concentration", "p1 == 1/2", "holds"),
+    ],
+)
+def test_verdicts_on_the_other_theorems(claim, where, verdict):
+    assert (
+        em.verify(claim, em.Problem(x=[0, 1, "sqrt(2)"], where=where), budget=0.2).verdict
+        == verdict
+    )

@@ -83,7 +83,7 @@ def _unimodular(normals: _Rows, budget: Budget) -> Iterator[tuple[int, fmpz_mat,
         if index == 1:
             yield side, cone, adjugate
             continue
-        # An integer vector Σ α_i rows_i with small α: replacing row i scales the determinant by α_i.
+        # An integer vector Σ α_i rows_i with small α. In row i, it scales the determinant by α_i.
         half = index // 2
         candidates = ([(a + half) % index - half for a in row] for row in adjugate.lll().tolist())
         shares = min(filter(any, candidates), key=lambda row: sum(map(abs, row)))
@@ -163,6 +163,6 @@ def plan_count(working: WorkingSet) -> Plan[Callable[[], int]] | None:
         )
         vertices = min(subsets, 2 * subsets**0.65)
         seconds = subsets * (1e-5 + 5e-7 * dimension**2) + vertices * cones * (
-            4e-5 + 2e-6 * dimension**2
+            1e-5 + 5e-7 * dimension**2
         )
     return Plan(METHOD, Cost(seconds), lambda: _count(inequalities, working.budget))

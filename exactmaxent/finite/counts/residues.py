@@ -98,7 +98,7 @@ class _Residue(NamedTuple):
             len(self.gaps) + 1
         )
         seconds = passes * (
-            4e-6 + length * 2e-7 + multiplication_seconds(length * bits)
+            4e-6 + length * 1e-7 + multiplication_seconds(length * bits) / 5
         ) + factors * (1e-6 + length * 1e-8)
         return Cost(seconds, length * (bits + 200) * (2 + len(self.gaps) * (self.repeats > 1) / 4))
 

@@ -4,15 +4,17 @@ from collections.abc import Callable, Sequence
 from itertools import chain, combinations, count, groupby
 from operator import itemgetter
 
-from flint import fmpq
+from flint import arb, fmpq
 
 from exactmaxent.budget import Budget, Cost
+from exactmaxent.finite.marginal import marginal
 from exactmaxent.finite.modes import scan
 from exactmaxent.finite.modes.search import Search
 from exactmaxent.finite.modes.ties import Edge, Family, Layer, Types, by_probability
 from exactmaxent.finite.modes.windows import Graph
 from exactmaxent.finite.route import Plan, WorkingSet
 from exactmaxent.finite.sections import Sections
+from exactmaxent.finite.sums.tilting import tilted
 from exactmaxent.finite.system import System
 from exactmaxent.finite.walk import Line
 from exactmaxent.numeric import real
@@ -80,10 +82,30 @@ def _union(groups: Sequence[list[Family]], budget: Budget) -> Types:
     return Types(sorted({counts for family in families for counts in family.members()}))
 
 
+def _ceiling(working: WorkingSet, system: System) -> arb:
+    """Chernoff's bound on the weight of a whole piece, on the scale of the search's values."""
+    _, _, weights, bands = marginal(system, working.law.weights)
+    if len(bands) > 4:
+        return arb.pos_inf()
+    tilt = tilted(weights, bands, system.n, working.budget)
+    if tilt is None:
+        return arb.neg_inf()
+    with working.precision(32 + tilt.extra_bits):
+        corners = (
+            a * (b.low if a > 0 else b.high)
+            for a, b in zip(tilt.multipliers, tilt.bands, strict=True)
+        )
+        return (system.n * tilt.law()[1].log() - sum(corners, arb(system.n + 1).lgamma())).upper()
+
+
 def _ranks(working: WorkingSet, systems: list[System], keep: int) -> list[Types]:
-    law, found = working.law, []
-    for piece, system in enumerate(systems):
-        search = Search(system, law, law, working.budget, keep=keep)
+    law, found, floor = working.law, [], arb.neg_inf()
+    ceilings = [_ceiling(working, s) if len(systems) > 3 else arb.pos_inf() for s in systems]
+    for piece in sorted(range(len(systems)), key=ceilings.__getitem__, reverse=True):
+        if ceilings[piece] < floor:
+            break
+        search = Search(systems[piece], law, law, working.budget, keep=keep)
+        floor = max(floor, search.floor)
         for leaf in search.leaves:
             found += [(f.example(), piece, f) for f in _ranked_paths(leaf.graph, search, law, keep)]
     ranks: list[Types] = []
@@ -140,4 +162,4 @@ def plan_modes(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]]
         return ranks
 
     # The true cost is unknown, and the search stops at the budget.
-    return Plan(METHOD, Cost(sum(3e-4 + 3e-5 * len(system.letters) for system in systems)), run)
+    return Plan(METHOD, Cost((3e-4 + 1e-6 * region.size) * len(systems) + 6e-5 * region.size), run)

@@ -1,7 +1,8 @@
 """The most probable types by enumeration.
 
 The weight is strictly log-concave along a lattice line, so bisection finds its peak, and the
-runners-up lie on either side. Balls discard what is clearly too low, and exact ratios rank the rest.
+runners-up lie on either side. Balls discard what is clearly too low, and exact ratios rank
+the rest.
 """
 
 import heapq

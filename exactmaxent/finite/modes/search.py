@@ -112,8 +112,12 @@ class Search:
                 ]
                 multipliers = [floor_mid(value, bits) for value in guide[0]]
                 self._explore(Relaxation(self._gains, rows, targets, multipliers, levels))
-        if len(self._reached) == keep:
-            self.leaves = [leaf for leaf in self.leaves if not leaf.value < self._reached[-1]]
+        self.leaves = [leaf for leaf in self.leaves if not leaf.value < self.floor]
+
+    @property
+    def floor(self) -> arb:
+        """A value that `keep` feasible points reach."""
+        return self._reached[-1] if len(self._reached) == self._keep else arb.neg_inf()
 
     def _guide(
         self, constraints: list[Constraint], kept: int
@@ -158,7 +162,7 @@ class Search:
         """The largest loss with which a point could still be kept."""
         if len(self._reached) < self._keep:
             return None
-        return floor_mid((relaxation.ceiling() - self._reached[-1]).upper(), self._gains.bits) + 1
+        return floor_mid((relaxation.ceiling() - self.floor).upper(), self._gains.bits) + 1
 
     def _record(self, values: list[arb], graph: Graph) -> None:
         self.leaves.append(Leaf(values[0], graph))
@@ -171,7 +175,9 @@ class Search:
             return
         tolerance = self._gains.tolerance
         dimension = len(self.variables) - len(relaxation.rows)
-        effort = min(_MAX_EFFORT, int(1500 * 1.35 ** min(max(dimension, 0), 40)))
+        effort = min(
+            _MAX_EFFORT, int(1500 * 1.35 ** min(max(dimension, 0), 40)) + 100 * (self._keep - 1)
+        )
         gap = 1 << (self._gains.bits - self._gains.n.bit_length() - 32)
         while True:
             self.budget.check(WORK)

@@ -29,7 +29,7 @@ class Cell(NamedTuple):
 
 
 class _Series(NamedTuple):
-    """t^offset (terms + a remainder) times `scale`; the remainder is >= 0 and sums to <= `error`."""
+    """scale (t^offset terms + rest), where rest is >= 0 and sums to at most `error`."""
 
     offset: int
     terms: fmpz_poly

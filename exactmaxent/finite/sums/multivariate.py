@@ -112,7 +112,7 @@ def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation] | None:
     outer, *rest = bands
     steps, count = magnitude(outer.high + 1), len(draws(marginal, request.order))
     length = math.prod(magnitude(marginal.n * max(band.values) + 1) for band in rest)
-    each = length * (2e-8 + working.weight_bits * 1.2e-11) + 1.5e-6
+    each = length * (5e-9 + working.weight_bits * 6e-12) + 1.5e-6
     passes = len(marginal.weights) + 2 + 4 * (outer.values.count(0) > 1) * math.log2(length + 1)
     boxes = count * math.prod(magnitude(band.high - band.low + 1) for band in rest[1:])
     cost = Cost(

@@ -84,14 +84,13 @@ class _Rule:
         self.size = size
         self.p, self._normaliser = tilt.law()
         deviations = _deviations(tilt, self.p, size)
-        lost = sum(
-            (
-                (4 + 4 * d).log()
-                for d, b, a in zip(deviations, tilt.bands, tilt.multipliers, strict=True)
-                if a != 0 or b.high - b.low < d
-            ),
-            arb(len(tilt.bands) + 1).log(),
-        )
+        # Each bound in reach can make the error that many times larger than the integral.
+        lost = arb(len(tilt.bands) + 1).log()
+        for (values, *ends), d in zip(tilt.bands, deviations, strict=True):
+            if any(
+                abs(end - size * mean(self.p, values)) < (d + 2) * (8 + bits**0.55) for end in ends
+            ):
+                lost += (4 + 4 * d).log()
         self.depth = (lost + 0.7 * bits).upper()
         self._tails = 2 * len(tilt.bands) + 1
         self.axes: list[_Axis] = []
@@ -183,7 +182,7 @@ class _Rule:
     def cost(self, offsets: int, bits: int) -> Cost:
         """From the volume of the central peak, and the number of peaks to be cleared."""
         count, classes = len(self.axes), len(self.p)
-        product = 1.5e-7 + 6 * multiplication_seconds(bits)
+        product = 1e-8 + 1.2 * multiplication_seconds(bits)
         seconds = 3e-4 + self._tails * classes * 60 * product
         if self.spread is None:
             return Cost(seconds)
@@ -201,9 +200,9 @@ class _Rule:
             deviation = float(abs(self.spread[j, j]).mid().sqrt())
             boxes *= 1 + min(deviation, magnitude(gap) + deviation * min(1, radius * classes))
         kept = min(grid, kept * (1 + boxes * min(1, radius) ** max(classes - 1 - count, 0)))
-        boxes = min(grid, 3 * boxes + 4**count * math.log2(grid) + kept / 3)
+        boxes = min(grid, boxes + 4**count * math.log2(grid) + kept / 3)
         phases = (classes + offsets) * min(kept + boxes, count * (kept + boxes) ** (1 / count) * 3)
-        node = 5e-6 + product * (25 + 2 * (classes + offsets) * count)
+        node = 3e-6 + product * (25 + 2 * (classes + offsets) * count)
         return Cost(
             seconds + (kept + boxes) * node + phases * 14 * product,
             min(phases, 1e6) * (200 + bits / 4),
