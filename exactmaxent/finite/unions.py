@@ -95,7 +95,7 @@ def add_sums(
                 if sums.scale is not None:
                     factor *= (law.total_weight(n) if exact else arb(law.total) ** n) / sums.scale
                 totals = [
-                    t + factor * v if v != 0 else t
+                    t if v == 0 else t + factor * v
                     for t, v in zip(totals, sums.flat(), strict=True)
                 ]
         return totals

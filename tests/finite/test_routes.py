@@ -23,6 +23,8 @@ from exactmaxent.budget import Budget
 from exactmaxent.finite import chooser
 from exactmaxent.finite.questions import working_set
 from exactmaxent.finite.route import Request
+from exactmaxent.finite.sums import cells
+from exactmaxent.numeric.precision import precision
 
 ORDERS = ("==", "==", "<=", ">=", "<", ">")
 MEANS = ["mean", "mean", "square", "pair", "cell"]
@@ -201,8 +203,18 @@ def test_windowed_cell_series_enclose_the_exact_weights(rng):
     if rng.random() < 0.2:
         where = f"max(p) >= {max(anchor)}/n"
     check_rounded(em.Problem(q, where=where), n, "cell-series", rng.choice([1, 2, 20]), m < 4)
-    if isinstance(where, list):
-        check_starved(em.Problem(q, where=where), n, "cell-series", -24)
+
+
+@given(generators)
+def test_starved_cell_series_still_enclose(rng):
+    n = rng.choice([5, 40, 300])
+    bounds = [
+        cells.Cell(rng.randint(1, 9), max(k - rng.choice([0, 5, n]), 0), k + rng.choice([0, 5, n]))
+        for k in random_type(rng, n, rng.randint(1, 7))
+    ]
+    with precision(200):
+        rough = cells._Windowed(n, Budget(), bounds, -rng.randint(15, 26)).weight(bounds)
+        assert rough.overlaps(arb(cells._Exact(n, Budget()).weight(bounds)))
 
 
 @given(generators)
