@@ -3,6 +3,9 @@
 from fractions import Fraction
 from math import factorial, prod
 
+import cvxpy
+import ebal
+import entropy_pooling
 import mpmath
 import numpy as np
 from flint import arb, arb_poly, ctx, fmpq, fmpz, fmpz_poly
@@ -106,3 +109,42 @@ def box_by_poisson_series(w, n, most):
                 terms.append(terms[-1] * rate / k)
             product *= arb_poly(terms)
         return product[n] * arb(n + 1).gamma() * arb(n).exp() / arb(n) ** n
+
+
+def projection_by_ebal(q, rows, means):
+    """Its solver alone, without the regression that its public method goes on to fit."""
+    solver = ebal.ebal_bin(constraint_tolerance=1e-10, print_level=-1)
+    solver.coefs = np.zeros(1 + len(rows))
+    return solver._eb(np.array([1, *means]), np.column_stack([np.ones(len(q)), *rows]), q)
+
+
+def projection_by_pooling(q, rows, means):
+    matrix = np.vstack([np.ones(len(q)), *rows])
+    return entropy_pooling.ep(q[:, None], matrix, np.array([1, *means])[:, None]).ravel()
+
+
+def projection_by_cvxpy(q, rows, means, inequalities=False):
+    p, matrix = cvxpy.Variable(len(q)), np.array(rows, dtype=float)
+    scales = np.abs(matrix).max(axis=1)
+    gap = (matrix / scales[:, None]) @ p - np.array(means, dtype=float) / scales
+    sides = [cvxpy.sum(p) == 1, gap >= 0 if inequalities else gap == 0]
+    cvxpy.Problem(cvxpy.Minimize(cvxpy.sum(cvxpy.rel_entr(p, q))), sides).solve()
+    return p.value
+
+
+def projection_by_slsqp(w, curve):
+    """The best of 100 random starts."""
+    q, starts = np.array(w) / sum(w), np.random.default_rng(0).dirichlet(np.ones(len(w)), 100)
+    sides = [{"type": "eq", "fun": lambda p: p.sum() - 1}, {"type": "eq", "fun": curve}]
+    runs = (
+        optimize.minimize(
+            lambda p: p @ np.log(p / q),
+            start,
+            jac=lambda p: np.log(p / q) + 1,
+            method="SLSQP",
+            bounds=[(1e-12, 1)] * len(w),
+            constraints=sides,
+        )
+        for start in starts
+    )
+    return min(run.fun for run in runs if run.success)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import baselines
 import mpmath
+import numpy as np
 from harness import Case, peak_memory, report
 
 import exactmaxent as em
@@ -188,6 +189,80 @@ def any_n_cases():
         yield against_itself(f"MaxProb, {many.name}", em.maxprob, many.problem, 9, 5)
 
 
+def near(tolerance):
+    return lambda ours, theirs: np.abs(np.array(ours.p, dtype=float) - theirs).sum() < tolerance
+
+
+def any_set_cases():
+    for size, power in ((10**4, 4), (10**6, 6)):
+        numbers = np.random.default_rng(size)
+        q, rows, means = (
+            numbers.dirichlet(np.full(size, 5)),
+            list(numbers.normal(size=(5, size))),
+            [0.3, -0.2, 0.1, 0.25, -0.15],
+        )
+
+        def ours(relation="==", q=q, rows=rows, means=means):
+            where = [f"E[x{j}] {relation} {mean}" for j, mean in enumerate(means)]
+            found = em.iprojection(
+                em.Problem(q, {f"x{j}": row for j, row in enumerate(rows)}, where), certify=False
+            )
+            assert found.residual < 1e-10
+            return found
+
+        work = f"float64 p̂, 10^{power} letters, 5"
+        yield Case(
+            f"{work} moments",
+            ours,
+            "`ebal`",
+            partial(baselines.projection_by_ebal, q, rows, means),
+            3,
+            near(1e-8),
+        )
+        if power == 6:
+            yield Case(
+                f"{work} moments",
+                ours,
+                "`entropy-pooling`",
+                partial(baselines.projection_by_pooling, q, rows, means),
+                1.5,
+                near(1e-4),
+                at_most=True,
+            )
+        else:
+            yield Case(
+                f"{work} inequalities",
+                partial(ours, ">="),
+                "cvxpy",
+                partial(baselines.projection_by_cvxpy, q, rows, means, True),
+                30,
+                near(1e-2),
+            )
+    s = sampled("1000 letters, 3 moments", 1000, 3)
+    theirs = partial(baselines.projection_by_cvxpy, np.array(s.w) / sum(s.w), s.rows, s.means)
+    yield Case(
+        f"certified p̂, 30 digits, {s.name}",
+        partial(em.iprojection, s.problem, digits=30),
+        "cvxpy",
+        theirs,
+        2,
+        near(1e-2),
+    )
+    for w, where, curve in (
+        ([1, 2, 4], "p2^2 == 4*p1*p3", lambda p: p[1] ** 2 - 4 * p[0] * p[2]),
+        ([1, 1, 1], "p1^2 + p2^2 + p3^2 == 1/2", lambda p: p @ p - 0.5),
+    ):
+        ours = partial(em.iprojection, em.Problem(w, where=where))
+        yield Case(
+            f"all minimisers, `{where}`",
+            ours,
+            "100 starts of SLSQP",
+            partial(baselines.projection_by_slsqp, w, curve),
+            2,
+            lambda a, b: a.proved and abs(float(a.divergence) - b) < 1e-4,
+        )
+
+
 def process_cases():
     process = partial(subprocess.run, check=True, capture_output=True)
     example = Path(__file__).parents[1] / "examples" / "grendar.toml"
@@ -222,6 +297,10 @@ def process_cases():
     )
 
 
+ARRAYS = (
+    "import numpy as np; q = np.full(10**6, 1e-6); "
+    "x = {name: np.random.normal(size=10**6) for name in 'abcde'}"
+)
 MEMORY = {
     "importing the package": "",
     "exact ExpOc, n = 10^6, the example": f"em.expoc({EXAMPLE.source}, 10**6)",
@@ -235,6 +314,9 @@ MEMORY = {
     "15-digit cell bounds, n = 20000": "em.probability(em.Problem([1] * 6, "
     "where='n*max(p) > 3630'), 20000, digits=15)",
     "MaxProb, n = 10^9, 100 letters, 2 moments": f"em.maxprob({sampled('', 100, 2).source}, 10**9)",
+    "six arrays of 10^6 floats (46 MiB) alone": ARRAYS,
+    "float64 p̂ on those arrays, 5 moments": f"{ARRAYS}; em.iprojection(em.Problem(q, x, "
+    "[f'E[{name}] == 0.1' for name in x]), certify=False)",
 }
 
 
@@ -243,7 +325,7 @@ def main(filters):
         return not filters or any(word in work for word in filters)
 
     print("| work | time | baseline | its time | ratio | target |\n|---|---|---|---|---|---|")
-    groups = exact_cases, mode_cases, projection_cases, any_n_cases, process_cases
+    groups = exact_cases, mode_cases, projection_cases, any_n_cases, any_set_cases, process_cases
     met = [report(case) for group in groups for case in group() if wanted(case.work)]
     print("\n| work | peak memory of the process |\n|---|---|")
     for work, statement in MEMORY.items():

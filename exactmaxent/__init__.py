@@ -21,8 +21,9 @@ from exactmaxent.problem.problem import Problem
 
 if TYPE_CHECKING:
     from exactmaxent.finite.concentration import concentration
-    from exactmaxent.limit.projection import iprojection
+    from exactmaxent.limit.questions import iprojection
     from exactmaxent.symbolic.derive import derive
+    from exactmaxent.theorems.rivals import rivals
     from exactmaxent.theorems.verify import verify
 
 __version__ = "0.1.0"
@@ -45,6 +46,7 @@ __all__ = [
     "maxprob",
     "pmf",
     "probability",
+    "rivals",
     "sweep",
     "types",
     "verify",
@@ -53,8 +55,9 @@ __all__ = [
 # Loaded on first use: importing takes longer than most answers do.
 _LAZY = {
     "concentration": "exactmaxent.finite.concentration",
-    "iprojection": "exactmaxent.limit.projection",
+    "iprojection": "exactmaxent.limit.questions",
     "derive": "exactmaxent.symbolic.derive",
+    "rivals": "exactmaxent.theorems.rivals",
     "verify": "exactmaxent.theorems.verify",
 }
 

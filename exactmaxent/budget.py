@@ -83,7 +83,7 @@ class Budget:
         if cost.bytes > MEMORY_LIMIT:
             limit = f"the memory limit is {MEMORY_LIMIT / 2**30:g} GiB"
         else:
-            limit = f"the budget is {self.seconds:g} seconds"
+            limit = f"the budget is {self.seconds:g} s"
             if cost.seconds < 1e7:
                 remedies = (*remedies, f"raise the budget to {math.ceil(2 * cost.seconds)}")
         advice = ", or ".join(remedies) or "ask a smaller question"
@@ -105,6 +105,6 @@ class Budget:
             self._observer(work, done)
         if monotonic() > self._deadline:
             raise TooExpensiveError(
-                f"{work} did not finish within the budget of {self.seconds:g} seconds. "
+                f"{work} did not finish within the budget of {self.seconds:g} s. "
                 "Raise the budget, or use a smaller n or fewer letters."
             )

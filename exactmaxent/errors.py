@@ -12,7 +12,12 @@ class InputError(Error):
 
 
 class EmptySetError(Error):
-    """The question needs a member of a set that has none."""
+    """The question needs a member of a set that has none.
+
+    For a polytope, `combination` has multiples of the first constraints that contradict each other.
+    """
+
+    combination: tuple[object, ...] = ()
 
 
 class TooExpensiveError(Error):

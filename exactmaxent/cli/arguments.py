@@ -32,6 +32,8 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "--top": {"metavar": "K", "help": "give the K most probable, and all that tie with the last"},
     "--radius": {"help": "a total variation from the projection, such as 0.02"},
     "--level": {"help": "the chi-square level for entropy-concentration (default: 0.95)"},
+    "--order": {"help": "the order of the Tsallis divergence (default: 2)"},
+    "--float": {"action": "store_true", "help": "give float64 estimates with their residual"},
     "--jobs": {"default": 1, "metavar": "J", "help": "processes for a sweep or a long enumeration"},
     "--scheduler": {
         "metavar": "ADDRESS",
@@ -111,13 +113,18 @@ _COMMANDS = {
     ),
     "iprojection": _Command(
         "the maximum-entropy solution",
-        f"{_PROBLEM} --digits --method --budget",
+        f"{_PROBLEM} --digits --float --method --budget",
         f"{_EXAMPLE} --digits 50",
     ),
     "derive": _Command(
         "the Lagrange derivation, with checked steps",
         f"{_PROBLEM} --digits --budget",
         f"{_EXAMPLE} --document",
+    ),
+    "rivals": _Command(
+        "the selections that rival MaxProb, side by side",
+        f"{_PROBLEM} -n --order --digits --budget",
+        f"{_EXAMPLE} -n 10,1e6",
     ),
     "verify": _Command(
         "whether a limit theorem holds for the problem",

@@ -45,7 +45,7 @@ def _problem(args: Namespace) -> em.Problem:
 
 
 def _options(args: Namespace) -> dict[str, Any]:
-    keys = "digits", "method", "budget", "event", "top", "radius", "level"
+    keys = "digits", "method", "budget", "event", "top", "radius", "level", "order"
     options = {key: value for key in keys if (value := getattr(args, key, None)) is not None}
     if getattr(args, "exact", False):
         if args.digits is not None:
@@ -102,6 +102,12 @@ def _pmf(args: Namespace) -> Outcome:
     ), DONE
 
 
+def _iprojection(args: Namespace) -> Outcome:
+    options: dict[str, Any] = {"certify": not args.float, **_options(args)}
+    result = em.iprojection(_problem(args), **options)
+    return result, DONE if result.proved or args.float else UNDECIDED
+
+
 def _verify(args: Namespace) -> Outcome:
     if args.file is None and args.claim.endswith(".toml"):
         raise em.InputError(f"Name the claim before the file, as in: verify expoc {args.claim}")
@@ -150,7 +156,8 @@ COMMANDS: dict[str, Callable[[Namespace], Outcome]] = {
     "maxprob": _results,
     "expoc": _results,
     "covariance": _results,
-    "iprojection": lambda args: (em.iprojection(_problem(args), **_options(args)), DONE),
+    "iprojection": _iprojection,
+    "rivals": lambda args: (em.rivals(_problem(args), args.n, **_options(args)), DONE),
     "derive": lambda args: (em.derive(_problem(args), **_options(args)), DONE),
     "verify": _verify,
 }

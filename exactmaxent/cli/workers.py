@@ -1,6 +1,7 @@
 """The executor that --jobs or --scheduler asks for."""
 
 import signal
+import threading
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,8 +28,12 @@ def _processes(jobs: int) -> Iterator[Any]:
         try:
             yield pool
         except BaseException:
+            # Python 3.11's pool trips over cancelled tasks when its workers vanish.
+            hook, threading.excepthook = threading.excepthook, lambda _: None
             for worker in set(active_children()).difference(others):
                 worker.terminate()
+            pool.shutdown()
+            threading.excepthook = hook
             raise
 
 

@@ -37,7 +37,7 @@ class Rounded(NamedTuple):
     spec: str
 
 
-Cell: TypeAlias = str | Math | bool | int | Exact | Ball | Rounded | None
+Cell: TypeAlias = str | Math | bool | int | float | Exact | Ball | Rounded | None
 
 _LATEX_SPECIALS = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -90,7 +90,7 @@ def as_text(cell: Cell) -> str:
 
 
 def is_number(cell: Cell) -> bool:
-    return isinstance(cell, int | Exact | Ball | Rounded) and not isinstance(cell, bool)
+    return isinstance(cell, int | float | Exact | Ball | Rounded) and not isinstance(cell, bool)
 
 
 def number_latex(cell: Cell) -> str:
@@ -103,7 +103,7 @@ def broken_latex(cell: Cell) -> str:
     """A long number as a paragraph, which may break after every ten digits."""
     text = re.sub(r"e\+?(-?)0*(\d+)", r"$\\times 10^{\1\2}$", as_text(cell))
     runs = re.findall(r"\$.*\$|[^$]{1,10}", text)
-    return "%\n\\hspace{0pt plus 1fil}".join(
+    return "%\n\\allowbreak ".join(
         run.replace("-", "$-$") if run[0] == "-" else run for run in runs
     )
 
@@ -127,6 +127,6 @@ def as_json(cell: Cell) -> Any:
     if isinstance(cell, Ball):
         lower, upper = cell.bounds()
         return {"decimal": str(cell), "lower": lower, "upper": upper}
-    if cell is None or (isinstance(cell, int) and abs(cell) <= 2**53):
+    if cell is None or isinstance(cell, float) or (isinstance(cell, int) and abs(cell) <= 2**53):
         return cell
     return as_text(cell)

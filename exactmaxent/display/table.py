@@ -1,6 +1,7 @@
 """The one table type through which every result is shown and exported."""
 
 import io
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -50,6 +51,7 @@ class Table:
     columns: tuple[str | Math, ...]
     rows: tuple[tuple[Cell, ...], ...]
     notes: tuple[str | Math, ...] = ()
+    keys: int = 1  # the leading columns that name a row
 
     def _grid(self, limit: int) -> tuple[Grid, list[int]]:
         """Header and rows with their widths; a wide table of numbers is turned on its side."""
@@ -85,7 +87,7 @@ class Table:
         tables = (self, *others)
         rows = tuple(row for table in tables for row in table.rows)
         notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))
-        return Table(self.title, self.columns, rows, notes)
+        return replace(self, rows=rows, notes=notes)
 
     def data(self) -> dict[str, Any]:
         """The table as plain lists and dicts, ready for JSON."""
@@ -114,6 +116,8 @@ class Table:
         long: dict[str, Cell] = {}
 
         def shortened(cell: Cell) -> Cell:
+            if isinstance(cell, int) and re.fullmatch("10{6,}", text := cells.as_text(cell)):
+                return Math(text[:4], f"$10^{{{len(text) - 1}}}$")
             if (
                 not isinstance(cell, int | Exact | Ball)
                 or len(text := cells.as_text(cell)) <= _LATEX_NUMBER
@@ -124,6 +128,8 @@ class Table:
                 Rounded(Exact(cell) if isinstance(cell, int) else cell, ".10g"),
                 list(long).index(text) + 1,
             )
+            if len(cells.as_text(rounded)) > 40:  # even the exponent is long
+                return Math("below", f"see\\,\\textsuperscript{{({mark})}}")
             return Math(
                 cells.as_text(rounded) + " " * 5,
                 f"$\\approx {cells.number_latex(rounded)}$\\,\\textsuperscript{{({mark})}}",
@@ -139,12 +145,15 @@ class Table:
         grid, widths = short._grid(_LATEX_WIDTH)
         title = f"\\textbf{{{cells.as_latex(self.title)}}}" if self.title else ""
         if any(_numeric([self.columns, *self.rows])):
-            pages = ([[row[j] for j in page] for row in grid] for page in _pages(widths))
+            pages = (
+                [[row[j] for j in page] for row in grid]
+                for page in _pages(widths, self.keys if grid[0] == short.columns else 1)
+            )
             parts = [_tabular(page, "" if k else title) for k, page in enumerate(pages)]
         else:
             parts = [_tabular(_wrapped(grid, widths), title)]
         parts += [
-            f"\\noindent\\textsuperscript{{({k})}}\\,{cells.broken_latex(cell)}"
+            f"{{\\raggedright\\textsuperscript{{({k})}}\\,{cells.broken_latex(cell)}\\par}}"
             for k, cell in enumerate(long, 1)
         ]
         parts += [f"\\noindent {cells.as_latex(note)}" for note in self.notes]
@@ -174,12 +183,12 @@ class Table:
         return self.html()
 
 
-def _pages(widths: list[int]) -> list[list[int]]:
-    """Split the columns into runs that fit the page, each led by the first column."""
-    pages = [[0]]
-    for j in range(1, len(widths)):
-        if len(pages[-1]) > 1 and sum(widths[i] + 2 for i in (*pages[-1], j)) > _LATEX_WIDTH:
-            pages.append([0])
+def _pages(widths: list[int], keys: int) -> list[list[int]]:
+    """Split the columns into runs that fit the page, each led by the key columns."""
+    pages = [list(range(keys))]
+    for j in range(keys, len(widths)):
+        if len(pages[-1]) > keys and sum(widths[i] + 2 for i in (*pages[-1], j)) > _LATEX_WIDTH:
+            pages.append(list(range(keys)))
         pages[-1].append(j)
     return pages
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from exactmaxent.budget import Budget
 from exactmaxent.errors import InputError, TooExpensiveError, unknown
 from exactmaxent.finite.route import Plan, Request, Summation, WorkingSet
+from exactmaxent.problem.sets import Linear, constraints
 
 # (method, module), cheapest to estimate first. A module is imported only if it is consulted.
 _COUNT_ROUTES = (
@@ -41,21 +41,17 @@ class _Question(NamedTuple):
     routes: Sequence[tuple[str, str]]
     planner: str
     arguments: tuple[Any, ...] = ()
+    alone: bool = True  # a remedy for one of two sums may not serve the other
 
     def _plans(self, working: WorkingSet, split: bool) -> Iterator[Plan[Any] | None]:
         if split and working.polytope is None and working.systems and self.planner != "plan_modes":
             from exactmaxent.finite import unions
 
-            add: Callable[..., Plan[Any]]
-            add = (
-                partial(unions.add_sums, self.arguments[0]) if self.arguments else unions.add_counts
-            )
-            rounded = any(request.digits for request in self.arguments)
-            for parts in unions.decompositions(working, rounded):
-                found = [
-                    (side, plan) for side, part in parts if (plan := self.cheapest(part, False))
-                ]
-                yield add(working, found) if len(found) == len(parts) else None
+            def planner_of_parts(part: WorkingSet, *arguments: Any) -> Plan[Any] | None:
+                return self._replace(arguments=arguments).cheapest(part, False)
+
+            if all(isinstance(item, Linear) for item in constraints(working.region.condition)):
+                yield from getattr(unions, self.planner)(working, planner_of_parts, *self.arguments)
         for _, module in self.routes:
             planner: Callable[..., Any] = getattr(
                 import_module(f"exactmaxent.finite.{module}"), self.planner
@@ -66,7 +62,7 @@ class _Question(NamedTuple):
         allows, quick, plans = working.budget.allows, _planning_seconds(working), []
         for plan in filter(None, self._plans(working, split and self.routes[0][0] != "enumerate")):
             plans.append(plan)
-            if allows(plan.cost) and (plan.cost.seconds < quick or plan.method == "search"):
+            if allows(plan.cost) and plan.cost.seconds < quick:
                 break
         return min(plans, key=lambda p: (not allows(p.cost), p.cost.seconds), default=None)
 
@@ -80,9 +76,7 @@ class _Question(NamedTuple):
                 smaller = replace(working, n=n)
                 if smaller.systems:
                     plan = self.cheapest(smaller)
-                    if plan is None or not working.budget.allows(plan.cost):
-                        break
-                    found = n
+                    found = n if plan is not None and working.budget.allows(plan.cost) else found
                 hurry.check("Looking for a smaller n")
         return found
 
@@ -106,10 +100,10 @@ class _Question(NamedTuple):
         if working.budget.allows(plan.cost):
             return plan
         remedies = ["leave the method out"] * (method is not None)
-        other = None if rounded is None else rounded.cheapest(working)
+        other = None if rounded is None or not self.alone else rounded.cheapest(working)
         if other is not None and working.budget.allows(other.cost):
             remedies.append(f"ask for 15 digits in place of an exact value ({other.cost})")
-        if (smaller := self.affordable_size(working)) is not None:
+        if self.alone and (smaller := self.affordable_size(working)) is not None:
             remedies.append(f"use n = {smaller}, which fits")
         work = f"{self.name} at n = {working.n} by the method '{plan.method}'"
         raise working.budget.refusal(
@@ -122,9 +116,9 @@ def for_count(working: WorkingSet, method: str | None) -> Plan[Callable[[], int]
 
 
 def for_sums(
-    name: str, working: WorkingSet, request: Request, method: str | None
+    name: str, working: WorkingSet, request: Request, method: str | None, alone: bool = True
 ) -> Plan[Summation]:
-    question = _Question(name, _SUM_ROUTES, "plan_sums", (request,))
+    question = _Question(name, _SUM_ROUTES, "plan_sums", (request,), alone)
     rounded = (
         None if request.digits else question._replace(arguments=(request._replace(digits=15),))
     )

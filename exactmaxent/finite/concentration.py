@@ -9,17 +9,18 @@ from fractions import Fraction
 from itertools import combinations
 from typing import Any
 
-from flint import fmpq
+from flint import arb, fmpq
 
 from exactmaxent.budget import Budget
 from exactmaxent.errors import InputError, UndecidedError
 from exactmaxent.finite.lattice import Lattice
-from exactmaxent.finite.questions import asking, conditional, optional_digits
+from exactmaxent.finite.questions import asking, conditional, optional_digits, probability
 from exactmaxent.finite.route import WorkingSet
-from exactmaxent.limit.projection import linear_constraints, project
+from exactmaxent.limit.minimum import minimum
+from exactmaxent.limit.projection import prepare, project
 from exactmaxent.numeric import linear
 from exactmaxent.numeric.ball import Ball
-from exactmaxent.numeric.precision import exact_mid
+from exactmaxent.numeric.precision import bits_for, floor_mid, precision
 from exactmaxent.numeric.rational import Exact, as_fmpq, readable, to_rational, whole_multiple
 from exactmaxent.numeric.real import ONE, ZERO, simplified
 from exactmaxent.problem.law import coprime_powers
@@ -28,39 +29,40 @@ from exactmaxent.problem.sets import All, Curved, Linear, Region
 from exactmaxent.problem.terms import Affine, Function, apply
 
 _MAX_FACETED = 9  # letters; beyond this the ball is one condition, tested at each type
-_GUARD_DIGITS = 60
+_GUARD_BITS = 200
 
 
 class _Centre:
     """The projection within `error` in total variation, with what is provably rational."""
 
     def __init__(self, problem: Problem, n: int, budget: Budget) -> None:
-        self._q = problem.law.q
-        constraints = linear_constraints(problem, "concentration")
-        digits = 2 * len(str(n)) + _GUARD_DIGITS
-        limit = project(problem, constraints, digits, "dual", budget)
-        self.error = fmpq(1, 10 ** (digits - 1))
-        self.letters = [i for i, p in enumerate(limit.p) if p.exact != 0]
-        self.p = [_nearby(p, digits) for p in limit.p]
-        written = iter(limit.multipliers)
-        multipliers = [next(written) if c.source is not None else None for c in constraints]
-        # Equalities, and inequalities with a multiplier that is surely not zero, hold at p̂.
-        self._rows = [
-            ([simplified(c.row(problem.size)[i]) for i in self.letters], a is None or 0 not in a)
-            for c, a in zip(constraints, multipliers, strict=True)
-            if c.relation == "==" or (a is not None and 0 not in a)
-        ]
-        idle = [a for c, a in zip(constraints, multipliers, strict=True) if c.relation != "=="]
-        self._complete = all(a is not None and (a.exact == 0 or 0 not in a) for a in idle)
-        if all(p.exact is not None for p in limit.p) or self._is_rational():
+        if (constraints := problem.region().polytope) is not None:
+            prepare(problem, constraints, budget)  # explains an empty polytope
+        found = minimum(problem, budget)
+        if found.doubt or len(found.points) != 1:
+            raise InputError(
+                "concentration needs one proved projection, and this set has none or several. "
+                "Give probability an event such as abs(p1 - 0.3) <= 0.02 instead."
+            )
+        point, bits = found.points[0][0], 2 * n.bit_length() + _GUARD_BITS
+        self._q, self.letters = problem.law.q, point.cell.face.letters
+        self._rows = [[simplified(row[i]) for i in self.letters] for row in point.rows]
+        self._is_tilted = not point.curves and point.is_alone(point.locate(bits))
+        self.p, self.error = [], ZERO
+        for x in point.locate(bits):
+            self.p.append(x if isinstance(x, fmpq) else fmpq(floor_mid(x, bits), 2**bits))
+            self.error += (
+                ZERO if isinstance(x, fmpq) else fmpq(floor_mid(x.rad(), bits) + 2, 2**bits)
+            )
+        if self.error and self._is_tilted and self._is_rational():
             self.error = ZERO
 
     def _is_rational(self) -> bool:
         """Whether a guess of short fractions is feasible and has the exponential form."""
         guess = [Fraction(int(p.p), int(p.q)).limit_denominator(10**20) for p in self.p]
         point = [as_fmpq(guess[i]) for i in self.letters]
-        rows = [[u for u in row if isinstance(u, fmpq)] for row, _ in self._rows]
-        if not self._complete or not all(point) or any(len(row) < len(point) for row in rows):
+        rows = [[u for u in row if isinstance(u, fmpq)] for row in self._rows]
+        if not all(point) or any(len(row) < len(point) for row in rows):
             return False
         if sum(point) != 1 or any(linear.dot(row, point) != 0 for row in rows):
             return False
@@ -96,19 +98,14 @@ class _Centre:
 
     def exact_mass(self, letters: Sequence[int]) -> fmpq | None:
         """p̂ of some letters, where the constraints or a symmetry make it rational."""
-        rows = [row for row, needed in self._rows if needed]
-        if not self._complete:
+        if not self._is_tilted:
             return None
-        if any(self._forced_mean(row, rows) != 0 for row, needed in self._rows if not needed):
-            rows = [row for row, _ in self._rows]
+        rows = self._rows
+        for row in self._rows:  # a row that the others force plays no part in the projection
+            others = [other for other in rows if other is not row]
+            rows = others if self._forced_mean(row, others) == 0 else rows
         mass = self._forced_mean([ONE if i in letters else ZERO for i in self.letters], rows)
         return mass if isinstance(mass, fmpq) else None
-
-
-def _nearby(p: Ball, digits: int) -> fmpq:
-    if p.exact is not None:
-        return as_fmpq(p.exact)
-    return ZERO if p.arb() < fmpq(1, 10 ** (2 * digits)) else exact_mid(p.arb())
 
 
 def _undecided(radius: fmpq) -> UndecidedError:
@@ -118,20 +115,22 @@ def _undecided(radius: fmpq) -> UndecidedError:
     )
 
 
-def _facets(centre: _Centre, working: WorkingSet, radius: fmpq) -> Region:
-    n, size, letters = working.n, working.region.size, centre.letters
-    facets = []
-    for count in range(1, len(letters)):
-        for chosen in combinations(letters, count):
+def _facets(centre: _Centre, working: WorkingSet, radius: fmpq) -> list[Region]:
+    """The polytope, or an inner and an outer one where the enclosure leaves a bound in doubt."""
+    n, bounds = working.n, {}
+    for count in range(1, len(centre.letters)):
+        for chosen in combinations(centre.letters, count):
             mass = sum((centre.p[i] for i in chosen), ZERO)
             low, high = ((n * (mass + radius + side * centre.error)).floor() for side in (-1, 1))
-            if low != high:
-                exact = centre.exact_mass(chosen)
-                if exact is None:
-                    raise _undecided(radius)
-                high = (n * (exact + radius)).floor()
-            facets.append(Linear(dict.fromkeys(chosen, ONE), "<=", fmpq(high, n)))
-    return Region(size, All(tuple(facets)))
+            if low != high and (exact := centre.exact_mass(chosen)) is not None:
+                low = high = (n * (exact + radius)).floor()
+            bounds[chosen] = low, high
+    sides = range(1 + any(low != high for low, high in bounds.values()))
+    facets = (
+        [Linear(dict.fromkeys(c, ONE), "<=", fmpq(ends[k], n)) for c, ends in bounds.items()]
+        for k in sides
+    )
+    return [Region(working.region.size, All(tuple(found))) for found in facets]
 
 
 def _ball(centre: _Centre, radius: fmpq) -> Region:
@@ -139,6 +138,27 @@ def _ball(centre: _Centre, radius: fmpq) -> Region:
     excess = apply("add", -2 * radius, *(apply("max", *pair) for pair in gaps))
     box = (Linear(gap.slopes, "<=", radius - gap.offset) for pair in gaps for gap in pair)
     return Region(len(gaps), All((*box, Curved(Function(excess), "<="))))
+
+
+def _nearly_certain(problem: Problem, working: WorkingSet, radius: fmpq, digits: int) -> list[Ball]:
+    """1, if Hoeffding's inequality puts the rest below the digits asked for.
+
+    On a polytope, no type is more probable under q than exp(-nI) times its probability under p̂.
+    Under p̂, each of the 2^m sets of letters exceeds its mass by r with a chance of exp(-2nr²).
+    """
+    constraints, n, bits = problem.region().polytope, working.n, bits_for(digits)
+    if constraints is None or 2 * n * radius**2 < bits + problem.size:
+        return []
+    extra = len(str(n)) + 5
+    mass = probability(problem, n, digits=extra, budget=working.budget.seconds)
+    if not isinstance(mass, Ball) or mass.exact == 0:
+        return []
+    least = project(problem, constraints, extra, "dual", working.budget).divergence.arb()
+    with working.precision(bits):
+        rest = (-n * (least + 2 * radius**2)).exp() * 2**problem.size / mass.arb()
+        if not rest < arb((1, -bits)):
+            return []
+        return [Ball(arb(1).union(1 - rest), digits, f"hoeffding+{mass.method}")]
 
 
 def check_radius(radius: object) -> fmpq:
@@ -163,13 +183,31 @@ def concentration(
     """The probability of a total variation up to `radius` from the projection, given the set."""
     digits, radius = optional_digits(digits), check_radius(radius)
     with asking(problem, n, budget, executor) as working:
+        if (
+            digits is not None
+            and method is None
+            and (found := _nearly_certain(problem, working, radius, digits))
+        ):
+            return found[0]
         centre = _Centre(problem, working.n, working.budget)
         if len(centre.letters) <= _MAX_FACETED:
-            return conditional(problem, working, _facets(centre, working, radius), digits, method)
-        radii = sorted({radius - centre.error, radius + centre.error})
-        inner, *outer = (
-            conditional(problem, working, _ball(centre, r), None, method) for r in radii
-        )
-        if outer and outer != [inner]:
-            raise _undecided(radius)
-        return inner if digits is None else Ball(inner, digits, inner.method)
+            regions = _facets(centre, working, radius)
+        else:
+            regions = [
+                _ball(centre, r) for r in sorted({radius - centre.error, radius + centre.error})
+            ]
+        if len(regions) == 1:
+            return conditional(problem, working, regions[0], digits, method)
+        inner, outer = (conditional(problem, working, region, digits, method) for region in regions)
+    if (
+        isinstance(inner, Ball)
+        and isinstance(outer, Ball)
+        and (inner.exact is None or outer.exact is None)
+    ):
+        with precision(2 * bits_for(inner.digits)):
+            both = inner.arb().union(outer.arb())
+        if both.rel_accuracy_bits() >= bits_for(inner.digits) - 8:
+            return Ball(both, inner.digits, inner.method)
+    elif inner == outer:
+        return inner
+    raise _undecided(radius)

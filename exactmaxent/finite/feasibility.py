@@ -13,7 +13,8 @@ from exactmaxent.finite.lattice import Lattice
 from exactmaxent.finite.modes.search import Search
 from exactmaxent.finite.route import WorkingSet
 from exactmaxent.finite.system import reduced_row
-from exactmaxent.limit.face import find_face, homogeneous, infeasibility
+from exactmaxent.limit.face import find_face, homogeneous
+from exactmaxent.limit.infeasibility import infeasibility
 from exactmaxent.numeric.linear import relations
 from exactmaxent.problem.sets import Linear
 

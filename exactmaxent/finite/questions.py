@@ -119,7 +119,8 @@ def conditional(
         working, region=Region(event.size, All((working.region.condition, event.condition)))
     )
     plans = [
-        chooser.for_sums("The probability", w, Request(0, digits), method) for w in (working, both)
+        chooser.for_sums("The probability", w, Request(0, digits), method, False)
+        for w in (working, both)
     ]
 
     def fraction(whole: Sums, part: Sums) -> Fractions:

@@ -114,6 +114,7 @@ class MaxProb(Result):
             (*columns, "method"),
             tuple(rows),
             (cut,) * (len(rows) < self.types.size),
+            1 + ranked,
         )
 
 
@@ -151,4 +152,4 @@ class Covariance(Result):
         rows = tuple(
             (self.n, name, *row, self.method) for name, row in zip(names, self.matrix, strict=True)
         )
-        return Table("Covariance of the counts", (N, "count", *names, "method"), rows)
+        return Table("Covariance of the counts", (N, "count", *names, "method"), rows, keys=2)

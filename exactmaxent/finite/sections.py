@@ -21,7 +21,7 @@ from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.real import Number
 from exactmaxent.problem import values
 from exactmaxent.problem.predicates import accepts
-from exactmaxent.problem.sets import SIGNS, All, Any, Condition, Opaque
+from exactmaxent.problem.sets import SIGNS, All, Any, Condition, Opaque, Region
 from exactmaxent.problem.terms import Function
 
 Span: TypeAlias = tuple[int, int]
@@ -107,8 +107,7 @@ class Sections:
         ]
 
     def _exact_sign(self, function: Function, t: int) -> int | None:
-        counts = self._line.at(t)
-        return values.side(function.exact([a.at(counts, self._n) for a in function.inputs]))
+        return values.side(function.exact_at(self._line.at(t), self._n))
 
     def _runs(self, function: Function, low: int, high: int) -> Iterable[Run]:
         if function.degree is not None:
@@ -153,3 +152,10 @@ class Sections:
                 else:
                     pending += [(low, (low + high) // 2), ((low + high) // 2, high)]
         return runs
+
+
+def contains(region: Region, counts: tuple[int, ...], budget: Budget) -> bool:
+    budget.check("Testing types")
+    return bool(
+        Sections(Line(counts, (), 1), sum(counts), budget).where(region.condition, [(0, 1)])
+    )

@@ -1,13 +1,20 @@
-"""A union of polytopes as a signed sum of polytopes, each of which takes its own route."""
+"""A union of polytopes as a signed sum of polytopes, each of which takes its own route.
+
+There are three ways: disjoint parts; everything less the disjoint parts of the complement; and, for
+proved decimals of a rare union, the pieces as they are, with Bonferroni's bound on their overlap.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import Any, TypeVar
 
 from flint import arb, fmpz
 
 from exactmaxent.budget import Cost
+from exactmaxent.finite.marginal import marginal
 from exactmaxent.finite.route import Plan, Request, Summation, Sums, WorkingSet
+from exactmaxent.numeric.precision import floor_mid
 from exactmaxent.numeric.real import ONE, ZERO
 from exactmaxent.problem import sets
 from exactmaxent.problem.sets import All, Condition, Linear, Piece, Region
@@ -16,10 +23,17 @@ T = TypeVar("T")
 Signed = Sequence[tuple[int, T]]
 
 _MAX_PARTS = 200
+_FEW_PARTS = 12
 _MAX_SPLITTING_WORK = 30000  # constraints set up while splitting
 
 
-def _disjoint(working: WorkingSet, condition: Condition) -> list[WorkingSet] | None:
+def _part(working: WorkingSet, constraints: Sequence[Linear]) -> WorkingSet:
+    return replace(working, region=Region(working.region.size, All(tuple(constraints))))
+
+
+def _disjoint(
+    working: WorkingSet, condition: Condition, most: int = _MAX_PARTS
+) -> list[WorkingSet] | None:
     """(a or b) is a, or else b without a. None if that makes too many parts."""
     parts: list[WorkingSet] = []
     work = 0
@@ -35,15 +49,15 @@ def _disjoint(working: WorkingSet, condition: Condition) -> list[WorkingSet] | N
             elif isinstance(item, Linear):
                 linear.append(item)
         work += len(linear) + 1
-        if work > _MAX_SPLITTING_WORK or len(parts) + len(pending) > _MAX_PARTS:
+        if work > _MAX_SPLITTING_WORK or len(parts) > most:
             return None
         if working.system(Piece(tuple(linear), ())) is None:
             continue
         if not choices:
-            parts.append(replace(working, region=Region(working.region.size, All(tuple(linear)))))
+            parts.append(_part(working, linear))
             continue
         first, *rest = choices
-        if len(first.parts) > _MAX_PARTS:
+        if len(first.parts) > most:
             return None
         denied = list(map(sets.negated, first.parts))
         pending += [
@@ -52,22 +66,31 @@ def _disjoint(working: WorkingSet, condition: Condition) -> list[WorkingSet] | N
     return parts
 
 
-def decompositions(working: WorkingSet, rounded: bool) -> Iterator[Signed[WorkingSet]]:
-    """The set as disjoint parts, and as everything less the parts of its complement.
+def _inside(working: WorkingSet, most: int = _MAX_PARTS) -> Signed[WorkingSet] | None:
+    parts = _disjoint(working, working.region.condition, most)
+    return None if parts is None else [(1, part) for part in parts]
 
-    Balls lose digits in the subtraction, so for them it comes only when the parts are many.
-    """
-    condition = working.region.condition
-    if not all(isinstance(item, Linear) for item in sets.constraints(condition)):
-        return
-    inside = _disjoint(working, condition)
-    if inside is not None:
-        yield [(1, part) for part in inside]
-    if inside is None or len(inside) > (12 if rounded else 1):
-        outside = _disjoint(working, sets.negated(condition))
-        if outside is not None and (inside is None or len(outside) < len(inside)):
-            everything = replace(working, region=Region(working.region.size, sets.TRUE))
-            yield [(1, everything), *((-1, part) for part in outside)]
+
+def _outside(working: WorkingSet, most: int = _MAX_PARTS) -> Signed[WorkingSet] | None:
+    parts = _disjoint(working, sets.negated(working.region.condition), most)
+    return None if parts is None else [(1, _part(working, ())), *((-1, part) for part in parts)]
+
+
+def _exact_ways(working: WorkingSet) -> Iterator[Signed[WorkingSet]]:
+    inside = _inside(working)
+    if (
+        outside := _outside(working, _MAX_PARTS if inside is None else len(inside) - 1)
+    ) is not None:
+        yield outside
+    if inside is not None and (outside is None or len(inside) <= _FEW_PARTS):
+        yield inside
+
+
+def _planned(
+    parts: Signed[WorkingSet], planner: Callable[[WorkingSet], Plan[T] | None]
+) -> Signed[Plan[T]] | None:
+    plans = [(side, plan) for side, part in parts if (plan := planner(part))]
+    return plans if len(plans) == len(parts) else None
 
 
 def _joined(plans: Signed[Plan[Any]], run: T, *extra: Cost) -> Plan[T]:
@@ -76,21 +99,32 @@ def _joined(plans: Signed[Plan[Any]], run: T, *extra: Cost) -> Plan[T]:
     return Plan(method, Cost.of([*(plan.cost for _, plan in plans), *extra]), run)
 
 
-def add_counts(_: WorkingSet, plans: Signed[Plan[Callable[[], int]]]) -> Plan[Callable[[], int]]:
-    return _joined(plans, lambda: sum(side * plan.run() for side, plan in plans))
+def plan_count(
+    working: WorkingSet, planner: Callable[..., Any]
+) -> Iterator[Plan[Callable[[], int]]]:
+    def added(plans: Signed[Plan[Callable[[], int]]]) -> Plan[Callable[[], int]]:
+        return _joined(plans, lambda: sum(side * plan.run() for side, plan in plans))
+
+    planned = (_planned(parts, planner) for parts in _exact_ways(working))
+    return (added(plans) for plans in planned if plans is not None)
 
 
-def add_sums(
-    request: Request, working: WorkingSet, plans: Signed[Plan[Summation]]
+def _added(
+    working: WorkingSet,
+    request: Request,
+    plans: Signed[Plan[Summation]],
+    lost: int = 0,
+    overlap: arb | None = None,
 ) -> Plan[Summation]:
+    """`lost` bits cancel in the sum. Types of weight up to `overlap` are counted twice."""
     size, law, n = working.region.size, working.law, working.n
     exact = request.digits is None or working.weight_bits < 10**5
 
-    def once(bits: int) -> list[Any]:
+    def run(bits: int) -> Sums:
         totals: list[Any] = [fmpz(0)] * request.length(size)
         for side, plan in plans:
-            sums = plan.run(bits)
-            with working.precision(bits):
+            sums = plan.run(bits + lost)
+            with working.precision(bits + lost):
                 factor: Any = side
                 if sums.scale is not None:
                     factor *= (law.total_weight(n) if exact else arb(law.total) ** n) / sums.scale
@@ -98,41 +132,96 @@ def add_sums(
                     t if v == 0 else t + factor * v
                     for t, v in zip(totals, sums.flat(), strict=True)
                 ]
-        return totals
-
-    def run(bits: int) -> Sums:
-        totals = once(bits)
-        if any(side < 0 for side, _ in plans):
-            extra = 32
-            while any(isinstance(t, arb) and t.rel_accuracy_bits() < bits - 8 for t in totals):
-                working.budget.check("Subtracting the complement of the set")
-                totals = _proved_zeros(working, totals) if extra == 256 else totals
-                again = once(bits + extra)
+        if overlap is not None:
+            with working.precision(bits):
                 totals = [
-                    t if isinstance(t, fmpz) else new for t, new in zip(totals, again, strict=True)
+                    t if t == 0 else arb(t).union(t - overlap * n**request.order) for t in totals
                 ]
-                extra *= 2
-        return Sums.of(totals, size)
+        return Sums.of(_proved_zeros(working, totals), size)
 
     return _joined(plans, run, *[request.finishing(working)] * exact)
 
 
 def _proved_zeros(working: WorkingSet, totals: list[Any]) -> list[Any]:
     """A difference of balls cannot show that no type has the letters of a moment; a search can."""
-    from exactmaxent.finite.feasibility import has_type
-
     size, condition = working.region.size, working.region.condition
-    letters = [
-        (),
-        *((i,) for i in range(size)),
-        *((i, j) for i in range(size) for j in range(size)),
-    ]
 
-    def occurs(needed: tuple[int, ...]) -> bool:
-        seen = (Linear({i: ONE}, ">", ZERO) for i in needed)
+    def occurs(index: int) -> bool:
+        from exactmaxent.finite.feasibility import has_type
+
+        letters = divmod(index - size - 1, size) if index > size else (index - 1,) * bool(index)
+        seen = (Linear({i: ONE}, ">", ZERO) for i in letters)
         return has_type(replace(working, region=Region(size, All((condition, *seen)))))
 
     return [
-        t if t > 0 or occurs(needed) else fmpz(0)
-        for t, needed in zip(totals, letters, strict=False)
+        t if isinstance(t, fmpz) or t > 0 or occurs(k) else fmpz(0) for k, t in enumerate(totals)
     ]
+
+
+def _log_bound(working: WorkingSet, constraints: Sequence[Linear], known: dict[Any, arb]) -> arb:
+    from exactmaxent.finite.sums.tilting import chernoff_bound
+
+    if (system := working.system(Piece(tuple(constraints), ()))) is None:
+        return arb.neg_inf()
+    _, _, weights, bands = merged = marginal(system, working.law.weights)
+    if (key := (*weights, *bands)) not in known:
+        known[key] = chernoff_bound(merged, working.budget)
+    return known[key]
+
+
+def _overlap(working: WorkingSet, negligible: arb, known: dict[Any, arb]) -> arb | None:
+    """A bound on the weights of all pairwise intersections, if each has a negligible logarithm."""
+    total = arb(0)
+    for a, b in combinations(working.region.pieces, 2):
+        working.budget.check("Bounding the overlaps of the pieces")
+        if not (bound := _log_bound(working, (*a.linear, *b.linear), known)) < negligible:
+            return None
+        with working.precision(32):
+            total += bound.exp()
+    return total
+
+
+def plan_sums(
+    working: WorkingSet, planner: Callable[..., Any], request: Request
+) -> Iterator[Plan[Summation]]:
+    def way(
+        parts: Signed[WorkingSet] | None, lost: int = 0, overlap: arb | None = None
+    ) -> Iterator[Plan[Summation]]:
+        deeper = (
+            request._replace(digits=request.digits + lost * 3 // 10) if request.digits else request
+        )
+        plans = None if parts is None else _planned(parts, lambda part: planner(part, deeper))
+        if plans is not None:
+            yield _added(working, request, plans, lost, overlap)
+
+    if request.digits is None or working.weight_bits < 2000:
+        for parts in _exact_ways(working):
+            yield from way(parts)
+        return
+    pieces, n = working.region.pieces, working.n
+    if (few := _inside(working, _FEW_PARTS)) is not None or any(piece.others for piece in pieces):
+        yield from way(few or _inside(working))
+        return
+    known: dict[Any, arb] = {}
+    largest = max(_log_bound(working, piece.linear, known) for piece in pieces)
+    if not largest.is_finite():
+        yield from way(_inside(working))
+        return
+    with working.precision(32):
+        # Chernoff's bound is high by about a power of n.
+        negligible = largest - 0.7 * (request.bits + 32 + (2 + 3 * request.order) * n.bit_length())
+        lost = (
+            max(floor_mid((n * arb(working.law.total).log() - largest) * 1.45), 0) + n.bit_length()
+        )
+    affordable = len(pieces) ** 2 * working.region.size < 10**7
+    if (
+        lost > request.bits
+        and affordable
+        and (overlap := _overlap(working, negligible, known)) is not None
+    ):
+        whole = (_part(working, piece.linear) for piece in pieces)
+        yield from way([(1, part) for part in whole if part.systems], overlap=overlap)
+    elif lost < 10**4 and (outside := _outside(working)) is not None:
+        yield from way(outside, lost)
+    elif len(pieces) <= 40:
+        yield from way(_inside(working))

@@ -10,11 +10,10 @@ from typing import NamedTuple
 
 from flint import arb_mat, fmpq
 
-from exactmaxent.errors import EmptySetError, clip
 from exactmaxent.numeric import linear
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import exact_mid, precision
-from exactmaxent.numeric.real import ONE, ZERO, Number, ball, describe, sign, total
+from exactmaxent.numeric.real import ONE, ZERO, Number, ball, sign, total
 from exactmaxent.problem.sets import Linear
 
 
@@ -25,7 +24,7 @@ class Face(NamedTuple):
     loose: list[int]
 
 
-def _with_slacks(rows: Sequence[Row], letters: Sequence[int], loose: Sequence[int]) -> list[Row]:
+def with_slacks(rows: Sequence[Row], letters: Sequence[int], loose: Sequence[int]) -> list[Row]:
     return [
         [*(row[i] for i in letters), *(-ONE if j == k else ZERO for k in loose)]
         for j, row in enumerate(rows)
@@ -55,7 +54,22 @@ def _is_clearly_positive(matrix: list[Row]) -> bool:
         return all(value > 0 for value in (guess - correction).entries())
 
 
-def _forced_zero(matrix: list[Row]) -> set[int]:
+def _sample_is_positive(matrix: list[Row], slacks: int) -> bool:
+    """If a few columns span everything and have a positive solution, any other can be mixed in."""
+    letters, wanted = len(matrix[0]) - slacks, 8 * len(matrix)
+    if letters < 4 * wanted:
+        return False
+    columns = [
+        *(k * (letters - 1) // wanted for k in range(wanted + 1)),
+        *range(letters, letters + slacks),
+    ]
+    sample: list[Row] = [[row[i] for i in columns] for row in matrix]
+    return not _forced_zero(sample, slacks) and not linear.relations(sample)
+
+
+def _forced_zero(matrix: list[Row], slacks: int) -> set[int]:
+    if matrix and _sample_is_positive(matrix, slacks):
+        return set()
     signs = [[sign(value) for value in row] for row in matrix]
     mixed = [row for row, s in zip(matrix, signs, strict=True) if 1 in s and -1 in s]
     forced = {i for s in signs if not (1 in s and -1 in s) for i, side in enumerate(s) if side}
@@ -69,7 +83,7 @@ def _forced_zero(matrix: list[Row]) -> set[int]:
 def find_face(rows: Sequence[Row], signed: Sequence[bool], letters: Sequence[int]) -> Face:
     """The face within `letters`. It has no letters when the polytope is empty there."""
     face = Face(list(letters), [j for j, is_signed in enumerate(signed) if is_signed])
-    while face.letters and (forced := _forced_zero(_with_slacks(rows, *face))):
+    while face.letters and (forced := _forced_zero(with_slacks(rows, *face), len(face.loose))):
         face = Face(
             [letter for i, letter in enumerate(face.letters) if i not in forced],
             [j for i, j in enumerate(face.loose, len(face.letters)) if i not in forced],
@@ -79,9 +93,7 @@ def find_face(rows: Sequence[Row], signed: Sequence[bool], letters: Sequence[int
 
 def interior_point(rows: Sequence[Row], face: Face) -> list[Number]:
     """A distribution on the face's letters that makes every loose inequality strict."""
-    excess = (
-        _positive_point(_with_slacks(rows, *face)).point if rows else [ZERO] * len(face.letters)
-    )
+    excess = _positive_point(with_slacks(rows, *face)).point if rows else [ZERO] * len(face.letters)
     assert excess is not None
     weights = [1 + y for y in excess[: len(face.letters)]]
     scale = 1 / total(weights)
@@ -91,56 +103,3 @@ def interior_point(rows: Sequence[Row], face: Face) -> list[Number]:
 def homogeneous(constraints: Sequence[Linear], size: int) -> tuple[list[Row], list[bool]]:
     """The rows of the closure of a polytope, and which of them are inequalities."""
     return [c.row(size) for c in constraints], [c.relation != "==" for c in constraints]
-
-
-def _attainable(
-    feature: Linear, given: Sequence[Linear], size: int, letters: Sequence[int]
-) -> tuple[Number, Number]:
-    """The least and greatest left side of one constraint, under others that can be met."""
-    rows, signed = homogeneous(given, size)
-    slacks = [j for j, is_signed in enumerate(signed) if is_signed]
-    matrix = [*_with_slacks(rows, letters, slacks), [ONE] * len(letters) + [ZERO] * len(slacks)]
-    values = [feature.slopes.get(i, ZERO) for i in letters] + [ZERO] * len(slacks)
-    ends = []
-    for side in (1, -1):
-        point = linear.minimise(
-            matrix, [*[ZERO] * len(rows), ONE], [side * v for v in values]
-        ).point
-        assert point is not None
-        ends.append(linear.dot(values, point))
-    return ends[0], ends[1]
-
-
-def infeasibility(
-    constraints: Sequence[Linear], size: int, letters: Sequence[int]
-) -> EmptySetError | None:
-    """The reason why no distribution on `letters` lies in the closed polytope, if none does."""
-    rows, signed = homogeneous(constraints, size)
-    if find_face(rows, signed, letters).letters:
-        return None
-    last = next(
-        j
-        for j in range(len(rows))
-        if not find_face(rows[: j + 1], signed[: j + 1], letters).letters
-    )
-    culprit, given = constraints[last], constraints[:last]
-    low, high = _attainable(culprit, given, size, letters)
-    stated = clip(culprit.source or "A bound that the formula implies")
-    name, shift = "its left side minus its right", -culprit.target
-    if culprit.source is not None and culprit.stated is not None:
-        name, shift = clip(culprit.source.args[0]), culprit.stated - culprit.target
-    low, high = low + shift, high + shift
-    span = (
-        f"ranges from {describe(low)} to {describe(high)}"
-        if sign(high - low)
-        else f"is {describe(low)}"
-    )
-    context = [" on the letters that q allows"] * (len(letters) < size)
-    if given:
-        context.append(
-            f" given {clip(' and '.join(str(c.source or 'the formula') for c in given), 160)}"
-        )
-    return EmptySetError(
-        f"The set is empty. {stated} cannot hold, because {name} {span}{','.join(context)}. "
-        "Choose a value that it can take."
-    )

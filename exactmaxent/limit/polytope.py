@@ -12,6 +12,7 @@ from typing import NamedTuple
 from flint import arb, arb_mat, fmpq
 
 from exactmaxent.budget import Budget
+from exactmaxent.limit.candidate import Enclosure
 from exactmaxent.limit.certificate import Certified, certify
 from exactmaxent.limit.dual import Dual
 from exactmaxent.limit.face import Face, interior_point
@@ -19,8 +20,6 @@ from exactmaxent.numeric import linear
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import plus_minus, precision
 from exactmaxent.numeric.real import ONE, ZERO, Number, Real, ball, sign, simplified
-
-Enclosure = fmpq | arb
 
 
 class Solution(NamedTuple):

@@ -1,64 +1,21 @@
-"""`iprojection`: the distribution in the set that is closest to q in I-divergence."""
+"""The I-projection on a polytope, to a given number of digits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from flint import arb, fmpq
 
 from exactmaxent.budget import Budget, Cost, multiplication_seconds
-from exactmaxent.display.cells import Cell, Math
-from exactmaxent.display.result import Result, indexed
-from exactmaxent.display.table import Table
-from exactmaxent.errors import EmptySetError, InputError, clip, unknown
-from exactmaxent.limit.face import find_face, homogeneous, infeasibility
-from exactmaxent.limit.polytope import Enclosure, PolytopeProjection
-from exactmaxent.numeric.ball import Ball, check_digits, enclose
+from exactmaxent.errors import EmptySetError, InputError, clip
+from exactmaxent.limit.candidate import Enclosure
+from exactmaxent.limit.face import find_face, homogeneous
+from exactmaxent.limit.infeasibility import infeasibility
+from exactmaxent.limit.polytope import PolytopeProjection
+from exactmaxent.limit.results import CLOSURE, Projection
+from exactmaxent.numeric.ball import Ball, enclose
 from exactmaxent.numeric.precision import bits_for, plus_minus
 from exactmaxent.numeric.real import ZERO
-from exactmaxent.problem.problem import Problem, require_problem
+from exactmaxent.problem.problem import Problem
 from exactmaxent.problem.sets import Linear
-
-METHODS = ("dual", "lagrange")
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Projection(Result):
-    """The I-projection. `multipliers` has one entry for each of `constraints`."""
-
-    points: tuple[tuple[Ball, ...], ...]
-    multipliers: tuple[Ball | None, ...]
-    divergence: Ball
-    constraints: tuple[str, ...]
-    method: str
-    notes: tuple[str, ...] = ()
-
-    @property
-    def p(self) -> tuple[Ball, ...]:
-        if len(self.points) > 1:
-            raise InputError(f"There are {len(self.points)} projections. Use .points to get all.")
-        return self.points[0]
-
-    def table(self) -> Table:
-        names = indexed("p", len(self.p), r"\hat p")
-        lambdas = indexed("lambda", len(self.multipliers), r"\lambda")
-        rows: list[tuple[Cell, Cell]] = [
-            *zip(names, self.p, strict=True),
-            *zip(lambdas, self.multipliers, strict=True),
-            (Math("I(p||q)", r"$I(\hat p\,\|\,q)$"), self.divergence),
-        ]
-        notes = [
-            f"lambda{j} belongs to {clip(constraint)}"
-            + ("." if value is not None else ", and is infinite or not unique.")
-            for j, (constraint, value) in enumerate(
-                zip(self.constraints, self.multipliers, strict=True), 1
-            )
-        ]
-        return Table(
-            f"I-projection ({self.method})",
-            ("quantity", "value"),
-            tuple(rows),
-            (*notes, *self.notes),
-        )
 
 
 def linear_constraints(problem: Problem, question: str) -> tuple[Linear, ...]:
@@ -146,22 +103,5 @@ def project(
         divergence,
         tuple(str(constraints[j].source) for j in written),
         method,
-        ("The set is not closed; this is the projection on its closure.",) * strict,
+        (CLOSURE,) * strict,
     )
-
-
-def iprojection(
-    problem: Problem,
-    *,
-    digits: int | None = None,
-    method: str | None = None,
-    budget: float | None = None,
-) -> Projection:
-    """The p in the set that minimises I(p‖q), with its multipliers, as proved enclosures.
-
-    `method` is "dual" (the default) or "lagrange".
-    """
-    if method is not None and method not in METHODS:
-        raise unknown("method", method, METHODS)
-    constraints = linear_constraints(require_problem(problem), "iprojection")
-    return project(problem, constraints, check_digits(digits), method or "dual", Budget(budget))

@@ -8,6 +8,7 @@ from exactmaxent.problem import values
 from exactmaxent.problem.expressions import Scope, mentions_size, require_condition
 from exactmaxent.problem.sets import (
     FALSE,
+    MIRRORED,
     NEGATED,
     SIGNS,
     TRUE,
@@ -20,8 +21,6 @@ from exactmaxent.problem.sets import (
 from exactmaxent.problem.syntax import Node
 from exactmaxent.problem.terms import Affine, Apply, Function, Term, apply, is_constant, minus
 from exactmaxent.problem.values import Special
-
-_MIRRORED = {"==": "==", "!=": "!=", "<=": ">=", ">=": "<=", "<": ">", ">": "<"}
 
 
 def condition(node: Node, scope: Scope, negate: bool = False) -> Condition:
@@ -44,14 +43,14 @@ def condition(node: Node, scope: Scope, negate: bool = False) -> Condition:
         left, right = i, i + 1
         relation = NEGATED[relation] if negate else relation
         if is_constant(terms[left]):
-            left, right, relation = right, left, _MIRRORED[relation]
+            left, right, relation = right, left, MIRRORED[relation]
         source = Node("chain", (node.args[left], node.args[right]), relation)
         gap = minus(terms[left], terms[right])
         # A comparison of max, min or abs becomes linear constraints, unless they are too many.
         if isinstance(gap, Apply) and _expansion(gap) > min(
             scope.size**2 + 64, 2 * scope.size + 400
         ):
-            links.append(Curved(Function(gap), relation))
+            links.append(Curved(Function(gap), relation, source))
         else:
             stated = terms[right]
             links.append(

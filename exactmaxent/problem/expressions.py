@@ -63,11 +63,15 @@ class Scope:
     """
 
     def __init__(
-        self, q: Sequence[fmpq], columns: Mapping[str, Sequence[Number]], n: int | None
+        self,
+        q: Sequence[fmpq],
+        columns: Mapping[str, Sequence[Number]],
+        n: int | None,
+        sample: int | None = None,
     ) -> None:
         self.size = len(q)
         self.barred: set[int] = set()
-        self._n = n
+        self._n, self._letters = n, range(sample or self.size)
         self._columns: dict[str, Sequence[Term]] = {**columns, "q": q}
         self._shared: dict[int, tuple[Term, set[int]]] = {}
         self._steps = 0
@@ -161,7 +165,9 @@ class Scope:
     def _over_letters(self, call: Node) -> Term:
         if not self.size:
             raise InputError(f"{clip(call)} is not a constant. Use it in `where`, not in a value.")
-        first, *second = ([self.term(arg, i) for i in range(self.size)] for arg in call.args)
+        if call.word == "E" and call.args[0].op == "name" and call.args[0].word in self._columns:
+            return self._mean([self._columns[call.args[0].word][i] for i in self._letters])
+        first, *second = ([self.term(arg, i) for i in self._letters] for arg in call.args)
         if call.word == "E":
             return self._mean(first)
         if call.word == "Var":

@@ -91,6 +91,11 @@ def exact_number(value: object, name: str) -> tuple[Number, Node | None]:
     return number, None if isinstance(number, fmpq) else node
 
 
+def rounding_allowance(values: Iterable[object], size: int) -> fmpq:
+    """Dividing floats by their float sum leaves an error that grows with their number."""
+    return min(max(map(_rounding, values)) * (size + 2), fmpq(1, 500))
+
+
 def _rounding(value: object) -> fmpq:
     """A bound on the relative error that one rounding leaves in a value of this type."""
     if not is_float(value):
@@ -122,8 +127,7 @@ def law(q: object) -> Multinomial:
         total += value
         if total.height_bits() * len(values) > MAX_WEIGHT_BITS:
             raise InputError("The entries of q have too long a common denominator. Round them.")
-    # Dividing floats by their float sum leaves an error that grows with their number.
-    slack = min(max(map(_rounding, given)) * (len(values) + 2), fmpq(1, 500))
+    slack = rounding_allowance(given, len(given))
     if any(value.q != 1 for value in values) and abs(total - 1) > slack:
         raise InputError(
             f"q sums to {readable(total)}, not 1. To normalise it, divide each entry by that sum, "
@@ -137,10 +141,10 @@ def _as_ratios(values: list[fmpq]) -> str:
     return f": q = {ratios}" if len(ratios) <= 12 and max(ratios) < 10**9 else ""
 
 
-def columns(x: object) -> dict[str, list[tuple[Number, Node | None]]]:
-    named: Any = x if hasattr(x, "keys") and getattr(x, "ndim", 2) == 2 else {"x": x}
-    result = {}
-    for name in named.keys():  # noqa: SIM118 (a data frame has keys, but is no mapping)
+def named_columns(x: Any) -> dict[str, Any]:
+    named = x if hasattr(x, "keys") and getattr(x, "ndim", 2) == 2 else {"x": x}
+    names = list(named.keys())  # a data frame has keys, but is no mapping
+    for name in names:
         if not isinstance(name, str) or not re.fullmatch(r"[^\W\d]\w*", name):
             raise InputError(
                 f"A column is named {clip(repr(name))}, which a formula cannot spell. "
@@ -151,13 +155,16 @@ def columns(x: object) -> dict[str, list[tuple[Number, Node | None]]]:
                 f"A column is named '{name}', which is a name of the formula language. "
                 f"Rename it, for example to '{name}_'."
             )
-        result[name] = [
-            exact_number(entry, f"Entry {i} of {name}")
-            for i, entry in enumerate(entries(named[name], name), 1)
-        ]
-    if not result:
+    if not names:
         raise InputError("x has no columns. Give at least one, or leave x out.")
-    return result
+    return {name: named[name] for name in names}
+
+
+def column(values: object, name: str) -> list[tuple[Number, Node | None]]:
+    return [
+        exact_number(entry, f"Entry {i} of {name}")
+        for i, entry in enumerate(entries(values, name), 1)
+    ]
 
 
 def counts(values: object, size: int) -> Counts:

@@ -1,20 +1,18 @@
 """`Problem`: a distribution q, columns of values, and the set of allowed frequencies."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from os import PathLike
-from types import MappingProxyType
 from typing import Any, NoReturn
 
-from flint import fmpq
-
 from exactmaxent.errors import InputError, clip, unknown
-from exactmaxent.numeric.rational import Exact, readable
-from exactmaxent.numeric.real import Number
-from exactmaxent.problem import inputs
+from exactmaxent.numeric.rational import Exact
+from exactmaxent.numeric.real import Number, describe
 from exactmaxent.problem.conditions import condition
 from exactmaxent.problem.expressions import Scope, mentions_size
 from exactmaxent.problem.files import read_keywords
 from exactmaxent.problem.from_sympy import from_sympy, is_sympy
+from exactmaxent.problem.given import Given
 from exactmaxent.problem.law import Multinomial
 from exactmaxent.problem.sets import All, Opaque, Region
 from exactmaxent.problem.syntax import Node, parse
@@ -52,49 +50,34 @@ class Problem:
     where: a formula, a sympy relation, a predicate on exact frequencies, or a list of these.
     """
 
-    law: Multinomial
-    columns: Mapping[str, tuple[Number, ...]]
+    size: int  # the number of letters
     formulas: tuple[Formula, ...]
-    _definitions: dict[str, tuple[Node | None, ...]]
-    _region: Region | None
+    depends_on_n: bool
+    given: Given
 
     def __init__(self, q: Any = None, x: Any = None, where: Any = None, **misspelt: Any) -> None:
         for keyword in misspelt:
             raise unknown("keyword", keyword, KEYWORDS)
-        if q is None and x is None:
-            raise InputError("A problem needs q or x, so that the number of letters is known.")
-        law = None if q is None else inputs.law(q)
-        columns = inputs.columns(range(1, len(law.weights) + 1) if law and x is None else x)
-        lengths = {"q": len(law.weights)} if law else {}
-        lengths |= {name: len(column) for name, column in columns.items()}
-        if len(set(lengths.values())) > 1:
-            found = ", ".join(f"{name} has {length}" for name, length in lengths.items())
-            raise InputError(
-                f"The lengths differ: {found}. Give one entry for each letter in each."
-            )
-        vars(self).update(
-            law=law or Multinomial((1,) * max(lengths.values())),
-            columns=MappingProxyType(
-                {name: tuple(value for value, _ in column) for name, column in columns.items()}
-            ),
-            _definitions={
-                name: tuple(node for _, node in column) for name, column in columns.items()
-            },
-            formulas=formulas(where),
-        )
-        finite = any(isinstance(item, Node) and mentions_size(item) for item in self.formulas)
-        region = self._build(self.formulas, 1)  # finds every mistake in the formulas now
-        vars(self)["_region"] = None if finite else region
+        given, parsed = Given(q, x), formulas(where)
+        finite = any(isinstance(item, Node) and mentions_size(item) for item in parsed)
+        vars(self).update(given=given, size=given.size, formulas=parsed, depends_on_n=finite)
+        if given.is_lazy:  # two letters are enough to find the mistakes in a formula
+            self._conditions(parsed, Scope(given.q_view, given.columns_view, 1, sample=2))
+        else:
+            self.region(1)
+
+    @property
+    def law(self) -> Multinomial:
+        return self.given.law
+
+    @property
+    def columns(self) -> Mapping[str, Sequence[Number]]:
+        return self.given.columns
 
     @classmethod
     def load(cls, path: str | PathLike[str], **changes: Any) -> "Problem":
         """Read a TOML file whose keys are q, x and where. Keywords replace the file's."""
         return cls(**(read_keywords(path, KEYWORDS) | changes))
-
-    @property
-    def size(self) -> int:
-        """The number of letters."""
-        return len(self.law.weights)
 
     @property
     def q(self) -> tuple[Exact, ...]:
@@ -106,7 +89,7 @@ class Problem:
         return {
             name: tuple(
                 Exact(value) if node is None else str(node)
-                for value, node in zip(column, self._definitions[name], strict=True)
+                for value, node in zip(column, self.given.definitions[name], strict=True)
             )
             for name, column in self.columns.items()
         }
@@ -119,18 +102,19 @@ class Problem:
         """Another set of frequencies on these letters, written like `where`."""
         return self._build(formulas(where), n)
 
-    def _build(self, conditions: tuple[Formula, ...], n: int) -> Region:
-        scope = Scope(self.law.q, self.columns, n)
-        parts = (condition(f, scope) if isinstance(f, Node) else Opaque(f) for f in conditions)
-        return Region(self.size, All(tuple(parts)))
+    def _conditions(self, items: tuple[Formula, ...], scope: Scope) -> All:
+        return All(tuple(condition(f, scope) if isinstance(f, Node) else Opaque(f) for f in items))
 
-    @property
-    def depends_on_n(self) -> bool:
-        return self._region is None
+    def _build(self, items: tuple[Formula, ...], n: int) -> Region:
+        return Region(self.size, self._conditions(items, Scope(self.law.q, self.columns, n)))
+
+    @cached_property
+    def _region(self) -> Region:
+        return self._build(self.formulas, 1)
 
     def region(self, n: int | None = None) -> Region:
         """The set of allowed frequencies at sample size n, or in the limit."""
-        if self._region is not None:
+        if not self.depends_on_n:
             return self._region
         if n is None:
             raise InputError(
@@ -149,21 +133,27 @@ class Problem:
         return hash(self._key())
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self.given.is_lazy:
+            return Problem, (self.given.q_array, self.given.arrays, self.formulas)
         return Problem, (self.law.weights, self.x, self.formulas)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("A Problem is immutable. Make a new one.")
 
     def __repr__(self) -> str:
-        def short(values: tuple[Any, ...]) -> str:
+        def short(values: Sequence[Number], nodes: Sequence[Node | None] = ()) -> str:
             shown = [
-                readable(fmpq(v.numerator, v.denominator)) if isinstance(v, Exact) else v
-                for v in values[:12]
+                str(nodes[i]) if nodes and nodes[i] else describe(values[i])
+                for i in range(min(self.size, 12))
             ]
-            return f"[{', '.join(shown + ['...'] * (len(values) > 12))}]"
+            return f"[{', '.join(shown + ['...'] * (self.size > 12))}]"
 
-        columns = "".join(f", {name}={short(column)}" for name, column in self.x.items())
-        return f"Problem(q={short(self.q)}{columns}, where={list(self.where)})"
+        given = self.given
+        columns = (
+            f", {name}={short(column, () if given.is_lazy else given.definitions[name])}"
+            for name, column in given.columns_view.items()
+        )
+        return f"Problem(q={short(given.q_view)}{''.join(columns)}, where={list(self.where)})"
 
 
 def require_problem(problem: object) -> Problem:

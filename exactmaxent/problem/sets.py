@@ -23,6 +23,7 @@ MAX_PIECES = 1024
 
 # The signs of (left - right) that each relation accepts.
 SIGNS = {"==": (0,), "<=": (-1, 0), "<": (-1,), ">=": (0, 1), ">": (1,), "!=": (-1, 1)}
+MIRRORED = {"==": "==", "!=": "!=", "<=": ">=", ">=": "<=", "<": ">", ">": "<"}
 NEGATED = {"==": "!=", "!=": "==", "<=": ">", ">": "<=", ">=": "<", "<": ">="}
 
 
@@ -71,6 +72,7 @@ class Curved:
 
     function: Function
     relation: str
+    source: Node | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,12 +122,12 @@ class Piece(NamedTuple):
     others: tuple[Condition, ...]
 
 
-def _pieces(condition: Condition, most: int) -> list[Piece]:
+def _pieces(condition: Condition, most: int, curved_too: bool = False) -> list[Piece]:
     """Pieces whose union is the set. A union that would exceed `most` pieces is left unsplit."""
     if isinstance(condition, Linear):
         return [Piece((condition,), ())]
     if isinstance(condition, All):
-        factors = [_pieces(part, most) for part in condition.parts]
+        factors = [_pieces(part, most, curved_too) for part in condition.parts]
         while prod(map(len, factors)) > most:
             widest = max(range(len(factors)), key=lambda i: len(factors[i]))
             factors[widest] = [Piece((), (condition.parts[widest],))]
@@ -137,8 +139,8 @@ def _pieces(condition: Condition, most: int) -> list[Piece]:
             for choice in product(*factors)
         ]
     if isinstance(condition, Any):
-        union = [piece for part in condition.parts for piece in _pieces(part, most)]
-        if len(union) <= most and (not union or any(piece.linear for piece in union)):
+        union = [piece for part in condition.parts for piece in _pieces(part, most, curved_too)]
+        if len(union) <= most and (curved_too or not union or any(piece.linear for piece in union)):
             return union
     return [Piece((), (condition,))]
 
@@ -153,6 +155,11 @@ class Region:
     @cached_property
     def pieces(self) -> list[Piece]:
         return _pieces(self.condition, MAX_PIECES)
+
+    @cached_property
+    def alternatives(self) -> list[Piece]:
+        """The pieces, with unions of curved sets split as well."""
+        return _pieces(self.condition, MAX_PIECES, curved_too=True)
 
     def coarse_pieces(self, most: int) -> list[Piece]:
         return self.pieces if len(self.pieces) <= most else _pieces(self.condition, most)

@@ -28,10 +28,15 @@ class Affine:
     slopes: Mapping[int, Number]
     offset: Number = ZERO
 
-    def at(self, counts: Sequence[int], n: int) -> Number:
+    def at(self, counts: Sequence[int | fmpq], n: int) -> Number:
         """The value at the frequencies counts / n."""
         scaled = real.total(slope * counts[i] for i, slope in self.slopes.items() if counts[i])
         return scaled / n + self.offset
+
+    def ball(self, p: Sequence[arb | fmpq]) -> arb:
+        return sum(
+            (real.ball(slope) * p[i] for i, slope in self.slopes.items()), real.ball(self.offset)
+        )
 
     def is_rational(self) -> bool:
         return all(isinstance(value, fmpq) for value in (self.offset, *self.slopes.values()))
@@ -189,7 +194,8 @@ class Function:
         self._steps = [(step.op, [slot[id(arg)] for arg in step.args]) for step in steps]
         self.size = sum(len(args) for _, args in self._steps) + len(self.inputs)
         self.degree = self._degree(registers)
-        self.entropic = _entropic(term)
+        self.term, self.entropic = term, _entropic(term)
+        self.has_means = any(op == "weigh" for op, _ in self._steps)
 
     def _degree(self, registers: list[Term]) -> int | None:
         """A bound on the degree of a polynomial with rational coefficients; otherwise None."""
@@ -210,22 +216,28 @@ class Function:
                 return None
         return degrees[-1]
 
-    def _run(self, operations: Mapping[str, Callable[..., T]], registers: list[T]) -> list[T]:
+    def run(self, operations: Mapping[str, Callable[..., T]], registers: list[T]) -> list[T]:
         for op, args in self._steps:
             registers.append(operations[op](*[registers[i] for i in args]))
         return registers
 
     def exact(self, inputs: Sequence[Number]) -> Value:
-        return self._run(values.OPERATIONS, [*inputs, *self.constants])[-1]
+        return self.run(values.OPERATIONS, [*inputs, *self.constants])[-1]
+
+    def exact_at(self, counts: Sequence[int | fmpq], n: int = 1) -> Value:
+        return self.exact([affine.at(counts, n) for affine in self.inputs])
+
+    def ball_at(self, p: Sequence[arb | fmpq]) -> arb:
+        return self.ball([affine.ball(p) for affine in self.inputs])
 
     def polynomial(self, inputs: Sequence[T]) -> T:
         """The value in any ring that holds the rationals, when `degree` is known."""
         registers: list[Any] = [*inputs, *self.constants]
-        result: T = self._run(_RING_OPERATIONS, registers)[-1]
+        result: T = self.run(_RING_OPERATIONS, registers)[-1]
         return result
 
     def ball(self, inputs: Sequence[arb]) -> arb:
         """Enclose every value over the input balls. It is finite only if all are defined."""
         constants = [arb.nan() if isinstance(c, Special) else real.ball(c) for c in self.constants]
-        registers = self._run(_BALL_OPERATIONS, [*inputs, *constants])
+        registers = self.run(_BALL_OPERATIONS, [*inputs, *constants])
         return registers[-1] if all(map(arb.is_finite, registers)) else arb.nan()

@@ -9,7 +9,8 @@ from exactmaxent.budget import Budget
 from exactmaxent.display.cells import Math
 from exactmaxent.errors import EmptySetError
 from exactmaxent.finite.questions import probability
-from exactmaxent.limit.projection import Projection
+from exactmaxent.limit.minimum import Minimum
+from exactmaxent.limit.results import Projection
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.problem.problem import Problem
 from exactmaxent.theorems.hypotheses import Findings
@@ -54,7 +55,7 @@ class Claim(NamedTuple):
     columns: Sequence[str | Math]
     notes: Callable[[Study], Sequence[str | Math]]
     observe: Callable[[Study, int, Budget], Any]
-    findings: Callable[[Problem, Findings], Findings] = lambda _, found: found
+    findings: Callable[[Problem, Minimum, Findings], Findings] = lambda _, __, found: found
     finish: Callable[[Study, list[Any]], list[Any]] = lambda _, rows: rows
     powers: Sequence[int] = (1, 2, 3, 4, 6, 9, 12)
     digits: int = 6

@@ -9,13 +9,22 @@ from exactmaxent.budget import Budget
 from exactmaxent.display.cells import prose
 from exactmaxent.finite.concentration import concentration
 from exactmaxent.finite.questions import probability
+from exactmaxent.limit.minimum import Minimum
 from exactmaxent.limit.projection import linear_constraints, prepare
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.precision import floor_mid
 from exactmaxent.numeric.rational import readable
 from exactmaxent.problem.problem import Problem
 from exactmaxent.theorems.claims import Claim, Study
-from exactmaxent.theorems.hypotheses import PROVED, REFUTED, UNKNOWN, Findings, Hypothesis
+from exactmaxent.theorems.hypotheses import (
+    PROVED,
+    REFUTED,
+    TYPES,
+    UNKNOWN,
+    VERDICTS,
+    Findings,
+    hypothesis,
+)
 
 
 class Nearness(NamedTuple):
@@ -27,7 +36,9 @@ class Nearness(NamedTuple):
     within: bool
 
 
-def _at_clln(study: Study, n: int, budget: Budget) -> Nearness:
+def _at_clln(study: Study, n: int, budget: Budget) -> Nearness | None:
+    if len(study.limit.points) > 1 or not study.limit.proved:
+        return None
     inside = concentration(
         study.problem, n, study.radius, digits=study.digits + 4, budget=budget.seconds
     )
@@ -39,7 +50,10 @@ def _at_clln(study: Study, n: int, budget: Budget) -> Nearness:
         - study.limit.divergence.arb()
         - 2 * study.radius**2
     )
-    lower = arb(0) if excess > 0 else -(n * excess).expm1()
+    # That needs a convex set.
+    lower = (
+        arb(0) if excess > 0 or study.problem.region().polytope is None else -(n * excess).expm1()
+    )
     return Nearness(n, study.shown(inside.arb()), study.shown(lower), not inside.arb() < lower)
 
 
@@ -93,7 +107,9 @@ def _quantile(level: fmpq, freedom: int) -> arb:
 def _at_entropy(study: Study, n: int, budget: Budget) -> Coverage:
     freedom, least = _freedom(study.problem), study.limit.divergence.arb()
     bits = n.bit_length() + 44
-    bound = fmpq(floor_mid(least + _quantile(study.level, freedom) / (2 * n), bits), 2**bits)
+    bound = fmpq(
+        floor_mid((least + _quantile(study.level, freedom) / (2 * n)).upper(), bits) + 2, 2**bits
+    )
     excess, event = bound - least, [f"I(p, q) <= {bound}"]
     # In the set, I(ν‖q) - I(p̂‖q) = I(ν‖p̂) >= (ν_i - p̂_i)²/(2 max(ν_i, p̂_i)), which gives a box.
     for i, p in enumerate(ball.arb() for ball in study.limit.p):
@@ -108,36 +124,26 @@ def _at_entropy(study: Study, n: int, budget: Budget) -> Coverage:
     )
 
 
-def _on_a_rational_plane(problem: Problem, found: Findings) -> Findings:
+def _on_a_rational_plane(problem: Problem, _: Minimum, found: Findings) -> Findings:
     """The local limit theorem needs types that fill a lattice in the plane of the constraints."""
     constraints = problem.region().polytope
-    if constraints is None or found.period is None:
+    if found.verdict == "fails" and found.period is None:
         return found
-    if any(constraint.relation != "==" for constraint in constraints):
-        reason = prose("an inequality can change the limit law")
-        return Findings(
-            (Hypothesis(prose("linear equalities"), UNKNOWN, reason),), "undecided", None
+    if constraints is None or any(constraint.relation != "==" for constraint in constraints):
+        other = hypothesis(
+            "linear equalities", UNKNOWN, "any other constraint can change the limit law"
         )
-    plane = Hypothesis(
-        prose("linear equalities"),
-        PROVED,
-        prose(
-            f"they leave {_freedom(problem)} degrees of freedom among the letters that can occur"
-        ),
+        return Findings((other,), "undecided", None)
+    (reach,) = found.live
+    plane = hypothesis(
+        "linear equalities", PROVED, f"they leave {_freedom(problem)} degrees of freedom"
     )
-    lattice = Hypothesis(prose("types fill the plane"), PROVED, prose("the plane is rational"))
-    if found.thin is not False:
-        status = UNKNOWN if found.thin is None else REFUTED
-        lattice = lattice._replace(
-            status=status,
-            explanation=prose("irrational data can confine the types to fewer dimensions"),
-        )
-    verdict = {PROVED: "holds", REFUTED: "fails", UNKNOWN: "undecided"}[lattice.status]
-    return Findings(
-        (plane, *(h for h in found.hypotheses if h.name == "some n have a type"), lattice),
-        verdict,
-        found.period,
-    )
+    lattice = hypothesis("types fill the plane", PROVED, "the plane is rational")
+    if reach.thin or not reach.convex:
+        reason = reach.thin or "the rational relations among the data are not known"
+        lattice = hypothesis("types fill the plane", REFUTED if reach.thin else UNKNOWN, reason)
+    sizes = (h for h in found.hypotheses if h.label == prose(TYPES))
+    return Findings((plane, *sizes, lattice), VERDICTS[lattice.status], found.period)
 
 
 ENTROPY_CONCENTRATION = Claim(

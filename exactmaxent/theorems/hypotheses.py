@@ -1,7 +1,7 @@
 """Whether the limit theorems apply to a set.
 
-Theorems 1 and 2, Sanov's and the conditional law of large numbers need a convex set with a unique
-I-projection, and δ_n → 0, where δ_n is the least divergence of a type less that of the projection.
+Let δ_n be the least divergence of a type, less that of the projections. If δ_n → 0, the types
+concentrate at the projections; if it does not, MaxProb stays away from them along some n.
 docs/theorems.md has the proofs.
 """
 
@@ -9,26 +9,27 @@ from typing import NamedTuple
 
 from exactmaxent.budget import Budget
 from exactmaxent.display.cells import Math, prose
-from exactmaxent.errors import UndecidedError
-from exactmaxent.finite.feasibility import Core, rational_core
-from exactmaxent.limit.projection import Projection, project
-from exactmaxent.numeric.linear import dot
-from exactmaxent.numeric.rational import as_fmpq
-from exactmaxent.numeric.real import sign
+from exactmaxent.limit.minimum import Minimum
+from exactmaxent.limit.results import Projection
+from exactmaxent.limit.symmetry import is_moved_by_a_symmetry
 from exactmaxent.problem.problem import Problem
+from exactmaxent.problem.sets import Curved, Linear
+from exactmaxent.theorems.reach import Reach, reaches
 
 PROVED, REFUTED, UNKNOWN = "proved", "refuted", "unknown"
+VERDICTS = {PROVED: "holds", REFUTED: "fails", UNKNOWN: "undecided"}
 
-_CONVEX, _CLOSED, _UNIQUE = map(prose, ("convex", "closed", "unique I-projection"))
-_TYPES, _DENSE = prose("some $n$ have a type"), prose(r"$\delta_n \to 0$")
+CLOSED, CONVEX, UNIQUE = "closed", "convex", "unique I-projection"
+TYPES, DENSE = "some $n$ have a type", r"$\delta_n \to 0$"
 
 
 class Hypothesis(NamedTuple):
-    """`status` is "proved", "refuted" or "unknown"."""
+    """`status` is "proved", "refuted" or "unknown". The verdict rests on the `needed` ones."""
 
     label: Math
     status: str
     explanation: Math
+    needed: bool = True
 
     @property
     def name(self) -> str:
@@ -39,81 +40,130 @@ class Hypothesis(NamedTuple):
         return self.explanation.text
 
 
+def hypothesis(label: str, status: str, reason: str, needed: bool = True) -> Hypothesis:
+    return Hypothesis(prose(label), status, prose(reason), needed)
+
+
 class Findings(NamedTuple):
-    """The verdict on a claim that needs δ_n → 0; `period` divides every n that has a type."""
+    """A verdict. Multiples of `period` show it best; None means that no n has a type."""
 
     hypotheses: tuple[Hypothesis, ...]
     verdict: str
     period: int | None
-    thin: bool | None = None  # whether the types lie in a thinner polytope, if that is known
+    live: tuple[Reach, ...] = ()
 
 
-def beyond_polytopes(problem: Problem) -> Findings:
-    reason = prose(f"not examined for a set of the kind '{problem.region().kind}'")
-    labels = (_CONVEX, _CLOSED, _UNIQUE, _TYPES, _DENSE)
+def unexamined(reason: str, period: int | None = None) -> Findings:
+    labels = CLOSED, CONVEX, UNIQUE, TYPES, DENSE
     return Findings(
-        tuple(Hypothesis(label, UNKNOWN, reason) for label in labels), "undecided", None
+        tuple(hypothesis(label, UNKNOWN, reason) for label in labels), "undecided", period
     )
 
 
-def _density(problem: Problem, core: Core, limit: Projection, budget: Budget) -> tuple[str, str]:
-    if not core.smaller:
-        return PROVED, "rational points are dense in the set, so types approach each of its points"
-    thin = "the irrational data confine all types to a thinner polytope"
-    point = [as_fmpq(exact) for p in limit.p if (exact := p.exact) is not None]
-    if len(point) == problem.size and not any(
-        sign(dot(c.row(problem.size), point)) for c in core.constraints if c.relation == "=="
+def _shape(found: Minimum) -> list[Hypothesis]:
+    constraints: list[Linear | Curved] = [c for cell in found.cells for c in cell.linear]
+    constraints += [c for cell in found.cells for c in cell.curved]
+    curves = [curved.function for cell in found.cells for curved in cell.curved]
+    closed = hypothesis(
+        CLOSED, PROVED, "every constraint is continuous, and no inequality is strict", False
+    )
+    if any(c.relation in ("<", ">") for c in constraints) or any(
+        f.degree is None and f.entropic is None for f in curves
     ):
-        return PROVED, rf"{thin}, but it holds $\hat p$"
-    inner = project(problem, core.constraints, limit.divergence.digits, "dual", budget)
-    if inner.divergence.arb() > limit.divergence.arb():
-        least, whole = (format(found.divergence, ".6f") for found in (inner, limit))
-        return (
-            REFUTED,
-            rf"{thin}, which misses $\hat p$: its least divergence is {least}, against {whole}",
-        )
-    return UNKNOWN, rf"{thin}, which may or may not hold $\hat p$"
+        closed = hypothesis(CLOSED, UNKNOWN, "its closure takes its place", False)
+    count = len(found.points)
+    unique = hypothesis(UNIQUE, PROVED, "every other point has a greater divergence", False)
+    convex = hypothesis(CONVEX, UNKNOWN, "it is not needed", False)
+    if count != 1:
+        unique = hypothesis(UNIQUE, REFUTED, f"there are {count or 'infinitely many'}", False)
+        convex = hypothesis(CONVEX, REFUTED, "a convex set has one projection", False)
+    elif len(found.cells) == 1 and not curves:
+        convex = hypothesis(CONVEX, PROVED, "it is a polytope", False)
+    return [closed, convex, unique]
 
 
-def on_polytope(problem: Problem, limit: Projection, budget: Budget) -> Findings:
-    constraints = problem.region().polytope
-    assert constraints is not None
-    closed = Hypothesis(_CLOSED, PROVED, prose("no inequality is strict"))
-    if any(constraint.relation in ("<", ">") for constraint in constraints):
-        closed = Hypothesis(
-            prose("closure taken"),
-            PROVED,
-            prose("the set is dense in its closure, which takes its place"),
+def _sizes(live: list[Reach]) -> Hypothesis:
+    if not live:
+        return hypothesis(TYPES, REFUTED, "no rational frequencies meet the constraints")
+    known = sorted({reach.period for reach in live if reach.attains or reach.convex})
+    known = [d for k, d in enumerate(known) if all(d % smaller for smaller in known[:k])]
+    if not known:
+        return hypothesis(TYPES, UNKNOWN, "the rational points of the set are not known")
+    if known == [1]:
+        return hypothesis(TYPES, PROVED, "every large $n$ has one")
+    multiples = f"multiples of {' or '.join(map(str, known))}"
+    if all(any(reach.period % d == 0 for d in known) for reach in live):
+        return hypothesis(
+            TYPES, PROVED, f"only {multiples} do, and every large one; limits run along these"
         )
-    found = [
-        Hypothesis(_CONVEX, PROVED, prose("every constraint is linear in $p$")),
-        closed,
-        Hypothesis(
-            _UNIQUE,
-            PROVED,
-            prose("the divergence is strictly convex, and finite somewhere in the set"),
-        ),
-    ]
-    try:
-        core = rational_core(constraints, problem.size, problem.law.support)
-    except UndecidedError:
-        core = None
-    if core is None:
-        reason = prose("the rational relations among the irrational data are not known")
-        found += [Hypothesis(label, UNKNOWN, reason) for label in (_TYPES, _DENSE)]
-        return Findings(tuple(found), "undecided", 1)
-    if core.period is None:
-        found.append(
-            Hypothesis(_TYPES, REFUTED, prose("no rational frequencies meet the constraints"))
+    return hypothesis(
+        TYPES, PROVED, f"all large {multiples} do; limits run along every $n$ that does"
+    )
+
+
+def _within(live: list[Reach], period: int) -> list[Reach]:
+    """The cells that can have a type when n is the period times a large prime."""
+    return [reach for reach in live if period % reach.period == 0]
+
+
+def _obstruction(live: list[Reach]) -> Reach | None:
+    return next(
+        (r for r in live if r.convex and all(other.misses for other in _within(live, r.period))),
+        None,
+    )
+
+
+def concentration_findings(
+    problem: Problem, found: Minimum, limit: Projection, budget: Budget
+) -> Findings:
+    """For the claims that hold exactly when δ_n → 0."""
+    if found.doubt:
+        return unexamined("the projection is not proved, and no verdict may rest on it", 1)
+    live = list(reaches(problem, found, limit.divergence.arb(), budget))
+    listed = [*_shape(found), _sizes(live)]
+    if not live:
+        return Findings(tuple(listed), "fails", None)
+    period = min(live, key=lambda reach: (not reach.attains, reach.period)).period
+    if all(any(other.attains for other in _within(live, reach.period)) for reach in live):
+        dense = hypothesis(
+            DENSE, PROVED, r"rational points of the set come as near to $\hat p$ as one likes"
         )
-        return Findings(tuple(found), "fails", None)
-    sizes = "every large $n$ has one"
-    if core.period > 1:
-        sizes = f"only multiples of {core.period} do, and every large one; limits run along these"
-    status, reason_text = _density(problem, core, limit, budget)
-    found += [
-        Hypothesis(_TYPES, PROVED, prose(sizes)),
-        Hypothesis(_DENSE, status, prose(reason_text)),
-    ]
-    verdict = {PROVED: "holds", REFUTED: "fails", UNKNOWN: "undecided"}[status]
-    return Findings(tuple(found), verdict, core.period, core.smaller)
+    elif (blocked := _obstruction(live)) is not None:
+        cause = blocked.thin or (
+            f"at {blocked.period} times a large prime, only pieces without a projection have types"
+        )
+        dense, period = (
+            hypothesis(
+                DENSE,
+                REFUTED,
+                f"{cause}, and the projection's is {limit.divergence:.6f}"
+                if blocked.thin
+                else cause,
+            ),
+            blocked.period,
+        )
+    else:
+        dense = hypothesis(
+            DENSE, UNKNOWN, r"rational points of the set are not known to approach $\hat p$"
+        )
+    return Findings((*listed, dense), VERDICTS[dense.status], period, tuple(live))
+
+
+def for_the_mean(problem: Problem, found: Minimum, base: Findings) -> Findings:
+    """ExpOc also needs a unique projection, and can be right by accident when δ_n fails."""
+    if not base.live:
+        return base
+    listed = [h._replace(needed=True) if h.name == UNIQUE else h for h in base.hypotheses]
+    live, verdict = list(base.live), "undecided"
+    if len(found.points) > 1 and is_moved_by_a_symmetry(problem, found.points):
+        reason = (
+            "a permutation of the letters keeps $q$, the set and "
+            "so the mean, but moves each projection"
+        )
+        listed.append(hypothesis("no symmetry separates", REFUTED, reason))
+        verdict = "fails"
+    elif base.verdict == "holds" and len(found.points) == 1:
+        verdict = "holds"
+    elif any(r.convex and r.misses and len(_within(live, r.period)) == 1 for r in live):
+        verdict = "fails"  # the mean stays in one polytope that holds no projection
+    return base._replace(hypotheses=tuple(listed), verdict=verdict)

@@ -1,6 +1,7 @@
 """Theorems 1 and 2: how far MaxProb and ExpOc are from the I-projection, beside their bounds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -8,12 +9,14 @@ from flint import arb
 
 from exactmaxent.budget import Budget, Cost
 from exactmaxent.display.cells import Math, prose
-from exactmaxent.finite.modes.least_divergence import least_divergence
+from exactmaxent.finite.modes.divergences import least_divergence
 from exactmaxent.finite.questions import expoc, maxprob, working_set
+from exactmaxent.limit.results import Projection
 from exactmaxent.numeric.ball import Ball
-from exactmaxent.numeric.precision import bits_for
+from exactmaxent.numeric.precision import bits_for, precision
 from exactmaxent.numeric.rational import Exact
 from exactmaxent.theorems.claims import Claim, Study
+from exactmaxent.theorems.hypotheses import for_the_mean
 
 
 class Convergence(NamedTuple):
@@ -22,27 +25,40 @@ class Convergence(NamedTuple):
     n: int
     distance: Ball
     order: Ball | None
-    divergence: Ball
+    divergence: Ball | None
     bound: Ball | None
     within: bool | None
 
 
-def _gaps(frequencies: Sequence[Ball], study: Study) -> tuple[arb, arb]:
-    """Total variation and I-divergence from the projection, which is positive wherever ν is."""
-    distance = divergence = arb(0)
-    for nu, p in zip(frequencies, study.limit.p, strict=True):
-        if nu.exact is None or nu.exact != p.exact:
-            distance += abs(nu.arb() - p.arb()) / 2
-            if nu.exact != 0:
-                divergence += nu.arb() * (nu.arb() / p.arb()).log()
-    return distance, divergence
+def nearest(frequencies: Sequence[Ball], limit: Projection) -> tuple[arb, arb]:
+    """Total variation from the nearest projection, and I-divergence from the first."""
+    distances: list[arb] = []
+    divergence = arb(0)
+    with precision(bits_for(limit.divergence.digits)):
+        for point in limit.points:
+            pairs = [
+                (nu, p)
+                for nu, p in zip(frequencies, point, strict=True)
+                if nu.exact is None or nu.exact != p.exact
+            ]
+            if not distances:
+                terms = (nu.arb() * (nu.arb() / p.arb()).log() for nu, p in pairs if nu.exact != 0)
+                divergence = sum(terms, divergence)
+            distances.append(sum((abs(nu.arb() - p.arb()) / 2 for nu, p in pairs), arb(0)))
+        return reduce(arb.min, distances), divergence
 
 
-def _row(study: Study, n: int, distance: arb, divergence: arb, rate: arb | None) -> Convergence:
-    row = Convergence(n, study.shown(distance), None, study.shown(divergence), None, None)
-    if rate is None:
+def _row(
+    study: Study, n: int, distance: arb, divergence: arb, rate: Callable[[], arb | None]
+) -> Convergence:
+    """The bound is for convex sets."""
+    row = Convergence(n, study.shown(distance), None, None, None, None)
+    if study.problem.region().polytope is None:
         return row
-    bound = rate - study.limit.divergence.arb()
+    row = row._replace(divergence=study.shown(divergence))
+    if (greatest := rate()) is None:
+        return row
+    bound = greatest - study.limit.divergence.arb()
     return row._replace(bound=study.shown(bound), within=not divergence > bound)
 
 
@@ -58,15 +74,15 @@ def _at_maxprob(study: Study, n: int, budget: Budget) -> Convergence:
     budget.require(cost, f"Measuring {modes.ties} tied types at n = {n}", "choose another n")
     distance = divergence = arb(0)
     for counts in modes.types:
-        gaps = _gaps([Ball(Exact(k, n), study.working_digits) for k in counts], study)
+        gaps = nearest([Ball(Exact(k, n), study.working_digits) for k in counts], study.limit)
         distance, divergence = distance.max(gaps[0]), divergence.max(gaps[1])
-    return _row(study, n, distance, divergence, greatest_rate(study, n, budget))
+    return _row(study, n, distance, divergence, lambda: greatest_rate(study, n, budget))
 
 
 def _at_expoc(study: Study, n: int, budget: Budget) -> Convergence:
     mean = expoc(study.problem, n, digits=study.working_digits, budget=budget.seconds)
     frequencies = [value for value in mean.frequencies if isinstance(value, Ball)]
-    return _row(study, n, *_gaps(frequencies, study), study.rate(n, budget))
+    return _row(study, n, *nearest(frequencies, study.limit), lambda: study.rate(n, budget))
 
 
 def _with_orders(_: Study, rows: list[Convergence]) -> list[Convergence]:
@@ -89,7 +105,7 @@ def _claim(subject: str, bound: str) -> Claim:
     return Claim(
         rf"{subject}$/n \to \hat p$",
         ("distance", "order", Math("I(nu||p-hat)", r"$I(\nu\,\|\,\hat p)$"), "bound"),
-        lambda _: notes,
+        lambda study: notes[: 2 if study.problem.region().polytope is not None else 1],
         _at_maxprob if subject == "MaxProb" else _at_expoc,
         finish=_with_orders,
     )
@@ -101,3 +117,4 @@ MAXPROB = _claim(
     r"less $I(\hat p\,\|\,q)$",
 )
 EXPOC = _claim("ExpOc", r"$-\log(P)/n - I(\hat p\,\|\,q)$, where $P$ is the probability of the set")
+EXPOC = EXPOC._replace(findings=for_the_mean)

@@ -10,7 +10,6 @@ from exactmaxent.finite.questions import working_set
 from exactmaxent.limit.projection import project
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.precision import floor_mid
-from exactmaxent.problem.problem import Problem
 from exactmaxent.problem.sets import Linear
 from exactmaxent.theorems.claims import Claim, Study
 from exactmaxent.theorems.hypotheses import PROVED, Findings, Hypothesis
@@ -69,7 +68,7 @@ def _at_sanov(study: Study, n: int, budget: Budget) -> SetRate:
         None if refined is None else study.shown(refined),
         study.shown(lower),
         None if upper is None else study.shown(upper),
-        not (rate < lower or (upper is not None and rate > upper)),
+        not ((rate < lower and study.limit.proved) or (upper is not None and rate > upper)),
     )
 
 
@@ -103,9 +102,9 @@ class TypeRate(NamedTuple):
 def _nearest_type(study: Study, n: int) -> list[int]:
     """Rounded partial sums, which leave each count within 1 of n p̂ and the zeros at zero."""
     counts, running = [], arb(0.5)
-    last = max(i for i, p in enumerate(study.limit.p) if p.exact != 0)
+    last = max(i for i, p in enumerate(study.limit.points[0]) if p.exact != 0)
     drawn = 0
-    for i, p in enumerate(study.limit.p):
+    for i, p in enumerate(study.limit.points[0]):
         running += n * p.arb()
         counts.append((n if i >= last else max(drawn, min(floor_mid(running), n))) - drawn)
         drawn += counts[-1]
@@ -133,7 +132,7 @@ def _at_wallis_jaynes(study: Study, n: int, _: Budget) -> TypeRate:
     )
 
 
-def _any_types(_: Problem, __: Findings) -> Findings:
+def _any_types(*_: object) -> Findings:
     reason = prose(r"they are $n \hat p$ rounded; no count need tend to infinity")
     return Findings((Hypothesis(prose(r"types $\nu \to \hat p$"), PROVED, reason),), "holds", 1)
 

@@ -9,7 +9,7 @@ from exactmaxent.display.result import Result, indexed
 from exactmaxent.display.table import Table, latex_document
 from exactmaxent.finite.questions import count, expoc, maxprob
 from exactmaxent.finite.results import N
-from exactmaxent.limit.projection import iprojection
+from exactmaxent.limit.questions import iprojection
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.rational import Exact
 from exactmaxent.problem.problem import Problem
@@ -45,7 +45,7 @@ def _four_places(values: Sequence[Exact | Ball]) -> list[Cell]:
 
 def _evidence(check: Verification) -> str:
     last = check.rows[-1]
-    size = f"n = 10^{len(str(last.n)) - 1}"
+    size = f"$n = 10^{{{len(str(last.n)) - 1}}}$"
     if last.within is None:
         return f"coverage {last.coverage:.4f} against {last.chi_square:.4f} at {size}"
     met = sum(row.within for row in check.rows)
@@ -76,7 +76,7 @@ class Reproduction(Result):
             )
         ]
         for prior, check in self.checks:
-            rows.append((_THEOREMS[check.claim], prior, check.verdict, _evidence(check)))
+            rows.append((_THEOREMS[check.claim], prior, check.verdict, prose(_evidence(check))))
         notes = (*self.mismatches, "Everything agrees." if self.passed else "A check FAILED.")
         return Table("Checks", ("claim", "prior", "result", "evidence"), tuple(rows), notes)
 

@@ -17,7 +17,10 @@ from exactmaxent.errors import Error, InputError, TooExpensiveError, UndecidedEr
 from exactmaxent.finite.concentration import check_radius
 from exactmaxent.finite.parallel import as_executor, gather
 from exactmaxent.finite.results import N
-from exactmaxent.limit.projection import Projection, project
+from exactmaxent.limit.general import describe
+from exactmaxent.limit.minimum import minimum
+from exactmaxent.limit.projection import prepare, project
+from exactmaxent.limit.results import Projection
 from exactmaxent.numeric.ball import check_digits
 from exactmaxent.numeric.precision import bits_for, precision
 from exactmaxent.numeric.rational import readable, to_rational
@@ -25,7 +28,7 @@ from exactmaxent.problem import inputs
 from exactmaxent.problem.problem import Problem, require_problem
 from exactmaxent.theorems import coverage, hypotheses, means, rates
 from exactmaxent.theorems.claims import Study
-from exactmaxent.theorems.hypotheses import PROVED, Hypothesis
+from exactmaxent.theorems.hypotheses import PROVED, REFUTED, UNIQUE, Hypothesis
 
 CLAIMS = {
     "maxprob": means.MAXPROB,
@@ -57,7 +60,8 @@ class Verification(Result):
     @property
     def reasons(self) -> tuple[str, ...]:
         """The hypotheses on which the verdict rests."""
-        deciding = [h for h in self.hypotheses if h.status != PROVED] or self.hypotheses
+        needed = [h for h in self.hypotheses if h.needed]
+        deciding = [h for h in needed if h.status != PROVED] or needed
         broken = ("a finite-n bound is broken, which is a fault of exactmaxent; please report it",)
         return tuple(f"{h.name}: {h.status} ({h.reason})" for h in deciding) + broken * (
             not self.bounds_hold
@@ -65,14 +69,23 @@ class Verification(Result):
 
     def preface(self) -> tuple[Table, ...]:
         verdict = "is undecided" if self.verdict == "undecided" else self.verdict
-        title = prose(f"The claim that {CLAIMS[self.claim].statement} {verdict}")
+        several = any(h.name == UNIQUE and h.status == REFUTED for h in self.hypotheses)
+        target = r", for the nearest $\hat p$," * (several and self.claim != "sanov")
+        title = prose(f"The claim that {CLAIMS[self.claim].statement}{target} {verdict}")
         rows = tuple((h.label, h.status, h.explanation) for h in self.hypotheses)
         return (Table(title, ("hypothesis", "status", "reason"), rows),)
 
     def table(self) -> Table:
-        bounded = any(row.within is not None for row in self.rows)
-        columns = (N, *CLAIMS[self.claim].columns, *["within"] * bounded)
-        rows = tuple(tuple(row[: len(columns)]) for row in self.rows)
+        names = (N, *CLAIMS[self.claim].columns, "within")
+        kept = [
+            k
+            for k in range(len(names))
+            if not self.rows or any(row[k] is not None for row in self.rows)
+        ]
+        columns, rows = (
+            tuple(names[k] for k in kept),
+            tuple(tuple(row[k] for k in kept) for row in self.rows),
+        )
         return Table(prose("At finite $n$"), columns, rows, self.notes)
 
     def data(self) -> dict[str, Any]:
@@ -119,31 +132,45 @@ def verify(
             f"The level is {readable(level)}, but it must lie between 0 and 1. Try 0.95."
         )
     asked = None if n is None else sorted(set(inputs.sample_sizes(n)))
-    if constraints is None:
-        found = hypotheses.beyond_polytopes(problem)
-        return Verification(claim, found.verdict, found.hypotheses)
-    rough = project(problem, constraints, 30, "dual", Budget(budget))
-    found = theorem.findings(problem, hypotheses.on_polytope(problem, rough, Budget(budget)))
+    if not radius:
+        raise InputError(
+            "The radius is 0, but the law of large numbers needs a positive one. Try 0.05."
+        )
+    clock, linear = Budget(budget), constraints is not None
+    try:
+        if constraints is not None:
+            prepare(problem, constraints, clock)  # explains an empty polytope
+        lowest = minimum(problem, clock)
+    except (TooExpensiveError, UndecidedError, InputError) as error:
+        if linear:
+            raise
+        found = hypotheses.unexamined("the projection was not found")
+        return Verification(claim, found.verdict, found.hypotheses, notes=(str(error),))
+
+    def projection(digits: int) -> Projection:
+        if constraints is None:
+            return describe(problem, lowest, digits)
+        return project(problem, constraints, digits, "dual", Budget(budget))
+
+    found = hypotheses.concentration_findings(problem, lowest, projection(30), Budget(budget))
+    found = theorem.findings(problem, lowest, found)
     sizes: list[int] = []
-    if found.period is not None:
+    if found.period is not None and lowest.points:
         start = found.period * -(-10 // found.period)
         sizes = asked or [n for k in theorem.powers if (n := start * 10 ** (k - 1)) <= inputs.MAX_N]
     # The divergence from the limit falls like 1/n², so that many digits cancel.
-    limit = project(
-        problem,
-        constraints,
-        digits + 4 + 2 * len(str(max(sizes, default=0))),
-        "dual",
-        Budget(budget),
-    )
+    limit = projection(digits + 4 + 2 * len(str(max(sizes, default=0))))
     study = Study(problem, limit, digits, radius, level)
     seconds = budget or (None if asked else _DEFAULT_ROW_SECONDS)
     with tracked(float("inf")) as clock:
         tasks = [partial(_observe, claim, study, size, seconds, not asked) for size in sizes]
         outcomes = gather(tasks, as_executor(executor), clock, "The table over n")
     with precision(bits_for(study.working_digits)):
-        rows = theorem.finish(study, [row for row in outcomes if not isinstance(row, Error)])
-    notes = list(theorem.notes(study)) if rows else []
+        rows = theorem.finish(study, [row for row in outcomes if isinstance(row, tuple)])
+    notes = [
+        *(theorem.notes(study) if rows else ["There is nothing to tabulate for this set."]),
+        *limit.notes,
+    ]
     for kind, reason in (
         (TooExpensiveError, "as too slow"),
         (UndecidedError, "for a tie that could not be decided"),

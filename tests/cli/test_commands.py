@@ -75,7 +75,7 @@ def test_flags_state_a_problem_or_change_a_file(command):
 
 def test_exit_status_follows_the_verdict(command):
     assert command("verify maxprob --x '0,1,sqrt(2)' --where 'E[x] == 1'")[0] == 1
-    assert command("verify maxprob --x 0,1,2 --where 'p1^2 == 2*p2^2'")[0] == 3
+    assert command("verify maxprob --x 0,1,2 --where 'p2^2 == p1*p3' -n 3")[0] == 3
 
 
 @pytest.mark.parametrize(

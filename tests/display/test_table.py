@@ -68,7 +68,7 @@ def test_printing_shortens_what_an_export_keeps(example):
 
 def test_long_numbers_are_written_out_below_the_table(example, compile_latex):
     result = em.expoc(example, 1000)
-    assert str(result.frequencies[0]) in result.latex().replace("%\n\\hspace{0pt plus 1fil}", "")
+    assert str(result.frequencies[0]) in result.latex().replace("%\n\\allowbreak ", "")
     compile_latex(result.latex(document=True))
     compile_latex(em.iprojection(example, digits=100).latex(document=True))
 

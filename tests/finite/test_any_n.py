@@ -203,3 +203,21 @@ def test_concentration_on_many_letters_and_at_huge_n(example):
     assert str(em.concentration(example, 10**12, 0.02, digits=20)) == "1.0000000000000000000"
     with pytest.raises(em.InputError, match="radius"):
         em.concentration(example, 10, -1)
+
+
+@pytest.mark.parametrize("most", [105, 130, 250, 900])
+def test_a_union_of_many_parts_from_likely_to_very_rare(most):
+    problem = em.Problem(q=[1] * 14 + [2], where=f"n*max(p) >= {most}")
+    assert_encloses(em.probability(problem, 1000, digits=9), em.probability(problem, 1000), 9)
+    assert_encloses(
+        em.expoc(problem, 1000, digits=9).counts[0], em.expoc(problem, 1000).counts[0], 9
+    )
+
+
+def test_concentration_that_is_all_but_certain_needs_no_ball():
+    problem = em.Problem(x=range(1, 101), where="E[x] == 60")
+    assert str(em.concentration(problem, 10**12, 0.01, digits=6)) == "1.00000"
+
+
+def test_many_equal_letters_and_few_draws():
+    assert em.maxprob(em.Problem(q=[1] * 1000, where="E[x] >= 600"), 1).ties == 401

@@ -225,8 +225,8 @@ def test_permuting_the_letters_permutes_the_projection(rng):
 
 
 def test_sets_without_a_projection_here_are_refused():
-    with pytest.raises(em.InputError, match="linear in p"):
-        em.iprojection(em.Problem(q=[1, 1, 1], where="Var[x] == 1/2"))
+    with pytest.raises(em.InputError, match="predicate"):
+        em.iprojection(em.Problem(q=[1, 1, 1], where=lambda p: True))
     with pytest.raises(em.InputError, match="no meaning in the limit"):
         em.iprojection(em.Problem(q=[1, 1, 1], where="n1 == 2"))
     with pytest.raises(em.EmptySetError, match="only with equality"):

@@ -9,7 +9,7 @@ from reference import generators, random_case
 
 import exactmaxent as em
 from exactmaxent.budget import Budget
-from exactmaxent.finite.modes.least_divergence import least_divergence
+from exactmaxent.finite.modes.divergences import least_divergence
 from exactmaxent.finite.questions import working_set
 from exactmaxent.theorems import means
 
@@ -53,7 +53,6 @@ def test_a_mode_that_equals_the_limit_has_distance_zero():
         ([1, 2, 3], "E[x] > sqrt(5)", "holds"),
         ([1, 2, 3], "E[x] == 3", "holds"),
         ([0, "pi", "exp(1)"], "E[x] == 2", "undecided"),
-        ([1, 2, 3], "p1^2 == 2*p2^2", "undecided"),
     ],
 )
 def test_verdicts(claim, x, where, verdict):

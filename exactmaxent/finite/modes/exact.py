@@ -1,22 +1,20 @@
 """From the near-optimal points that a search leaves to the exact modes, with every tie."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain, combinations, count, groupby
+from itertools import accumulate, chain, combinations, count, groupby, starmap
 from operator import itemgetter
 
 from flint import arb, fmpq
 
 from exactmaxent.budget import Budget, Cost
 from exactmaxent.finite.marginal import marginal
-from exactmaxent.finite.modes import scan
 from exactmaxent.finite.modes.search import Search
 from exactmaxent.finite.modes.ties import Edge, Family, Layer, Types, by_probability
 from exactmaxent.finite.modes.windows import Graph
 from exactmaxent.finite.route import Plan, WorkingSet
-from exactmaxent.finite.sections import Sections
-from exactmaxent.finite.sums.tilting import tilted
+from exactmaxent.finite.sections import contains
+from exactmaxent.finite.sums.tilting import chernoff_bound
 from exactmaxent.finite.system import System
-from exactmaxent.finite.walk import Line
 from exactmaxent.numeric import real
 from exactmaxent.numeric.precision import log2_bound, precision
 from exactmaxent.problem.law import Multinomial
@@ -61,17 +59,23 @@ def _ranked_paths(graph: Graph, search: Search, law: Multinomial, keep: int) -> 
     return [Family([0] * search.system.size, node, layers[::-1]) for _, _, node in onward[0]]
 
 
-def _union(groups: Sequence[list[Family]], budget: Budget) -> Types:
+def union(found: Sequence[tuple[int, Family]], budget: Budget) -> Types:
     """Families from different pieces may share members; those of one piece do not."""
-    families = [family for group in groups for family in group]
+    pieces = groupby(sorted(found, key=itemgetter(0)), itemgetter(0))
+    groups, families = [[f for _, f in group] for _, group in pieces], [f for _, f in found]
     total, size = sum(family.size for family in families), len(families[0].base)
     if len(groups) == 1:
         return Types(families=families)
     if total > len(families) ** 2:
         pairs = ((a, b) for first, second in combinations(groups, 2) for a in first for b in second)
-        if all(
-            any(a.counts_of(i).isdisjoint(b.counts_of(i)) for i in range(size)) for a, b in pairs
-        ):
+        tallest = {family: family.base.index(max(family.base)) for family in families}
+
+        def apart(a: Family, b: Family) -> bool:
+            budget.check("Merging the tied types of the pieces")
+            letters = chain([tallest[a]], range(size))
+            return any(a.counts_of(i).isdisjoint(b.counts_of(i)) for i in letters)
+
+        if all(starmap(apart, pairs)):
             return Types(families=families)
     entries = float(min(total * size, 10**300))
     budget.require(
@@ -84,18 +88,9 @@ def _union(groups: Sequence[list[Family]], budget: Budget) -> Types:
 
 def _ceiling(working: WorkingSet, system: System) -> arb:
     """Chernoff's bound on the weight of a whole piece, on the scale of the search's values."""
-    _, _, weights, bands = marginal(system, working.law.weights)
-    if len(bands) > 4:
-        return arb.pos_inf()
-    tilt = tilted(weights, bands, system.n, working.budget)
-    if tilt is None:
-        return arb.neg_inf()
-    with working.precision(32 + tilt.extra_bits):
-        corners = (
-            a * (b.low if a > 0 else b.high)
-            for a, b in zip(tilt.multipliers, tilt.bands, strict=True)
-        )
-        return (system.n * tilt.law()[1].log() - sum(corners, arb(system.n + 1).lgamma())).upper()
+    bound = chernoff_bound(marginal(system, working.law.weights), working.budget)
+    with working.precision(32):
+        return (bound - arb(system.n + 1).lgamma()).upper() if bound.is_finite() else bound
 
 
 def _ranks(working: WorkingSet, systems: list[System], keep: int) -> list[Types]:
@@ -110,10 +105,7 @@ def _ranks(working: WorkingSet, systems: list[System], keep: int) -> list[Types]
             found += [(f.example(), piece, f) for f in _ranked_paths(leaf.graph, search, law, keep)]
     ranks: list[Types] = []
     for tied in by_probability(found, itemgetter(0), law):
-        pieces = groupby(sorted(tied, key=itemgetter(1)), itemgetter(1))
-        ranks.append(
-            _union([[family for _, _, family in group] for _, group in pieces], working.budget)
-        )
+        ranks.append(union([item[1:] for item in tied], working.budget))
         if (keep := keep - ranks[-1].size) <= 0:
             break
     return ranks
@@ -133,7 +125,7 @@ def _loosened(linear: Linear, size: int, n: int) -> Linear:
 
 
 def plan_modes(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]] | None:
-    """The best types of a slightly larger set are the answer, once they are seen to lie in this."""
+    """For irrational inequalities, search a slightly larger set and keep what lies in this one."""
     region, n, systems = working.region, working.n, working.systems
     loosened = any(system.others for system in systems)
     if loosened:
@@ -146,20 +138,21 @@ def plan_modes(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]]
         return None
 
     def run() -> list[Types]:
-        ranks = _ranks(working, systems, 1)
-        if ranks and ranks[0].size < top:
-            ranks = _ranks(working, systems, top)
-        for counts in chain(*ranks) if loosened else ():
-            working.budget.check("Testing the most probable types")
-            if not Sections(Line(counts, (), 1), n, working.budget).where(
-                region.condition, [(0, 1)]
-            ):
-                plan = scan.plan_modes(working, top)
-                working.budget.require(
-                    plan.cost, "MaxProb with a type on a strict irrational bound", "use <= or >="
-                )
-                return plan.run()
-        return ranks
+        keep = 1
+        while True:
+            found = ranks = _ranks(working, systems, keep)
+            if loosened:
+                kept = ([k for k in rank if contains(region, k, working.budget)] for rank in found)
+                ranks = [Types(members) for members in kept if members]
+            enough = [
+                k for k, total in enumerate(accumulate(r.size for r in ranks), 1) if total >= top
+            ]
+            if enough or (total := sum(rank.size for rank in found)) < keep:
+                return ranks[: min(enough, default=None)]
+            keep = max(top, 2 * total * loosened)
 
     # The true cost is unknown, and the search stops at the budget.
-    return Plan(METHOD, Cost((3e-4 + 1e-6 * region.size) * len(systems) + 6e-5 * region.size), run)
+    seconds = (3e-4 + 1e-6 * region.size) * len(systems) + 4e-5 * region.size
+    return Plan(
+        METHOD, Cost(seconds + 1e-4 * top + 1e-6 * top ** min(2, 3 / region.size * 1.4)), run
+    )

@@ -220,7 +220,7 @@ class Search:
         if len(lattice.kernel) > _MAX_BRANCHING_DIMENSION:
             raise TooExpensiveError(
                 f"{WORK} would need over 2 GiB of memory, because so many letters are close to a "
-                "tie. Use fewer letters or constraints, or values with fewer digits."
+                "tie. Use fewer letters or constraints, or at small n the method 'enumerate'."
             )
         row = _flattest(lattice, widths(relaxation, gap))
         for v, j in relaxation.slacks.items():  # each slack must stay in its own row alone

@@ -77,7 +77,9 @@ class Windows:
         digits = list(self._digits(windows))
         if all(digit.low <= digit.high for digit in digits):
             # A range of the packed sum fixes its high digits, so the strictest rows go there.
-            digits.sort(key=lambda d: (d.low == d.high, (d.span << 20) // (d.high - d.low + 1)))
+            digits.sort(
+                key=lambda d: (d.low == d.high, not d.row, (d.span << 20) // (d.high - d.low + 1))
+            )
             radixes = [1]
             for digit in digits:
                 radixes.append(radixes[-1] * digit.span)
@@ -138,6 +140,10 @@ class Windows:
     def _sweep(self, windows: list[_Window], digits: list[_Digit], radixes: list[int]) -> None:
         relaxation, gap, states = self._relaxation, self._gap, self._ends
         peaks = relaxation.peaks()
+        # The highest digit counts the draws, and the variables on neither side yet can only do so
+        # much to correct it. The lower digits move a sum by less than one of its units.
+        count, unit = digits[-1], radixes[-2]
+        limits = [[count.need - count.span + 1, count.need] for _ in states]
         # Costly variables add few states, so they go first.
         for v in sorted(range(len(windows)), key=lambda v: (len(windows[v]), -windows[v][-1][0])):
             self._budget.check(WORK)
@@ -150,6 +156,9 @@ class Windows:
             self._sides[side].append(_Stage(relaxation.gains.variables[v], moves, states[side]))
             if len(moves) == 1:
                 continue
+            shifts = [shift for _, shift in windows[v]]
+            limits[side] = [limits[side][0] + max(shifts), limits[side][1] + min(shifts)]
+            below, above = (limits[side][0] - 1) * unit, (limits[side][1] + 1) * unit
             ranked = sorted(states[side].items(), key=itemgetter(1))
             after: dict[int, int] = {}
             for extra, change, _ in moves:
@@ -159,7 +168,7 @@ class Windows:
                 for state, loss in ranked:
                     state += change
                     loss += extra
-                    if after.get(state, loss) >= loss:
+                    if below < state < above and after.get(state, loss) >= loss:
                         after[state] = loss
             states[side] = after
 

@@ -224,7 +224,7 @@ def _cost(cells: list[Cell], lengths: list[float], bits: float, order: int, grow
     calls = math.comb(kinds + order - 1, order)
     seconds = tree + series * kinds * (order + 1) + calls * (dot + order * path + 1e-6 * len(cells))
     return Cost(
-        seconds, largest * (2 + calls * order / 4) + (top + sum(lengths)) * (bits / 4 + 100)
+        seconds, largest * (3 + calls * order / 4) + (top + 2 * sum(lengths)) * (bits / 4 + 150)
     )
 
 

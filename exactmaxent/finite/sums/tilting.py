@@ -12,7 +12,7 @@ from flint import arb, arb_mat, fmpq, fmpz_mat
 
 from exactmaxent.budget import Budget
 from exactmaxent.finite.lattice import Lattice
-from exactmaxent.finite.marginal import Band
+from exactmaxent.finite.marginal import Band, Marginal
 from exactmaxent.limit.face import Face, find_face
 from exactmaxent.limit.polytope import PolytopeProjection
 from exactmaxent.numeric.linear import Row
@@ -164,3 +164,16 @@ def tilted(weights: Sequence[int], bands: Sequence[Band], n: int, budget: Budget
         return tilt
     reduced = [band for band in _decorrelated(tilt, len(equalities), n) if max(band.values)]
     return _solved(face.letters, weights, reduced, n, budget)
+
+
+def chernoff_bound(marginal: Marginal, budget: Budget) -> arb:
+    """An exact upper bound on the logarithm of a polytope's weight, which may be infinite."""
+    n, _, weights, bands = marginal
+    if len(bands) > 6:
+        return arb.pos_inf()
+    if (tilt := tilted(weights, bands, n, budget)) is None:
+        return arb.neg_inf()
+    with precision(64 + 2 * n.bit_length() + tilt.extra_bits):
+        pairs = zip(tilt.multipliers, tilt.bands, strict=True)
+        corner = sum((a * (band.low if a > 0 else band.high) for a, band in pairs), arb(0))
+        return (n * tilt.law()[1].log() - corner).upper()

@@ -1,0 +1,59 @@
+"""A point that may be an I-projection, and what is proved about it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+from flint import arb, fmpq
+
+from exactmaxent.numeric import real
+from exactmaxent.numeric.linear import Row
+from exactmaxent.numeric.precision import precision
+from exactmaxent.numeric.real import Number
+from exactmaxent.problem.terms import Function
+
+if TYPE_CHECKING:
+    from exactmaxent.limit.curved.cells import Cell
+
+Enclosure = fmpq | arb
+
+ROUGH_BITS = 128
+
+
+@dataclass(eq=False)
+class Candidate:
+    """A member of a closed cell. `locate(bits)` encloses it, on all letters.
+
+    Where `is_alone` accepts p, the candidate is the only minimum among the distributions that
+    share its zeros and annul its `rows` and `curves`. `regular` says that the gradients of the
+    constraints that it meets with equality are independent, and `value` is its exact divergence.
+    """
+
+    cell: "Cell"
+    q: Sequence[fmpq]
+    locate: Callable[[int], Sequence[Enclosure]]
+    rows: Sequence[Row] = ()
+    curves: Sequence[Function] = ()
+    is_alone: Callable[[Sequence[Enclosure]], bool] = lambda _: False
+    regular: bool = False
+    value: Number | None = None
+
+    def __post_init__(self) -> None:
+        self.locate = cache(self.locate)
+        if (p := self.exact) is not None:
+            self.value = real.total(
+                x * real.log(x / q) for x, q in zip(p, self.q, strict=True) if x
+            )
+
+    @property
+    def exact(self) -> list[fmpq] | None:
+        p = [x for x in self.locate(ROUGH_BITS) if isinstance(x, fmpq)]
+        return p if len(p) == len(self.q) else None
+
+    def divergence(self, bits: int = ROUGH_BITS) -> arb:
+        with precision(bits + 16):
+            if self.value is not None:
+                return real.ball(self.value)
+            pairs = zip(self.locate(bits), self.q, strict=True)
+            return sum((x * (arb(x) / q).log() for x, q in pairs if not x == 0), arb(0))  # noqa: SIM201

@@ -1,0 +1,1 @@
+"""Global I-projections under nonlinear constraints, by branch and bound in ball arithmetic."""

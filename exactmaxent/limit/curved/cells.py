@@ -1,0 +1,152 @@
+"""A set as a union of cells: polytopes cut by constraints that do not simplify any further.
+
+Polynomials are reduced on the plane of the linear equalities, and factored over the rationals. That
+removes repeated factors, on which no gradient is of use, and finds the linear ones exactly.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+from flint import fmpq, fmpq_mat, fmpq_mpoly
+
+from exactmaxent.budget import Budget
+from exactmaxent.errors import InputError, TooExpensiveError
+from exactmaxent.limit.curved.chart import Chart
+from exactmaxent.limit.face import Face, find_face, homogeneous
+from exactmaxent.numeric.real import ONE, ZERO
+from exactmaxent.problem.sets import MAX_PIECES, SIGNS, Curved, Linear, Piece, Region
+from exactmaxent.problem.terms import Function, apply, frequency
+
+_MAX_CHARTED = 300  # letters
+
+
+class Cell(NamedTuple):
+    """`piece` is the alternative of the formula, as written, that this cell is part of."""
+
+    linear: tuple[Linear, ...]
+    curved: tuple[Curved, ...]
+    face: Face
+    piece: Piece
+
+    def chart(self, size: int) -> Chart:
+        if len(self.face.letters) > _MAX_CHARTED:
+            raise TooExpensiveError(
+                f"Nonlinear constraints are projected on up to {_MAX_CHARTED} letters. Merge some."
+            )
+        rows, _ = homogeneous(self.linear, size)
+        return Chart(
+            [row for j, row in enumerate(rows) if j not in self.face.loose], self.face.letters
+        )
+
+
+def _constraint(form: fmpq_mpoly, letters: Sequence[int], relation: str) -> Linear | Curved:
+    if form.total_degree() == 1:
+        return Linear(
+            {letters[list(powers).index(1)]: c for powers, c in form.to_dict().items()},
+            relation,
+            ZERO,
+        )
+    monomials = (
+        apply(
+            "mul",
+            c,
+            *(
+                apply("pow", frequency(i), fmpq(k))
+                for i, k in zip(letters, powers, strict=True)
+                if k
+            ),
+        )
+        for powers, c in form.to_dict().items()
+    )
+    return Curved(Function(apply("add", *monomials)), relation)
+
+
+def _semidefinite(form: fmpq_mpoly) -> int:
+    """1 or -1 if a quadratic form keeps that sign, and so vanishes only with its gradient."""
+    axes = range(form.context().nvars())
+    slopes = [form.derivative(j) for j in axes]
+    matrix = fmpq_mat([[(s.derivative(k).coeffs() or [ZERO])[0] for k in axes] for s in slopes])
+    # The eigenvalues are real, so the signs of the coefficients tell theirs.
+    return next((side for side in (1, -1) if min((-side * matrix).charpoly().coeffs()) >= 0), 0)
+
+
+def _alternatives(curved: Curved, chart: Chart) -> list[list[Linear | Curved]] | None:
+    """Simpler conjunctions whose union has the same closure; None if there are none."""
+    if curved.relation == "!=":
+        return [[Curved(curved.function, relation)] for relation in "<>"]
+    form, signs, letters = chart.form(curved.function), SIGNS[curved.relation], list(chart.cone)
+    if form is None:
+        return None
+    sides = {1 if c > 0 else -1 for c in form.coeffs()}
+    if form.is_constant():
+        return [[]] if (sides.pop() if sides else 0) in signs else []
+    if len(sides) == 1 and (side := sides.pop()):
+        if side in signs:  # it holds wherever every letter occurs
+            return (
+                [[]]
+                if 0 in signs
+                else [
+                    [Linear({i: ONE}, ">", ZERO) for i, k in zip(letters, powers, strict=True) if k]
+                    for powers in form.monoms()
+                ]
+            )
+        powers = form.monoms()[0]  # every monomial must vanish, and this one comes first
+        absent = (Linear({i: ONE}, "==", ZERO) for i, k in zip(letters, powers, strict=True) if k)
+        return [[zero, curved] for zero in absent] if 0 in signs else []
+    if form.total_degree() == 2 and (side := _semidefinite(form)) and side not in signs:
+        slopes = filter(None, (form.derivative(j) for j in range(len(letters))))
+        return [[_constraint(slope, letters, "==") for slope in slopes]] if 0 in signs else []
+    scale, factors = form.factor()
+    if len(factors) == 1 and factors[0][1] == 1 and form.total_degree() > 1:
+        return None
+    options = [
+        [_constraint(f, letters, "==")]
+        for f, k in factors
+        if signs == (0,) or (0 in signs and k % 2 == 0)
+    ]
+    signed = [(f, k) for f, k in factors if k % 2 or 0 not in signs]
+    for pattern in product((1, -1), repeat=len(signed)) if signs != (0,) else ():
+        chosen = list(zip(pattern, signed, strict=True))
+        if prod((side**k for side, (_, k) in chosen), start=1 if scale > 0 else -1) in signs:
+            options.append(
+                [
+                    _constraint(side * f, letters, ">=" if 0 in signs else ">")
+                    for side, (f, _) in chosen
+                ]
+            )
+    return options
+
+
+def cells(region: Region, support: Sequence[int], budget: Budget) -> Iterator[Cell]:
+    """The cells whose polytopes hold a distribution on the support."""
+    if region.kind == "opaque":
+        raise InputError("A predicate has no limit that can be proved. State the set as a formula.")
+    pending = [([*piece.linear, *piece.others], piece) for piece in reversed(region.alternatives)]
+    for _ in range(4 * MAX_PIECES):
+        if not pending:
+            return
+        budget.check("Splitting the set")
+        constraints, piece = pending.pop()
+        linear = tuple(c for c in constraints if isinstance(c, Linear))
+        curved = tuple(c for c in constraints if isinstance(c, Curved))
+        if len(linear) + len(curved) < len(constraints):
+            break
+        face = find_face(*homogeneous(linear, region.size), support)
+        if not face.letters or any(
+            c.relation in ("<", ">") and j not in face.loose for j, c in enumerate(linear)
+        ):
+            continue
+        cell = Cell(linear, curved, face, piece)
+        chart = cell.chart(region.size) if curved else None
+        for item in curved:
+            if chart is not None and (options := _alternatives(item, chart)) is not None:
+                rest = [c for c in constraints if c is not item]
+                pending += [([*rest, *option], piece) for option in reversed(options)]
+                break
+        else:
+            yield cell
+    raise TooExpensiveError(
+        f"The set is a union of over {MAX_PIECES} pieces. Ask about part of it."
+    )

@@ -1,0 +1,158 @@
+"""Coordinates on the plane that a polytope spans, and functions in those coordinates."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from flint import arb, ctx, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+
+from exactmaxent.limit.curved.ranges import Range, value_range
+from exactmaxent.numeric import linear, real
+from exactmaxent.numeric.linear import Row
+from exactmaxent.numeric.real import ONE, ZERO, Number, ball
+from exactmaxent.problem.calculus import derivative
+from exactmaxent.problem.terms import Affine, Function, Term
+
+_MAX_TERMS = 10**5
+
+
+def _null_vectors(rows: Sequence[Row], names: Sequence[int]) -> dict[int, dict[int, Number]]:
+    """For each column that earlier ones span, a solution of the rows with 1 there."""
+    found = linear.relations(list(zip(*rows, strict=True)))
+    return {
+        names[j]: {names[j]: ONE, **{names[i]: -c for i, c in relation.items()}}
+        for j, relation in found.items()
+    }
+
+
+class Chart:
+    """p = origin + Σ t_j directions[j], where t_j is the frequency of the letter free[j].
+
+    `rows` vanish on the plane, and only `letters` can be positive.
+    """
+
+    def __init__(self, rows: Sequence[Row], letters: Sequence[int]) -> None:
+        self.letters = list(letters)
+        self._rows: list[Row] = [[row[i] for i in letters] for row in rows]
+        system: list[Row] = [*([*row, ZERO] for row in self._rows), [*[ONE] * len(letters), -ONE]]
+        vectors = _null_vectors(system, [*letters, -1])
+        self.origin = {i: value for i, value in vectors.pop(-1).items() if i >= 0}
+        self.free, self.directions = list(vectors), list(vectors.values())
+
+    def pull(self, affine: Affine) -> list[Number]:
+        """The constant term and the coefficients of an affine function in t."""
+        vectors = (self.origin, *self.directions)
+        first, *rest = (
+            real.total(affine.slopes[i] * a for i, a in v.items() if i in affine.slopes)
+            for v in vectors
+        )
+        return [first + affine.offset, *rest]
+
+    def exact(self, t: Sequence[Number], size: int) -> list[Number]:
+        return [linear.dot(self.pull(Affine({i: ONE})), [ONE, *t]) for i in range(size)]
+
+    @cached_property
+    def cone(self) -> dict[int, dict[int, Number]]:
+        """Homogeneous coordinates: the frequencies of these letters, with the p that each gives."""
+        return _null_vectors(self._rows or [[ZERO] * len(self.letters)], self.letters)
+
+    def form(self, function: Function, names: Sequence[int] | None = None) -> fmpq_mpoly | None:
+        """A rational polynomial as a form on the cone, which has the same sign on the plane.
+
+        With `names`, the function's letter i is first renamed to names[i].
+        """
+        vectors = list(self.cone.values())
+        rational = all(isinstance(a, fmpq) for vector in vectors for a in vector.values())
+        if (
+            function.degree is None
+            or not rational
+            or len(vectors) ** min(function.degree, 9) > _MAX_TERMS * function.degree**2 + 1
+        ):
+            return None
+        ring = fmpq_mpoly_ctx.get(("y", len(vectors)))
+
+        def image(slopes: Any) -> Any:
+            shares = (sum(slopes.get(i, ZERO) * a for i, a in v.items()) for v in vectors)
+            return sum(
+                (share * y for share, y in zip(shares, ring.gens(), strict=True)), ring.constant(0)
+            )
+
+        total = image(dict.fromkeys(self.letters, ONE))
+        inputs = [
+            image({names[i] if names else i: a for i, a in affine.slopes.items()}) + affine.offset
+            for affine in function.inputs
+        ]
+        parts: dict[int, dict[tuple[int, ...], fmpq]] = {}
+        for powers, coefficient in (
+            (function.polynomial(inputs) + ring.constant(0)).to_dict().items()
+        ):
+            parts.setdefault(int(sum(powers)), {})[powers] = coefficient
+        result = sum(
+            (ring.from_dict(part) * total ** (max(parts) - k) for k, part in parts.items()),
+            ring.constant(0),
+        )
+        while not result.is_constant() and not (division := divmod(result, total))[1]:
+            result = division[0]
+        return result
+
+
+class Pulled:
+    """A term as a function of t."""
+
+    def __init__(self, term: Term, chart: Chart) -> None:
+        self.function, self._chart = Function(term), chart
+        self.inputs = [chart.pull(affine) for affine in self.function.inputs]
+        self._bits = 0
+
+    def _input_balls(self, t: Sequence[arb]) -> list[arb]:
+        if self._bits != ctx.prec:
+            self._rows = [
+                (ball(first), [(j, ball(a)) for j, a in enumerate(rest) if a != 0])
+                for first, *rest in self.inputs
+            ]
+            self._bits = ctx.prec
+        return [sum([a * t[j] for j, a in row], first) for first, row in self._rows]
+
+    def __call__(self, t: Sequence[arb]) -> arb:
+        """Finite only if the term is defined throughout."""
+        return self.function.ball(self._input_balls(t))
+
+    def exact(self, t: Sequence[Number]) -> Any:
+        return self.function.exact([linear.dot(row, [ONE, *t]) for row in self.inputs])
+
+    def range(self, t: Sequence[arb]) -> Range | None:
+        """The values at those points of a box that are in the simplex and in the domain."""
+        ranges = []
+        for affine, value in zip(self.function.inputs, self._input_balls(t), strict=True):
+            ends = [ball(affine.slopes.get(i, ZERO) + affine.offset) for i in self._chart.letters]
+            low, high = (
+                max(value.lower(), min(map(arb.lower, ends))),
+                min(value.upper(), max(map(arb.upper, ends))),
+            )
+            if low > high:
+                return None
+            ranges.append((low, high))
+        return value_range(self.function, ranges)
+
+
+class Smooth:
+    """A constraint value(t) == 0, or >= 0 if `signed`, with its derivatives in t."""
+
+    def __init__(self, term: Term, signed: bool, chart: Chart) -> None:
+        self.signed, self._chart = signed, chart
+        self.value = Pulled(term, chart)
+        self.gradient = [
+            Pulled(derivative(term, direction), chart) for direction in chart.directions
+        ]
+
+    @cached_property
+    def hessian(self) -> list[list[Pulled]]:
+        """The lower triangle."""
+        chart = self._chart
+        return [
+            [
+                Pulled(derivative(slope.function.term, direction), chart)
+                for direction in chart.directions[: j + 1]
+            ]
+            for j, slope in enumerate(self.gradient)
+        ]

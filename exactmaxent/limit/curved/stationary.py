@@ -1,0 +1,224 @@
+"""Local minima on a curved cell: found by Newton's method, then proved.
+
+The interval Newton test proves that the Lagrange conditions have a solution s in a tiny ball. On a
+box around s, Taylor's theorem gives I(p) - I(s) = ½ hᵀ H h + Σ λ_j g_j(p) for h = p - s, with H
+among the Hessians of the Lagrangian there, and g(p) = G h with G among the Jacobians. For feasible
+p the sum is at least ½ ρ |G h|², once ρ g_j <= 2 λ_j for each inequality. So s is the only minimum
+in the box if H + ρ GᵀG is positive definite.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from flint import arb, arb_mat, ctx, fmpq
+
+from exactmaxent.limit.curved.chart import Chart, Pulled, Smooth
+from exactmaxent.numeric.precision import log2_bound, plus_minus, precision
+from exactmaxent.numeric.real import ball
+from exactmaxent.problem.terms import frequency
+
+Point = list[arb]
+
+
+class Solution(NamedTuple):
+    t: Point
+    multipliers: Point
+
+
+class Landscape:
+    """The divergence from q on a chart. Use it at a working precision."""
+
+    def __init__(self, q: Sequence[fmpq], chart: Chart) -> None:
+        self.chart, self.q = chart, [q[i] for i in chart.letters]
+        self._rows = [chart.pull(frequency(i)) for i in chart.letters]
+        self._bits = 0
+
+    @property
+    def matrix(self) -> arb_mat:
+        """p = matrix·(1, t)."""
+        if self._bits != ctx.prec:
+            self._matrix = arb_mat([list(map(ball, row)) for row in self._rows])
+            self._slopes = arb_mat([list(map(ball, row[1:])) for row in self._rows]).transpose()
+            self._bits = ctx.prec
+        return self._matrix
+
+    def p(self, t: Sequence[arb]) -> Point:
+        return (self.matrix * arb_mat([[1], *([x] for x in t)])).entries()
+
+    def pulled(self, vector: Sequence[arb]) -> Point:
+        """A gradient in p as one in t. Call `p` first."""
+        return (self._slopes * arb_mat([[x] for x in vector])).entries()
+
+    def logs(self, p: Sequence[arb]) -> Point:
+        return [(x / q).log() for x, q in zip(p, self.q, strict=True)]
+
+    def curvature(self, diagonal: Sequence[arb]) -> arb_mat:
+        rows = [
+            [a * d for a, d in zip(row, diagonal, strict=True)] for row in self._slopes.tolist()
+        ]
+        return arb_mat(rows) * self._slopes.transpose()
+
+
+def _at(functions: Sequence[Pulled], t: Sequence[arb]) -> Point:
+    return [function(t) for function in functions]
+
+
+def _hessian(constraint: Smooth, t: Sequence[arb]) -> arb_mat:
+    lower = [_at(row, t) for row in constraint.hessian]
+    return arb_mat([[lower[max(i, j)][min(i, j)] for j in range(len(t))] for i in range(len(t))])
+
+
+def fitted(gradient: Point, normals: list[Point]) -> Point:
+    """Multipliers by least squares, as exact numbers; zeros if the normals are dependent."""
+    if not normals:
+        return []
+    rows = arb_mat(normals).mid()
+    found = (rows * rows.transpose()).solve(rows * arb_mat([[x] for x in gradient]), nonstop=True)
+    return [value.mid() if value.is_finite() else arb(0) for value in found.entries()]
+
+
+def _newton(landscape: Landscape, active: Sequence[Smooth], x: Point, around: Point) -> Point:
+    """The step from x = (t, λ), with the Jacobian taken over `around`."""
+    size = len(x) - len(active)
+    t, wide = x[:size], around[:size]
+    residual = landscape.pulled(landscape.logs(landscape.p(t)))
+    hessian = landscape.curvature([1 / value for value in landscape.p(wide)])
+    normals = [_at(constraint.gradient, wide) for constraint in active]
+    for k, constraint in enumerate(active):
+        normal = normals[k] if around is x else _at(constraint.gradient, t)
+        residual = [r - x[size + k] * g for r, g in zip(residual, normal, strict=True)]
+        hessian -= _hessian(constraint, wide) * around[size + k]
+    rows = [[*row, *(-normal[j] for normal in normals)] for j, row in enumerate(hessian.tolist())]
+    rows += [[*normal, *[arb(0)] * len(active)] for normal in normals]
+    residual += [constraint.value(t) for constraint in active]
+    return arb_mat(rows).solve(arb_mat([[-r] for r in residual]), nonstop=True).entries()
+
+
+def converge(
+    landscape: Landscape,
+    active: Sequence[Smooth],
+    start: Sequence[arb],
+    multipliers: Point | None = None,
+) -> Solution | None:
+    """A guess at a solution of the Lagrange conditions, good to half the working precision."""
+    t = [value.mid() for value in start]
+    p = landscape.p(t)
+    if not all(value > 0 for value in p):
+        return None
+    if multipliers is None:
+        multipliers = fitted(
+            landscape.pulled(landscape.logs(p)), [_at(c.gradient, t) for c in active]
+        )
+    x = [*t, *(value.mid() for value in multipliers)]
+    for _ in range(25 + ctx.prec.bit_length()):
+        step = _newton(landscape, active, x, x)
+        if not all(map(arb.is_finite, step)):
+            return None
+        moved = landscape.p([a + b for a, b in zip(x[: len(t)], step, strict=False)])
+        change = max(abs(b / a - 1).mid() for a, b in zip(p, moved, strict=True))
+        shrink = max((1 - b / a).mid() for a, b in zip(p, moved, strict=True))
+        length = arb(1) if shrink < 0.9 else 0.9 / shrink  # p stays positive
+        x = [(a + length * b).mid() for a, b in zip(x, step, strict=True)]
+        p = landscape.p(x[: len(t)])
+        if log2_bound(change) < -ctx.prec // 2 and all(
+            abs(b) < (1 + abs(a)) * arb((1, -ctx.prec // 3)) for a, b in zip(x, step, strict=True)
+        ):
+            return Solution(x[: len(t)], x[len(t) :])
+    return None
+
+
+def certified(landscape: Landscape, active: Sequence[Smooth], guess: Solution) -> Solution | None:
+    """Balls around the guess that hold exactly one solution, if the interval Newton test passes."""
+    x = [*guess.t, *guess.multipliers]
+    radii = [(1 + abs(value)).mid() * arb((1, -ctx.prec // 2)) for value in x]
+    step = _newton(landscape, active, x, [a + plus_minus(r) for a, r in zip(x, radii, strict=True)])
+    if not all(abs(b) < r for b, r in zip(step, radii, strict=True)):
+        return None
+    x = [a + b for a, b in zip(x, step, strict=True)]
+    return Solution(x[: len(guess.t)], x[len(guess.t) :])
+
+
+def refined(landscape: Landscape, active: Sequence[Smooth], known: Solution, bits: int) -> Solution:
+    """The same solution to more bits, since it is the only one near the balls that are known."""
+    with precision(bits + 32):
+        guess = converge(landscape, active, known.t, known.multipliers)
+        found = guess and certified(landscape, active, guess)
+        pairs = (
+            zip((*known.t, *known.multipliers), (*found.t, *found.multipliers), strict=True)
+            if found
+            else None
+        )
+        return found if found and pairs and all(a.contains(b) for a, b in pairs) else known
+
+
+def _eliminated(matrix: arb_mat) -> arb_mat | None:
+    """T with T·matrix·Tᵀ diagonal, if every symmetric matrix in the ball is positive definite."""
+    size = matrix.nrows()
+    rows = [
+        [*row, *(arb(int(i == j)) for j in range(size))] for i, row in enumerate(matrix.tolist())
+    ]
+    for k in range(size):
+        if not rows[k][k] > 0:
+            return None
+        for i in range(k + 1, size):
+            factor = rows[i][k] / rows[k][k]
+            rows[i] = [a - factor * b for a, b in zip(rows[i], rows[k], strict=True)]
+    return arb_mat([row[size:] for row in rows]).mid()
+
+
+def _is_only_minimum(
+    landscape: Landscape, active: Sequence[Smooth], s: Solution, box: Point
+) -> bool:
+    # Terms c p log p add c/p to the diagonal, and a lower bound for that will do.
+    letters, size = landscape.chart.letters, len(box)
+    factors = [arb(1)] * len(letters)
+    rest = arb_mat(size, size)
+    for multiplier, constraint in zip(s.multipliers, active, strict=True):
+        if (entropic := constraint.value.function.entropic) is None:
+            rest -= _hessian(constraint, box) * multiplier
+            continue
+        scales = (
+            sum((ball(scale) for scale, _ in entropic.terms.get(i, ())), arb(0)) for i in letters
+        )
+        factors = [c - multiplier * scale for c, scale in zip(factors, scales, strict=True)]
+    diagonal = [
+        c.lower() / (min(p.upper(), arb(1)) if c > 0 else p.lower().max(arb(0)))
+        for c, p in zip(factors, landscape.p(box), strict=True)
+    ]
+    hessian = landscape.curvature(diagonal) + rest
+    if _eliminated(hessian) is not None:
+        return True
+    if not active:
+        return False
+    normals = arb_mat([_at(constraint.gradient, box) for constraint in active])
+    limits = [
+        2 * a / c.value(box).abs_upper()
+        for a, c in zip(s.multipliers, active, strict=True)
+        if c.signed
+    ]
+    scale = sum(map(abs, hessian.entries()), arb(0)) / sum(
+        (x * x for x in normals.mid().entries()), arb(0)
+    )
+    for power in (1, 8, 64):
+        penalty = (scale * power).mid()
+        if (
+            all(penalty < limit for limit in limits)
+            and (basis := _eliminated((hessian + normals.transpose() * normals * penalty).mid()))
+            is not None
+        ):
+            image = normals * basis.transpose()
+            if (
+                _eliminated(
+                    basis * hessian * basis.transpose() + image.transpose() * image * penalty
+                )
+                is not None
+            ):
+                return True
+    return False
+
+
+def basin(landscape: Landscape, active: Sequence[Smooth], s: Solution) -> Point | None:
+    """A box in which s is the only minimum under the active constraints; at best, everything."""
+    boxes = [[arb(0.5, 0.5)] * len(s.t)]
+    boxes += [[x.mid() + plus_minus(arb((1, -k))) for x in s.t] for k in range(2, 30)]
+    return next((box for box in boxes if _is_only_minimum(landscape, active, s, box)), None)

@@ -1,0 +1,127 @@
+"""The dual of the I-projection in float64, for large alphabets.
+
+It is the iteration of `dual`, on centred and scaled rows: Newton's method on log Z, with each step
+kept within the signs that inequalities allow. It gives an answer only when that has converged.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from exactmaxent.budget import Budget
+
+_CHUNK = 8192  # letters at a time, so that the temporaries stay in the cache
+_SAMPLE = 8000
+_TOLERANCE = 1e-13
+
+
+class Tilted(NamedTuple):
+    p: Any
+    multipliers: Any
+    log_z: float
+    means: Any
+    spread: Any
+
+
+class Infeasible(Exception):
+    """The argument is a combination of the rows that is negative at every letter."""
+
+
+def _tilted(q: Any, rows: Any, multipliers: Any, out: Any) -> Tilted:
+    np.matmul(multipliers, rows, out=out)
+    top = out.max()
+    if top < -1e-9 * np.abs(multipliers).sum():
+        raise Infeasible(multipliers)
+    first, second = np.zeros(len(rows)), np.zeros((len(rows), len(rows)))
+    for start in range(0, len(q), _CHUNK):
+        part, block = out[start : start + _CHUNK], rows[:, start : start + _CHUNK]
+        part -= top
+        np.exp(part, out=part)
+        part *= q[start : start + _CHUNK]
+        first += block @ part
+        second += (block * part) @ block.T
+    mass = out.sum()
+    means = first / mass
+    return Tilted(
+        out, multipliers, float(np.log(mass) + top), means, second / mass - np.outer(means, means)
+    )
+
+
+def _newton_step(at: Tilted, signed: Any) -> Any:
+    """Minimise the quadratic model over the allowed signs, by a small active-set method."""
+    scale = 1 / np.sqrt(np.maximum(np.diag(at.spread), 1e-300))
+    hessian = at.spread * np.outer(scale, scale) + 1e-13 * np.eye(
+        len(scale)
+    )  # rows may be dependent
+    gradient, floor = at.means * scale, -at.multipliers / scale
+    step, free = np.zeros(len(scale)), ~signed | (at.multipliers > 0)
+    for _ in range(4 * len(scale) + 1):
+        goal = step.copy()
+        goal[free] -= np.linalg.solve(
+            hessian[np.ix_(free, free)], (gradient + hessian @ step)[free]
+        )
+        if (blocked := signed & free & (goal < floor)).any():
+            room = np.where(blocked, (step - floor) / np.where(blocked, step - goal, 1), np.inf)
+            k = room.argmin()
+            step += room[k] * (goal - step)
+            step[k], free[k] = floor[k], False
+            continue
+        step, pull = goal, np.where(free, 0, gradient + hessian @ goal)
+        if pull.min() >= -1e-15:
+            break
+        free[pull.argmin()] = True
+    return np.where(signed & ~free, -at.multipliers, step * scale)
+
+
+def _violation(at: Tilted, signed: Any) -> Any:
+    """How far each row is from zero, or from nonnegative while its multiplier is zero."""
+    return np.abs(np.where(signed & (at.multipliers == 0), np.minimum(at.means, 0), at.means))
+
+
+def solve(
+    q: Any, rows: Any, signed: Sequence[bool], budget: Budget, tolerance: float = _TOLERANCE
+) -> Tilted | None:
+    """For q > 0 and rows scaled to at most 1. None if the iteration does not converge."""
+    is_signed, start = np.array(signed, dtype=bool), np.zeros(len(rows))
+    if len(q) > 8 * _SAMPLE:  # most of the way costs little on a sample
+        chosen = np.random.default_rng(0).integers(len(q), size=4 * _SAMPLE)
+        try:
+            rough = solve(q[chosen], np.ascontiguousarray(rows[:, chosen]), signed, budget, 1e-3)
+            start = start if rough is None else rough.multipliers
+        except Infeasible:
+            pass
+    buffer = np.empty(len(q))
+    at = _tilted(q, rows, start, buffer)
+    for _ in range(100):
+        budget.check("Solving for the multipliers")
+        # Against the deviation, so that a solution on a face, which is never reached, cannot pass.
+        if (_violation(at, is_signed) <= tolerance * np.sqrt(np.abs(np.diag(at.spread)))).all():
+            buffer /= buffer.sum()
+            return at
+        step = _newton_step(at, is_signed)
+        length = min(
+            1.0,
+            30 / max(np.sqrt(abs(step @ at.spread @ step)), 1e-300),
+            1e4 * (1 + np.abs(at.multipliers).sum()) / (np.abs(step).sum() + 1e-300),
+        )
+        for _ in range(40):
+            trial = _tilted(
+                q,
+                rows,
+                np.where(
+                    is_signed,
+                    np.maximum(at.multipliers + length * step, 0),
+                    at.multipliers + length * step,
+                ),
+                buffer,
+            )
+            if trial.log_z <= at.log_z + 1e-4 * length * (at.means @ step) + 1e-14 * (
+                1 + abs(at.log_z)
+            ):
+                break
+            length /= 3
+        else:
+            return None
+        at = trial
+    return None

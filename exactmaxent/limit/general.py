@@ -1,0 +1,91 @@
+"""The I-projections on a union or a curved set, to a given number of digits."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+from flint import arb, arb_mat
+
+from exactmaxent.limit.candidate import ROUGH_BITS, Candidate, Enclosure
+from exactmaxent.limit.minimum import Minimum
+from exactmaxent.limit.results import CLOSURE, Projection
+from exactmaxent.numeric import real
+from exactmaxent.numeric.ball import Ball, enclose
+from exactmaxent.numeric.precision import precision
+from exactmaxent.numeric.real import ONE, ZERO
+from exactmaxent.problem.calculus import derivative
+from exactmaxent.problem.problem import Problem
+from exactmaxent.problem.sets import Curved, Linear, constraints
+from exactmaxent.problem.terms import Function
+
+METHOD = "branch-and-bound"
+
+
+def _regression(
+    candidate: Candidate, tight: Sequence[Linear | Curved], bits: int
+) -> list[arb] | None:
+    """The λ with log(p/q) = μ + Σ λ_j ∇g_j, if the gradients are independent and there is one."""
+    p = candidate.locate(bits)
+    letters = [i for i, x in enumerate(p) if x > 0]
+    with precision(bits):
+        gradients = (
+            [Function(derivative(c.function.term, {i: ONE})).ball_at(p) for i in letters]
+            for c in tight
+        )
+        design = arb_mat([[1] * len(letters), *gradients])
+        logs = arb_mat([[(arb(p[i]) / candidate.q[i]).log()] for i in letters])
+        found = (design * design.transpose()).solve(design * logs, nonstop=True)
+        residuals = (design.transpose() * found - logs).entries()
+        solved = all(r.is_finite() and r.contains(0) for r in residuals)
+        return found.entries()[1:] if solved else None
+
+
+def _multipliers(
+    point: list[Candidate], written: list[Linear | Curved], digits: int
+) -> tuple[Ball | None, ...]:
+    """Those of the alternative that holds the point; the other constraints get zero."""
+    candidate = point[0]
+    piece, bits = candidate.cell.piece, 2 * ROUGH_BITS
+    if any(other.cell.piece is not piece for other in point):
+        return (None,) * len(written)
+    members = [c for c in (*piece.linear, *piece.others) if isinstance(c, Linear | Curved)]
+    with precision(bits):
+        tight = [c for c in members if not abs(c.function.ball_at(candidate.locate(bits))) > 0]
+    found: dict[Linear | Curved, Ball | None] = dict.fromkeys(tight)
+    if candidate.regular and _regression(candidate, tight, bits) is not None:
+        balls = enclose(
+            lambda bits: _regression(candidate, tight, bits) or [arb.nan()] * len(tight),
+            digits,
+            scale=64,
+        )
+        found = dict(zip(tight, balls, strict=True))
+    return tuple(found.get(constraint, Ball(ZERO, digits)) for constraint in written)
+
+
+def describe(problem: Problem, found: Minimum, digits: int) -> Projection:
+    leaves = [c for c in constraints(problem.region().condition) if isinstance(c, Linear | Curved)]
+    written = [c for c in leaves if c.source is not None]
+    names, nothing = tuple(str(c.source) for c in written), (None,) * len(written)
+    notes = [CLOSURE] * any(c.relation in ("<", ">", "!=") for c in leaves)
+    if (level := found.level) is not None:
+
+        def height(bits: int) -> list[Enclosure]:
+            with precision(bits):
+                return [real.ball(level)]
+
+        (divergence,) = enclose(height, digits)
+        surface = f"They form a continuum: every p with I(p, q) = {divergence:.10g}."
+        return Projection((), nothing, divergence, names, METHOD, (surface, *notes))
+    firsts = [next((c for c in point if c.exact), point[0]) for point in found.points]
+    firsts.sort(key=lambda c: [round(float(x), 14) for x in c.locate(ROUGH_BITS)])
+    points = tuple(tuple(enclose(c.locate, digits, method=METHOD)) for c in firsts)
+
+    def least(bits: int) -> list[Enclosure]:
+        with precision(bits):
+            return [reduce(arb.min, (c.divergence(bits) for c in firsts))]
+
+    (divergence,) = enclose(least, digits, scale=64, method=METHOD)
+    multipliers = _multipliers(found.points[0], written, digits) if len(points) == 1 else nothing
+    notes = [found.doubt] if found.doubt else notes
+    return Projection(
+        points, multipliers, divergence, names, METHOD, tuple(notes), found.doubt is None
+    )

@@ -1,0 +1,100 @@
+"""Where the types of each cell of a set lie, and at which n."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from flint import arb, fmpq
+
+from exactmaxent.budget import Budget
+from exactmaxent.errors import UndecidedError
+from exactmaxent.finite.feasibility import rational_core
+from exactmaxent.limit.candidate import Candidate
+from exactmaxent.limit.curved.cells import Cell
+from exactmaxent.limit.minimum import Minimum
+from exactmaxent.limit.projection import project
+from exactmaxent.numeric import linear
+from exactmaxent.numeric.real import ZERO, sign
+from exactmaxent.problem.problem import Problem
+from exactmaxent.problem.sets import Linear
+
+
+class Reach(NamedTuple):
+    """A cell that may have types, only at multiples of `period`.
+
+    `attains`: at all large multiples it has types, which approach a projection. `misses`: its types
+    stay away from every projection. `convex`: its types fill a polytope, at all large multiples.
+    `thin` is why they are confined to less than the cell, if they are.
+    """
+
+    period: int
+    attains: bool
+    misses: bool
+    convex: bool
+    thin: str | None = None
+
+
+def _rational_zeros(cell: Cell, size: int) -> list[Linear] | None:
+    """Linear equalities with the same rational solutions as the cell's curves, if such are known.
+
+    A form in just two linear forms splits into linear factors over the complex numbers. If it is
+    irreducible over the rationals, a rational zero of one factor is a zero of its conjugates, and
+    so of both linear forms.
+    """
+    found = []
+    for curved in cell.curved:
+        chart = cell.chart(size)
+        form, letters = chart.form(curved.function), list(chart.cone)
+        if form is None or curved.relation != "==":
+            return None
+        slopes = [form.derivative(j).to_dict() for j in range(len(letters))]
+        rows = [[slope.get(powers, fmpq(0)) for slope in slopes] for powers in set().union(*slopes)]
+        dependent = linear.relations(rows)
+        if len(rows) - len(dependent) != 2:
+            return None
+        found += [
+            Linear(dict(zip(letters, row, strict=True)), "==", ZERO)
+            for k, row in enumerate(rows)
+            if k not in dependent
+        ]
+    return found
+
+
+def _holds(constraints: list[Linear], candidate: Candidate) -> bool:
+    """Whether an exact member of a cell meets some more equalities."""
+    p = candidate.exact
+    return p is not None and not any(
+        sign(linear.dot(c.row(len(p)), p)) for c in constraints if c.relation == "=="
+    )
+
+
+def reaches(problem: Problem, found: Minimum, least: arb, budget: Budget) -> Iterator[Reach]:
+    """For a minimum that is proved, with divergence `least`."""
+    for cell in found.cells:
+        own = [candidate for point in found.points for candidate in point if candidate.cell is cell]
+        zeros = _rational_zeros(cell, problem.size)
+        try:
+            core = rational_core([*cell.linear, *(zeros or ())], problem.size, problem.law.support)
+        except UndecidedError:
+            core = None
+        misses = not own and found.level is None
+        if core is None:
+            yield Reach(1, False, misses, False)
+        elif core.period is None:
+            continue
+        elif zeros is None:
+            solid = not core.smaller and all(curved.relation != "==" for curved in cell.curved)
+            inside = found.level is not None or any(candidate.regular for candidate in own)
+            yield Reach(core.period, solid and inside, misses, False)
+        elif not zeros and not core.smaller:
+            yield Reach(core.period, not misses, misses, True)
+        else:
+            inner = project(problem, core.constraints, 30, "dual", budget).divergence
+            cause = (
+                "the polynomial has no other rational zeros" if zeros else "the data are irrational"
+            )
+            thin = (
+                f"types lie only in a thinner polytope, because {cause}; "
+                f"its least divergence is {inner:.6f}"
+            )
+            attains = any(_holds(core.constraints, candidate) for candidate in own)
+            yield Reach(core.period, attains, misses or inner.arb() > least, True, thin)

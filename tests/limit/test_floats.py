@@ -1,0 +1,113 @@
+"""The float64 mode, and polytopes against an independent solver."""
+
+import pickle
+
+import cvxpy
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from reference import generators
+
+import exactmaxent as em
+
+
+def random_polytope(rng, m):
+    numbers = np.random.default_rng(rng.getrandbits(32))
+    q, inside = numbers.integers(1, 20, m), numbers.dirichlet(np.ones(m) * 2)
+    x = {f"c{j}": numbers.normal(size=m).round(3) for j in range(rng.randint(1, 5))}
+    relations = [rng.choice(["==", "<=", ">=", ">="]) for _ in x] if m > 5 else [">="] * len(x)
+    targets = [
+        round(float(column @ inside) - 0.01 * (r == ">="), 6)
+        for column, r in zip(x.values(), relations, strict=True)
+    ]
+    where = [f"E[{name}] {r} {c}" for name, r, c in zip(x, relations, targets, strict=True)]
+    return (
+        em.Problem(q, x, where),
+        q / q.sum(),
+        list(zip(x.values(), relations, targets, strict=True)),
+    )
+
+
+@settings(max_examples=40)
+@given(generators)
+def test_random_polytopes_against_cvxpy(rng):
+    problem, q, rows = random_polytope(rng, rng.choice([3, 8, 40]))
+    p = cvxpy.Variable(len(q))
+    sides = [{"==": x @ p == c, "<=": x @ p <= c, ">=": x @ p >= c}[r] for x, r, c in rows]
+    least = cvxpy.Problem(
+        cvxpy.Minimize(cvxpy.sum(cvxpy.rel_entr(p, q))), [cvxpy.sum(p) == 1, *sides]
+    ).solve("CLARABEL")
+    limit = em.iprojection(problem)
+    assert abs(float(limit.divergence) - least) < 1e-6
+    assert np.allclose(list(map(float, limit.p)), p.value, atol=1e-3)
+
+
+@given(generators)
+def test_floats_agree_with_the_certified_values(rng):
+    problem, _, _ = random_polytope(rng, rng.choice([3, 8, 40, 40, 40, 40, 40, 600]))
+    rough, limit = em.iprojection(problem, certify=False), em.iprojection(problem)
+    assert np.allclose(rough.p, list(map(float, limit.p)), rtol=1e-8, atol=1e-13)
+    assert np.allclose(rough.multipliers, list(map(float, limit.multipliers)), rtol=1e-6, atol=1e-9)
+    assert (rough.residual < 1e-12, rough.active) == (True, limit.active)
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
+def test_a_large_alphabet_in_any_units(scale):
+    x = np.random.default_rng(0).normal(size=200_000)
+    problem = em.Problem(
+        x=x * scale,
+        where=[f"E[x] == {scale}", f"E[x^2] <= {1.5 * scale**2}", f"E[x^4] >= {scale**4}"],
+    )
+    found = em.iprojection(problem, certify=False)
+    assert np.allclose(
+        [found.p.sum(), found.p @ x, found.p @ x**2], [1, 1, 1.5], rtol=0, atol=1e-11
+    )
+    assert np.allclose(found.multipliers * [scale, scale**2, 1], [2, -0.5, 0], atol=0.05)
+    assert "float64" in str(found) and not found.proved
+    assert pickle.loads(pickle.dumps(problem)).size == 200_000
+
+
+def test_a_face_gives_exact_zeros_and_not_an_unconverged_answer():
+    x = np.arange(1000.0)
+    found = em.iprojection(em.Problem(x=x, where=["E[x] == 7.5", "E[x^2] == 56.5"]), certify=False)
+    assert (np.flatnonzero(found.p).tolist(), found.residual) == ([7, 8], 0)
+    assert np.isnan(found.multipliers).all()
+
+
+def test_zeros_in_q_and_repeated_constraints():
+    q = np.arange(1000) % 2
+    found = em.iprojection(em.Problem(q, where=["E[x] == 300", "E[2*x] == 600"]), certify=False)
+    assert not found.p[::2].any() and found.residual < 1e-10
+    assert np.isnan(found.multipliers).all()
+
+
+@pytest.mark.parametrize(
+    "where", ["E[x] == 2000", ["E[x] == 500", "E[x^2] <= 1000"], ["E[x] == 5", "E[x] == 5.0001"]]
+)
+def test_an_empty_set_of_many_letters(where):
+    with pytest.raises(em.EmptySetError):
+        em.iprojection(em.Problem(x=np.arange(1000.0), where=where), certify=False)
+
+
+def test_arrays_are_checked_and_copied():
+    x = np.arange(1000.0)
+    problem = em.Problem(x=x, where="E[x] == 1")
+    x[7] = np.nan
+    assert em.count(problem, 2) == 2
+    for arguments, message in (
+        ({"x": x}, "Entry 8 of x"),
+        ({"q": np.full(1000, 0.002)}, "sums to 2"),
+        ({"q": np.arange(1000) - 1}, "negative"),
+        ({"x": np.arange(1000), "where": "E[y] > 0"}, "Unknown name"),
+        ({"x": np.arange(1000), "q": np.ones(999)}, "lengths differ"),
+    ):
+        with pytest.raises(em.InputError, match=message):
+            em.Problem(**arguments)
+
+
+def test_an_empty_polytope_names_the_combination():
+    with pytest.raises(em.EmptySetError, match=r"is at least -2 .* make it -2\.1") as caught:
+        em.iprojection(em.Problem(x=range(4), where=["E[x] == 3/2", "E[x^2] == 12/5"]))
+    assert caught.value.combination == (-3, 1)
+    with pytest.raises(em.EmptySetError):
+        em.iprojection(em.Problem(x=range(1, 7), where=["E[x] == 4.5", "E[x] == 4.6"]))
