@@ -112,6 +112,14 @@ def box_by_poisson_series(w, n, most):
 
 
 def projection_by_ebal(q, rows, means):
+    """The letters are the controls, and two treated units carry the means."""
+    features = np.vstack([np.column_stack(rows), means, means])
+    treated = np.arange(len(features)) >= len(q)
+    solver = ebal.ebal_bin(constraint_tolerance=1e-10, print_level=-1, PCA=False)
+    return solver.ebalance(treated.astype(int), features, features[:, 0], base_weight=q)["w"][:-2]
+
+
+def projection_by_ebal_core(q, rows, means):
     """Its solver alone, without the regression that its public method goes on to fit."""
     solver = ebal.ebal_bin(constraint_tolerance=1e-10, print_level=-1)
     solver.coefs = np.zeros(1 + len(rows))

@@ -219,6 +219,14 @@ def any_set_cases():
             3,
             near(1e-8),
         )
+        yield Case(
+            f"{work} moments",
+            ours,
+            "`ebal`'s private solver alone",
+            partial(baselines.projection_by_ebal_core, q, rows, means),
+            None,
+            near(1e-8),
+        )
         if power == 6:
             yield Case(
                 f"{work} moments",

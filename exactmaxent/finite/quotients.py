@@ -55,4 +55,4 @@ def evaluate(
             tops, bottom = fractions(*found)
             return [_quotient(top, bottom) for top in tops]
 
-    return enclose(compute, digits, scale=0 if signed else None, method=method)
+    return enclose(compute, digits, scale=(lambda: 0) if signed else None, method=method)

@@ -42,7 +42,7 @@ def certify(family: Family, guess: Sequence[arb]) -> Certified | None:
     mass = sum(weights, arb(0))
     factor = plus_minus(2 * spread).exp() / mass
     return Certified(
-        [weight * factor for weight in weights],
+        list(map(factor.__mul__, weights)),
         [value + plus_minus(radius) for value, radius in zip(guess, radii, strict=True)],
         plus_minus(spread) - mass.log(),
     )

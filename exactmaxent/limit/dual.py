@@ -7,6 +7,8 @@ serve as floats that cannot overflow and that show their own rounding noise.
 """
 
 from collections.abc import Sequence
+from operator import mul
+from typing import Any
 
 from flint import arb, arb_mat, ctx, fmpq
 
@@ -14,9 +16,14 @@ from exactmaxent.budget import Budget
 from exactmaxent.numeric import linear
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import log2_bound, precision
-from exactmaxent.numeric.real import ONE, ball, sign
+from exactmaxent.numeric.real import ONE, Real, ball, sign
 
+_MANY_LETTERS = 800
 _CHEAP_BITS = 200  # below this, Python's overhead costs more than the arithmetic
+
+
+def _balls(row: Sequence[Any]) -> list[arb]:
+    return list(map(ball, row)) if Real in map(type, row) else list(map(arb, row))
 
 
 class Family:
@@ -24,21 +31,24 @@ class Family:
 
     def __init__(self, q: Sequence[fmpq], rows: Sequence[Row]) -> None:
         self.bits = ctx.prec
-        self.q = [arb(value) for value in q]
-        self.rows = [[ball(value) for value in row] for row in rows]
-        self._matrix = arb_mat([[1] * len(q), *self.rows])
+        self.q = list(map(arb, q))
+        self.rows = [_balls(row) for row in rows]
+        self._matrix = arb_mat([[arb(1)] * len(q), *self.rows])
         self._transpose = self._matrix.transpose()
 
     def combine(self, coefficients: Sequence[arb]) -> list[arb]:
         """λ·u_i for each letter."""
-        return (arb_mat([[0, *coefficients]]) * self._matrix).entries()
+        return (self._transpose * arb_mat([[0], *([a] for a in coefficients)])).entries()
 
     def weights(self, multipliers: Sequence[arb]) -> list[arb]:
-        return [q * e.exp() for q, e in zip(self.q, self.combine(multipliers), strict=True)]
+        return list(map(mul, self.q, map(arb.exp, self.combine(multipliers))))
+
+    def gradient(self, weights: list[arb]) -> list[arb]:
+        return (self._matrix * arb_mat(len(weights), 1, weights)).entries()[1:]
 
     def moments(self, weights: list[arb]) -> arb_mat:
         """Σ w_i v_i v_iᵀ with v = (1, u): Z, its gradient and its Hessian in one matrix."""
-        weighted = [[u * w for u, w in zip(row, weights, strict=True)] for row in self.rows]
+        weighted = [list(map(mul, row, weights)) for row in self.rows]
         return arb_mat([weights, *weighted]) * self._transpose
 
 
@@ -108,6 +118,7 @@ class Dual:
         self._guard = 32
         self._known = 0  # bits of the tilted distribution that are right
         self._before: tuple[list[arb], int] | None = None  # the last step's start, and its guard
+        self._moments: arb_mat | None = None
         self._cached: tuple[list[int], Family] | None = None
 
     def family(self) -> Family:
@@ -119,11 +130,26 @@ class Dual:
             self._cached = [*self.active], Family(self.q, [self.rows[j] for j in self.active])
         return self._cached[1]
 
+    def _start_in_floats(self) -> None:
+        """On many letters, NumPy finds the first 40 bits for less than one step costs here."""
+        from exactmaxent.limit import floating
+
+        rows = self.family().rows
+        if (found := floating.rough_multipliers(self.family().q, rows, self._budget)) is not None:
+            self.multipliers = list(map(arb, found))
+
     def working_bits(self, bits: int) -> int:
         return bits + self._guard
 
     def solve(self, bits: int) -> None:
         """Find the active set, and the tilted distribution to about this many bits."""
+        if (
+            len(self.q) >= _MANY_LETTERS
+            and len(self.active) == self.equalities > 0
+            and not self._known
+        ):
+            with precision(self.working_bits(min(bits, _CHEAP_BITS))):
+                self._start_in_floats()
         for goal in (min(bits, 40), bits) if len(self.rows) > self.equalities else (bits,):
             self.refine(goal)
             while len(self.active) < len(self.rows):
@@ -143,13 +169,20 @@ class Dual:
     def _newton_step(self, bits: int) -> None:
         family = self.family()
         weights = family.weights(self.multipliers)
-        moments = family.moments(weights)
-        unit = arb_mat([[moments[0, 0]]] + [[0]] * len(self.active))
+        # The last Hessian is right to half the bits known, and serves again if that is enough.
+        enough = 2 * bits <= 3 * self._known and len(self.active) == self.equalities
+        reused, self._moments = self._moments if enough else None, None
+        moments = family.moments(weights) if reused is None else reused
+        gradient = moments.tolist()[0][1:] if reused is None else family.gradient(weights)
         # By the Schur complement, this is the Newton step for log Z.
-        step = moments.solve(unit, nonstop=True).entries()[1:]
-        slopes = family.combine(step)
-        if not all(map(arb.is_finite, slopes)):
+        step = moments.solve(arb_mat([[0], *([-g] for g in gradient)]), nonstop=True).entries()[1:]
+        if reused is not None:
+            self.multipliers = [(a + b).mid() for a, b in zip(self.multipliers, step, strict=True)]
+            self._known = bits
+            return None
+        if not all(map(arb.is_finite, step)):
             return self._add_precision(self._guard)
+        slopes = family.combine(step)
         reach = log2_bound(max(map(arb.abs_upper, slopes)))
         noise = log2_bound(max(map(arb.rad, slopes)))
         if noise > max(reach - 12, -bits - 2) or (noise > -bits - 2 and -2 * reach > bits):
@@ -160,6 +193,7 @@ class Dual:
             return self._add_precision(self._guard)
         self._before = self.multipliers, self._guard
         self._known = min(-2 * reach - 2, max(bits, -noise)) if reach < 0 else 0
+        self._moments = moments
         blocked = limit is not None and not length < limit
         if limit is not None and blocked:
             length = limit

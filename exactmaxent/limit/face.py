@@ -26,7 +26,7 @@ class Face(NamedTuple):
 
 def with_slacks(rows: Sequence[Row], letters: Sequence[int], loose: Sequence[int]) -> list[Row]:
     return [
-        [*(row[i] for i in letters), *(-ONE if j == k else ZERO for k in loose)]
+        [*map(row.__getitem__, letters), *(-ONE if j == k else ZERO for k in loose)]
         for j, row in enumerate(rows)
     ]
 

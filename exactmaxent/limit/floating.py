@@ -5,13 +5,14 @@ kept within the signs that inequalities allow. It gives an answer only when that
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactmaxent.budget import Budget
 
-_CHUNK = 8192  # letters at a time, so that the temporaries stay in the cache
+_CHUNK = 12000  # letters at a time, so that the temporaries stay in the cache
 _SAMPLE = 8000
 _TOLERANCE = 1e-13
 
@@ -55,6 +56,8 @@ def _newton_step(at: Tilted, signed: Any) -> Any:
         len(scale)
     )  # rows may be dependent
     gradient, floor = at.means * scale, -at.multipliers / scale
+    if not signed.any():
+        return -np.linalg.solve(hessian, gradient) * scale
     step, free = np.zeros(len(scale)), ~signed | (at.multipliers > 0)
     for _ in range(4 * len(scale) + 1):
         goal = step.copy()
@@ -124,4 +127,24 @@ def solve(
         else:
             return None
         at = trial
+    return None
+
+
+def rough_multipliers(
+    q: Sequence[Any], rows: Sequence[Sequence[Any]], budget: Budget
+) -> list[float] | None:
+    """A start for the certified solver under equalities, if floats can find one."""
+    weights, matrix = (
+        np.fromiter(map(float, q), float),
+        np.array([np.fromiter(map(float, row), float) for row in rows]),
+    )
+    scales = np.abs(matrix).max(axis=1)
+    with np.errstate(all="ignore"), suppress(Infeasible, np.linalg.LinAlgError):
+        found = solve(weights, matrix / scales[:, None], [False] * len(rows), budget)
+        if (
+            found is not None
+            and weights.min() > 0
+            and np.isfinite(found.multipliers / scales).all()
+        ):
+            return list(map(float, found.multipliers / scales))
     return None

@@ -55,7 +55,7 @@ def _multipliers(
         balls = enclose(
             lambda bits: _regression(candidate, tight, bits) or [arb.nan()] * len(tight),
             digits,
-            scale=64,
+            scale=lambda: 64,
         )
         found = dict(zip(tight, balls, strict=True))
     return tuple(found.get(constraint, Ball(ZERO, digits)) for constraint in written)
@@ -83,7 +83,7 @@ def describe(problem: Problem, found: Minimum, digits: int) -> Projection:
         with precision(bits):
             return [reduce(arb.min, (c.divergence(bits) for c in firsts))]
 
-    (divergence,) = enclose(least, digits, scale=64, method=METHOD)
+    (divergence,) = enclose(least, digits, scale=lambda: 64, method=METHOD)
     multipliers = _multipliers(found.points[0], written, digits) if len(points) == 1 else nothing
     notes = [found.doubt] if found.doubt else notes
     return Projection(

@@ -47,7 +47,7 @@ class PolytopeProjection:
         self.face = face
         self._full_rows = rows
         self.q = [q[i] for i in face.letters]
-        self.rows: list[Row] = [[row[i] for i in face.letters] for row in rows]
+        self.rows: list[Row] = [list(map(row.__getitem__, face.letters)) for row in rows]
         self._fixed = [j for j in range(len(rows)) if j not in face.loose]
         self._relations = self._relations_among(self._fixed)
         self.independent = [j for j in self._fixed if j not in self._relations]

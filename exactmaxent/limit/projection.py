@@ -1,6 +1,8 @@
 """The I-projection on a polytope, to a given number of digits."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 from flint import arb, fmpq
 
@@ -53,8 +55,10 @@ def prepare(problem: Problem, constraints: Sequence[Linear], budget: Budget) -> 
 
 def data_bits(solver: PolytopeProjection) -> int:
     """The length of the longest number in the problem."""
-    values = (value for row in (solver.q, *solver.rows) for value in row)
-    return max(value.height_bits() if isinstance(value, fmpq) else 64 for value in values)
+    rows: list[Any] = [solver.q, *solver.rows]
+    return max(
+        max(map(fmpq.height_bits, row)) if set(map(type, row)) == {fmpq} else 256 for row in rows
+    )
 
 
 def _negated(value: Enclosure) -> Enclosure:
@@ -91,7 +95,9 @@ def project(
         doubt = plus_minus(arb((1, -bits))) if solution.doubtful else ZERO
         return [doubt, solution.divergence, *solution.p, *multipliers.values()]
 
-    _, divergence, *values = enclose(compute, digits, scale=data_bits(solver), method=method)
+    _, divergence, *values = enclose(
+        compute, digits, scale=partial(data_bits, solver), method=method
+    )
     p = [Ball(ZERO, digits, method)] * problem.size
     for letter, value in zip(letters, values, strict=False):
         p[letter] = value

@@ -1,7 +1,7 @@
 """Proved enclosures of real numbers."""
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from flint import arb, fmpq
@@ -85,22 +85,26 @@ class Ball:
     cannot decide raises UndecidedError. + - * / give balls that enclose the true result.
     """
 
-    __slots__ = ("_value", "digits", "method")
+    __slots__ = ("_digits", "_method", "_value")
     _value: fmpq | arb
-    digits: int
-    method: str | None
 
     def __init__(self, value: Any, digits: int = DEFAULT_DIGITS, method: str | None = None) -> None:
-        if not isinstance(value, arb | fmpq):
+        if isinstance(value, arb):
+            if not value.is_finite():
+                raise UndecidedError("The result has no finite enclosure. Ask for more digits.")
+            value = fmpq(0) if value.is_zero() else value
+        else:
             value = to_rational(value, "The value")
-        elif isinstance(value, arb) and not value.is_finite():
-            raise UndecidedError("The result has no finite enclosure. Ask for more digits.")
-        object.__setattr__(self, "_value", fmpq(0) if value == 0 else value)
-        object.__setattr__(self, "digits", digits)
-        object.__setattr__(self, "method", method)
+        self._value, self._digits, self._method = value, digits, method
 
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError("A Ball is immutable.")
+    @property
+    def digits(self) -> int:
+        return self._digits
+
+    @property
+    def method(self) -> str | None:
+        """The route that found it, if any."""
+        return self._method
 
     def _bits(self) -> int:
         held = self._value.bits() if isinstance(self._value, arb) else 0
@@ -219,45 +223,35 @@ def _restore(state: Any, digits: int, method: str | None) -> Ball:
     return Ball(next(same, copies[0]), digits, method)
 
 
-def _precisions(first: int, last: int) -> Iterator[int]:
-    bits = first
-    while bits < last:
-        yield bits
-        bits *= 2
-    yield bits
-
-
 def enclose(
     compute: Callable[[int], Sequence[fmpq | arb]],
     digits: int,
     *,
-    scale: int | None = None,
+    scale: Callable[[], int] | None = None,
     method: str | None = None,
 ) -> list[Ball]:
     """Raise the bits that `compute` works with until each value has relative width 10^-digits.
 
-    `scale` is the length in bits of the data, which sets how small a value may plausibly be. One
+    `scale` gives the length in bits of the data, which sets how small a value may plausibly be. One
     that still overlaps zero well beyond it is returned with absolute width 10^-digits. With no
     `scale`, every value must be exactly zero or be told from zero.
     """
     goal = bits_for(digits)
-    patience = goal + 4 * (scale or 0) + 128
-    for bits in _precisions(goal + 16, 16 * patience):
+    bits, patience = goal + 16, 0
+    while not patience or bits <= 32 * patience:
         values = compute(bits)
-        give_up = scale is not None and bits >= patience
+        give_up = scale is not None and bits >= patience > 0
         if all(_is_narrow(value, goal, give_up) for value in values):
             return [Ball(value, digits, method) for value in values]
+        patience = patience or goal + 4 * (scale() if scale else 0) + 128
+        bits *= 2
     raise TooExpensiveError(
-        f"{digits} digits could not be proved with {bits} bits of precision. "
+        f"{digits} digits could not be proved with {bits // 2} bits of precision. "
         "Rescale the data, or ask for an exact result."
     )
 
 
 def _is_narrow(value: fmpq | arb, goal: int, accept_zero: bool) -> bool:
-    if isinstance(value, fmpq):
+    if isinstance(value, fmpq) or value.rel_accuracy_bits() >= goal:
         return True
-    if not value.is_finite():
-        return False
-    if value.rel_accuracy_bits() >= goal:
-        return True
-    return accept_zero and value.contains(0) and log2_bound(value) < -goal
+    return accept_zero and value.is_finite() and value.contains(0) and log2_bound(value) < -goal

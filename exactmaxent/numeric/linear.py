@@ -4,6 +4,8 @@ Rows are short lists of numbers whose signs are decided exactly, so no tolerance
 """
 
 from collections.abc import Callable, Sequence
+from itertools import starmap
+from operator import mul
 from typing import NamedTuple, TypeAlias
 
 from flint import fmpq
@@ -15,7 +17,7 @@ Row: TypeAlias = Sequence[Number]
 
 
 def dot(left: Row, right: Row) -> Number:
-    return total(a * b for a, b in zip(left, right, strict=True))
+    return total(starmap(mul, zip(left, right, strict=True)))
 
 
 def _eliminate(rows: list[list[Number]], pivot: int, column: int) -> None:
@@ -33,6 +35,10 @@ def _eliminate(rows: list[list[Number]], pivot: int, column: int) -> None:
 def relations(rows: Sequence[Row]) -> dict[int, dict[int, Number]]:
     """For each row that is a combination of earlier independent rows, its nonzero coefficients."""
     width = len(rows[0]) if rows else 0
+    if width > 40 * len(rows) > 0 and not relations(
+        [row[:: width // (4 * len(rows))] for row in rows]
+    ):
+        return {}  # a few columns already show that the rows are independent
     work = [
         [*row, *(ONE if i == j else ZERO for j in range(len(rows)))] for i, row in enumerate(rows)
     ]

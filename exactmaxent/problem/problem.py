@@ -61,8 +61,8 @@ class Problem:
         given, parsed = Given(q, x), formulas(where)
         finite = any(isinstance(item, Node) and mentions_size(item) for item in parsed)
         vars(self).update(given=given, size=given.size, formulas=parsed, depends_on_n=finite)
-        if given.is_lazy:  # two letters are enough to find the mistakes in a formula
-            self._conditions(parsed, Scope(given.q_view, given.columns_view, 1, sample=2))
+        if given.is_lazy:  # one letter is enough to find the mistakes in a formula
+            self._conditions(parsed, Scope(given.q_view, given.columns_view, 1, sample=1))
         else:
             self.region(1)
 

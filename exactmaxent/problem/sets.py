@@ -7,7 +7,7 @@ into the constraints, and a constraint is false where it is undefined.
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import product, repeat
 from math import prod
 from typing import Any as Anything
 from typing import NamedTuple, TypeAlias
@@ -39,9 +39,10 @@ class Linear:
 
     def row(self, size: int) -> list[Number]:
         """Coefficients u with Σ u_i p_i = 0, or >= 0 (or > 0) for an inequality."""
-        if self.relation in ("<=", "<"):
-            return [self.target - self.slopes.get(i, ZERO) for i in range(size)]
-        return [self.slopes.get(i, ZERO) - self.target for i in range(size)]
+        slopes, target = map(self.slopes.get, range(size), repeat(ZERO)), self.target
+        return (
+            [target - a for a in slopes] if "<" in self.relation else [a - target for a in slopes]
+        )
 
     @cached_property
     def function(self) -> Function:
