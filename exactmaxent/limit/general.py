@@ -45,13 +45,13 @@ def _multipliers(
     """Those of the alternative that holds the point; the other constraints get zero."""
     candidate = point[0]
     piece, bits = candidate.cell.piece, 2 * ROUGH_BITS
-    if any(other.cell.piece is not piece for other in point):
+    if not candidate.regular or any(other.cell.piece is not piece for other in point):
         return (None,) * len(written)
     members = [c for c in (*piece.linear, *piece.others) if isinstance(c, Linear | Curved)]
     with precision(bits):
         tight = [c for c in members if not abs(c.function.ball_at(candidate.locate(bits))) > 0]
     found: dict[Linear | Curved, Ball | None] = dict.fromkeys(tight)
-    if candidate.regular and _regression(candidate, tight, bits) is not None:
+    if _regression(candidate, tight, bits) is not None:
         balls = enclose(
             lambda bits: _regression(candidate, tight, bits) or [arb.nan()] * len(tight),
             digits,

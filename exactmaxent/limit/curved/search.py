@@ -9,6 +9,7 @@ import heapq
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from itertools import combinations, count
+from operator import mul
 from typing import NamedTuple
 
 from flint import arb, fmpq
@@ -31,6 +32,7 @@ from exactmaxent.problem.terms import Affine, Function, apply
 WORK = "The search for every minimum"
 
 _SEARCH_BITS = 64
+_NEWTON_BITS = 600  # a minimum may lie very near a face
 _MAX_BOXES = 60000
 _SMALLEST = 2.0**-45
 
@@ -66,6 +68,38 @@ def pinned_value(function: Function, q: Sequence[fmpq], letters: Sequence[int]) 
 def _simple(t: Sequence[arb], denominator: int) -> list[fmpq]:
     ratios = (Fraction(int(x.p), int(x.q)) for x in map(exact_mid, t))
     return [as_fmpq(ratio.limit_denominator(denominator)) for ratio in ratios]
+
+
+def _lower_bound(
+    landscape: Landscape,
+    p: Point,
+    centre: Point,
+    steps: Point,
+    forms: list[tuple[arb, Point, bool]],
+) -> arb:
+    """Over the feasible part of a box. `forms` has each constraint's central value and gradients.
+
+    For any positive r, I(p‖q) >= Σ p log(r/q) + 1 - Σ r. Where a letter may vanish, its r is fitted
+    along with the multipliers, so that the bound is flat.
+    """
+    near = [max(x.mid(), x.rad() / 8) for x in p]
+    logs = landscape.logs(near)
+    height = sum((x * a - r for x, a, r in zip(centre, logs, near, strict=True)), arb(1))
+    slopes = landscape.pulled(logs)
+    bounds = [sum(map(mul, slopes, steps), height)]
+    rare = [i for i, x in enumerate(p) if not x > x.rad()][: max(len(steps) - len(forms), 0)]
+    normals = [normal for _, normal, _ in forms] + [landscape.slopes(i) for i in rare]
+    for k, a in enumerate(stationary.fitted(slopes, normals)):
+        if k >= len(forms):
+            i = rare[k - len(forms)]
+            height -= a * centre[i] + near[i] * (-a).expm1()
+        elif a > 0 or not forms[k][2]:
+            height -= a * forms[k][0]
+        else:
+            continue
+        slopes = [g - a * x for g, x in zip(slopes, normals[k], strict=True)]
+    bounds.append(sum(map(mul, slopes, steps), height))
+    return max(value.lower() if value.is_finite() else arb(0) for value in bounds)
 
 
 class CellSearch:
@@ -164,24 +198,7 @@ class CellSearch:
             if high < 0 or (low > 0 and not constraint.signed):
                 return
             tight += [k] * (not low > 0)
-        # For any positive r, I(p‖q) >= Σ p log(r/q) + 1 - Σ r.
-        near = [max(x.mid(), x.rad() / 8) for x in p]
-        logs = landscape.logs(near)
-        height = sum(
-            (x * a - r for x, a, r in zip(landscape.p(middle), logs, near, strict=True)), arb(1)
-        )
-        slopes = landscape.pulled(logs)
-        bounds = [sum((g * h for g, h in zip(slopes, steps, strict=True)), height)]
-        for a, (base, normal, signed) in zip(
-            stationary.fitted(slopes, [f[1] for f in forms]), forms, strict=True
-        ):
-            if a > 0 or not signed:
-                height, slopes = (
-                    height - a * base,
-                    [g - a * x for g, x in zip(slopes, normal, strict=True)],
-                )
-        bounds.append(sum((g * h for g, h in zip(slopes, steps, strict=True)), height))
-        bound = max(value.lower() if value.is_finite() else arb(0) for value in bounds)
+        bound = _lower_bound(landscape, p, landscape.p(middle), steps, forms)
         if not bound > self.ceiling:
             yield _Box(float(bound), serial, centre, radii, bound, tight)
 
@@ -243,12 +260,12 @@ class CellSearch:
         )
         for _, chosen in zip(range(16), choices, strict=False):
             indices = sorted((*required, *chosen))
-            guess = stationary.converge(
-                self._landscape, [self._constraints[k] for k in indices], start
-            )
-            if guess is not None and not any(holds(guess.t) for holds in self._basins):
-                with precision(ROUGH_BITS + 32):
-                    self._try_solution(indices, guess)
+            with precision(_NEWTON_BITS):
+                active = [self._constraints[k] for k in indices]
+                guess = stationary.converge(self._landscape, active, start, bits=32)
+                if guess is not None and not any(holds(guess.t) for holds in self._basins):
+                    with precision(ROUGH_BITS + self._landscape.extra_bits(guess.t)):
+                        self._try_solution(indices, guess)
 
     def _is_exactly(self, t: list[fmpq], active: list[Smooth], s: Solution) -> list[Smooth] | None:
         """If the solution is this rational point, the constraints that are tight there."""
@@ -283,7 +300,7 @@ class CellSearch:
         s = guess and stationary.certified(landscape, active, guess)
         if not s or not all(a > 0 for a, c in zip(s.multipliers, active, strict=True) if c.signed):
             return
-        t = _simple(s.t, 10**9)
+        t, extra = _simple(s.t, 10**9), landscape.extra_bits(s.t)
         tight = self._is_exactly(t, active, s)
         if tight is None and not all(
             c.value(s.t) > 0 for c in self._constraints if c not in active
@@ -298,8 +315,8 @@ class CellSearch:
             )
 
         def locate(bits: int) -> list[Enclosure]:
-            better = stationary.refined(landscape, active, s, bits)
-            with precision(bits + 32):
+            better = stationary.refined(landscape, active, s, bits + extra)
+            with precision(bits + extra):
                 p = dict(zip(chart.letters, landscape.p(better.t), strict=True))
             return [p.get(i, ZERO) for i in range(len(self._q))]
 

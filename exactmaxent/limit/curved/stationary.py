@@ -49,6 +49,13 @@ class Landscape:
         """A gradient in p as one in t. Call `p` first."""
         return (self._slopes * arb_mat([[x] for x in vector])).entries()
 
+    def slopes(self, letter: int) -> Point:
+        return self.matrix.tolist()[letter][1:]
+
+    def extra_bits(self, t: Sequence[arb]) -> int:
+        """What a point needs so that balls of half the precision stay clear of the faces."""
+        return 32 - 3 * min(0, *(log2_bound(x.mid()) for x in self.p(t)))
+
     def logs(self, p: Sequence[arb]) -> Point:
         return [(x / q).log() for x, q in zip(p, self.q, strict=True)]
 
@@ -99,8 +106,10 @@ def converge(
     active: Sequence[Smooth],
     start: Sequence[arb],
     multipliers: Point | None = None,
+    bits: int = 0,
 ) -> Solution | None:
-    """A guess at a solution of the Lagrange conditions, good to half the working precision."""
+    """A guess at a solution of the Lagrange conditions, good to `bits` or half the precision."""
+    bits, damped = bits or ctx.prec // 2, 0
     t = [value.mid() for value in start]
     p = landscape.p(t)
     if not all(value > 0 for value in p):
@@ -110,18 +119,21 @@ def converge(
             landscape.pulled(landscape.logs(p)), [_at(c.gradient, t) for c in active]
         )
     x = [*t, *(value.mid() for value in multipliers)]
-    for _ in range(25 + ctx.prec.bit_length()):
+    for done in range(100):
+        if done - damped > 18 + bits.bit_length():
+            break
         step = _newton(landscape, active, x, x)
         if not all(map(arb.is_finite, step)):
             return None
         moved = landscape.p([a + b for a, b in zip(x[: len(t)], step, strict=False)])
         change = max(abs(b / a - 1).mid() for a, b in zip(p, moved, strict=True))
         shrink = max((1 - b / a).mid() for a, b in zip(p, moved, strict=True))
-        length = arb(1) if shrink < 0.9 else 0.9 / shrink  # p stays positive
+        length = arb(1) if shrink < 0.95 else 0.95 / shrink  # p stays positive
+        damped += bool(length < 1 and shrink < 1000)
         x = [(a + length * b).mid() for a, b in zip(x, step, strict=True)]
         p = landscape.p(x[: len(t)])
-        if log2_bound(change) < -ctx.prec // 2 and all(
-            abs(b) < (1 + abs(a)) * arb((1, -ctx.prec // 3)) for a, b in zip(x, step, strict=True)
+        if log2_bound(change) < -bits and all(
+            abs(b) < (1 + abs(a)) * arb((1, -bits // 2)) for a, b in zip(x, step, strict=True)
         ):
             return Solution(x[: len(t)], x[len(t) :])
     return None
@@ -140,7 +152,7 @@ def certified(landscape: Landscape, active: Sequence[Smooth], guess: Solution) -
 
 def refined(landscape: Landscape, active: Sequence[Smooth], known: Solution, bits: int) -> Solution:
     """The same solution to more bits, since it is the only one near the balls that are known."""
-    with precision(bits + 32):
+    with precision(bits):
         guess = converge(landscape, active, known.t, known.multipliers)
         found = guess and certified(landscape, active, guess)
         pairs = (
