@@ -82,6 +82,49 @@ def _violation(at: Tilted, signed: Any) -> Any:
     return np.abs(np.where(signed & (at.multipliers == 0), np.minimum(at.means, 0), at.means))
 
 
+def within_mean_size(at: Tilted, rows: Any, bounds: Any) -> bool:
+    """Whether each bound is at most the mean of |row|.
+
+    That mean lies between the mean square and its root, so it is seldom computed.
+    """
+    squares = np.abs(np.diag(at.spread)) + at.means**2
+    if not (bounds <= np.sqrt(squares)).all():
+        return False
+    unsure = np.flatnonzero(bounds > squares)
+    return all(bounds[j] * at.p.sum() <= np.abs(rows[j]) @ at.p for j in unsure)
+
+
+def _line_search(q: Any, rows: Any, at: Tilted, signed: Any, stretch: bool) -> Tilted | None:
+    """The next iterate. It overwrites `at.p`."""
+    step = _newton_step(at, signed)
+
+    def moved(length: float) -> Tilted:
+        multipliers = at.multipliers + length * step
+        return _tilted(q, rows, np.where(signed, np.maximum(multipliers, 0), multipliers), at.p)
+
+    length = min(
+        1.0,
+        30 / max(np.sqrt(abs(step @ at.spread @ step)), 1e-300),
+        1e4 * (1 + np.abs(at.multipliers).sum()) / (np.abs(step).sum() + 1e-300),
+    )
+    for _ in range(40):
+        trial = moved(length)
+        fall = 1e-4 * length * (at.means @ step)
+        if trial.log_z <= at.log_z + fall + 1e-14 * (1 + abs(at.log_z)):
+            break
+        length /= 3
+    else:
+        return None
+    if not stretch:
+        return trial
+    # A Newton step takes only a factor e off a heavy tail, so go on while log Z still falls.
+    for _ in range(10):
+        if not moved(2 * length).means @ step < 0:
+            break
+        length *= 2
+    return moved(length)
+
+
 def solve(
     q: Any, rows: Any, signed: Sequence[bool], budget: Budget, tolerance: float = _TOLERANCE
 ) -> Tilted | None:
@@ -89,44 +132,19 @@ def solve(
     is_signed, start = np.array(signed, dtype=bool), np.zeros(len(rows))
     if len(q) > 8 * _SAMPLE:  # most of the way costs little on a sample
         chosen = np.random.default_rng(0).integers(len(q), size=4 * _SAMPLE)
-        try:
+        with suppress(Infeasible):
             rough = solve(q[chosen], np.ascontiguousarray(rows[:, chosen]), signed, budget, 1e-3)
             start = start if rough is None else rough.multipliers
-        except Infeasible:
-            pass
-    buffer = np.empty(len(q))
-    at = _tilted(q, rows, start, buffer)
-    for _ in range(100):
+    at: Tilted | None = _tilted(q, rows, start, np.empty(len(q)))
+    for done in range(100):
         budget.check("Solving for the multipliers")
-        # Against the deviation, so that a solution on a face, which is never reached, cannot pass.
-        if (_violation(at, is_signed) <= tolerance * np.sqrt(np.abs(np.diag(at.spread)))).all():
-            buffer /= buffer.sum()
+        if at is None:
+            break
+        # Neither a face, which is never reached, nor a heavy tail can pass this test early.
+        if within_mean_size(at, rows, _violation(at, is_signed) / tolerance):
+            np.divide(at.p, at.p.sum(), out=at.p)
             return at
-        step = _newton_step(at, is_signed)
-        length = min(
-            1.0,
-            30 / max(np.sqrt(abs(step @ at.spread @ step)), 1e-300),
-            1e4 * (1 + np.abs(at.multipliers).sum()) / (np.abs(step).sum() + 1e-300),
-        )
-        for _ in range(40):
-            trial = _tilted(
-                q,
-                rows,
-                np.where(
-                    is_signed,
-                    np.maximum(at.multipliers + length * step, 0),
-                    at.multipliers + length * step,
-                ),
-                buffer,
-            )
-            if trial.log_z <= at.log_z + 1e-4 * length * (at.means @ step) + 1e-14 * (
-                1 + abs(at.log_z)
-            ):
-                break
-            length /= 3
-        else:
-            return None
-        at = trial
+        at = _line_search(q, rows, at, is_signed, stretch=done > 8)
     return None
 
 

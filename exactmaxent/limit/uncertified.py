@@ -25,6 +25,15 @@ def _empty(constraints: list[FloatRow], multipliers: Any) -> EmptySetError:
     )
 
 
+def _dependent(found: floating.Tilted, chosen: Any) -> Any:
+    """Which of the chosen rows are combinations of the other chosen ones, as p weighs letters."""
+    spread, dependent = found.spread[chosen][:, chosen], np.zeros(len(chosen), dtype=bool)
+    deviations = np.sqrt(np.abs(np.diag(spread))) + 1e-150
+    levels, vectors = np.linalg.eigh(spread / np.outer(deviations, deviations))
+    dependent[chosen] = (np.abs(vectors[:, levels < 1e-11]) > 1e-5).any(axis=1)
+    return dependent
+
+
 def _solve(q: Any, constraints: list[FloatRow], budget: Budget) -> FloatProjection | None:
     kept: Any = slice(None) if q.min() > 0 else q > 0
     sides = np.array([-1.0 if "<" in c.relation else 1.0 for c in constraints])
@@ -37,34 +46,41 @@ def _solve(q: Any, constraints: list[FloatRow], budget: Budget) -> FloatProjecti
         rows[j] /= scales[j]
     if not np.isfinite(scales).all():
         return None
+    noise = np.array([c.noise for c in constraints]) / np.abs(scales)
+    epsilon = max((c.epsilon for c in constraints), default=0.0)
     try:
         found = floating.solve(mass, rows, [c.relation != "==" for c in constraints], budget)
     except floating.Infeasible as proof:
-        raise _empty(constraints, proof.args[0] / scales) from None
+        (combination,) = proof.args
+        if -(combination @ rows).max() <= np.abs(combination) @ (8 * (noise + epsilon)):
+            return None
+        raise _empty(constraints, combination / scales) from None
     except np.linalg.LinAlgError:
         return None
     if found is None:
         return None
-    binding = np.array(
-        [c.relation == "==" or a != 0 for c, a in zip(constraints, found.multipliers, strict=True)],
-        dtype=bool,
-    )
-    deviations = np.sqrt(np.abs(np.diag(found.spread)[binding])) + 1e-300
-    levels, vectors = np.linalg.eigh(
-        found.spread[np.ix_(binding, binding)] / np.outer(deviations, deviations)
-    )
-    if np.abs(found.multipliers).sum() > 25 and (levels < 1e-11).any():
-        return None  # the solution may lie on a face, where only exact arithmetic finds the zeros
-    multipliers = found.multipliers / scales + 0.0
-    multipliers[
-        np.flatnonzero(binding)[(np.abs(vectors[:, levels < 1e-11]) > 1e-5).any(axis=1)]
-    ] = np.nan
+    # Noise in a row moves log p by that much times the multiplier, and can hide a face.
+    if np.abs(found.multipliers) @ noise > epsilon**0.6 or not floating.within_mean_size(
+        found, rows, 100 * noise * (found.multipliers != 0)
+    ):
+        return None
+    relations = np.array([c.relation for c in constraints], dtype=str)
+    binding = (relations == "==") | (found.multipliers != 0)
+    dependent = _dependent(found, binding)
+    # On a face, only exact arithmetic finds the zeros. The same goes for whether strict
+    # inequalities leave any room, once the rows that are tight depend on each other.
+    if (dependent.any() and np.abs(found.multipliers).sum() > 25) or (
+        any(c.relation in ("<", ">") for c in constraints)
+        and _dependent(found, binding | (np.abs(found.means) <= 1e-9 + 8 * noise)).any()
+    ):
+        return None
+    multipliers = np.where(dependent, np.nan, found.multipliers / scales + 0.0)
     p = found.p
     if len(p) < len(q):
         p = np.zeros(len(q))
         p[kept] = found.p
     written = [j for j, c in enumerate(constraints) if c.label]
-    return _result(p, multipliers[written], max(-found.log_z, 0.0), constraints, "dual")
+    return _result(p, multipliers[written], max(0.0, -found.log_z), constraints, "dual")
 
 
 def _result(
@@ -84,24 +100,24 @@ def _result(
 
 
 def float_projection(problem: Problem, budget: Budget) -> FloatProjection:
+    """By the first of three ways that is safe: floats throughout, exact rows, or balls."""
     from exactmaxent.limit.projection import project
 
-    constraints = array_rows(problem)
-    if constraints is None:
-        polytope = problem.region().polytope
-        if polytope is None:
-            raise InputError(
-                "certify=False needs linear constraints that all hold at once. Leave it out."
-            )
-        constraints = [rounded_row(constraint, problem.size) for constraint in polytope]
-    q = float_q(problem)
-    # A tiny q_i may round to 0.
-    doubtful = not problem.given.is_lazy and np.count_nonzero(q) < len(problem.law.support)
+    q, constraints = float_q(problem), array_rows(problem)
     with np.errstate(all="ignore"):
-        found = None if doubtful else _solve(q, constraints, budget)
-    if found is not None:
-        return found
-    exact = project(problem, problem.region().polytope or (), 17, "dual", budget)
+        if constraints is not None and (found := _solve(q, constraints, budget)):
+            return found
+    polytope = problem.region().polytope
+    if polytope is None:
+        raise InputError(
+            "certify=False needs linear constraints that all hold at once. Leave it out."
+        )
+    constraints = [rounded_row(constraint, problem.size) for constraint in polytope]
+    if np.count_nonzero(q) == len(problem.law.support):  # a tiny q_i may round to 0
+        with np.errstate(all="ignore"):
+            if found := _solve(q, constraints, budget):
+                return found
+    exact = project(problem, polytope, 17, "dual", budget)
     multipliers = np.array(
         [np.nan if value is None else float(value) for value in exact.multipliers]
     )

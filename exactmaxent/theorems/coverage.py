@@ -147,7 +147,8 @@ def _on_a_rational_plane(problem: Problem, _: Minimum, found: Findings) -> Findi
 
 
 ENTROPY_CONCENTRATION = Claim(
-    r"$2n(I(\nu\,\|\,q) - I(\hat p\,\|\,q))$ tends to a chi-square law",
+    r"$2n(I(\nu\,\|\,q) - I(\hat p\,\|\,q))$ tends to the chi-square law "
+    "with the degrees of freedom that the constraints leave",
     ("threshold", "coverage", "chi-square"),
     lambda study: (
         prose(

@@ -111,3 +111,45 @@ def test_an_empty_polytope_names_the_combination():
     assert caught.value.combination == (-3, 1)
     with pytest.raises(em.EmptySetError):
         em.iprojection(em.Problem(x=range(1, 7), where=["E[x] == 4.5", "E[x] == 4.6"]))
+
+
+STEPS = np.arange(600)
+WIDE = np.geomspace(1, 1e40, 600)
+
+
+@pytest.mark.parametrize(
+    ("q", "x", "where"),
+    [
+        (0.6 * 0.4**STEPS, STEPS, "E[2^x] == 1.5"),
+        (0.6 * 0.4**STEPS, STEPS, "E[2^x] <= 1.5"),
+        (WIDE**-1.2 / (WIDE**-1.2).sum(), WIDE, "E[x] == 2"),
+        (None, 1700000000000000000 + STEPS, "E[x] == 1700000000000000200"),
+        (None, np.tile(np.float32([0.1, 0.2]), 300), "E[x] <= 0.1"),
+        (None, {"x": STEPS / 100, "d": (STEPS > 400) * 1.0}, "E[d] == 0 and E[x] == 1"),
+        (None, {"x": np.tile([0.7, 0.2], 300), "y": np.tile([0.2, 0.7], 300)}, "E[x+y+0.1] == 1"),
+        (
+            None,
+            {"x": np.tile([0.3, 0.1, 1], 200), "y": np.tile([0.2, 0, 0], 200)},
+            "E[x-y-0.1] == 0",
+        ),
+    ],
+    ids=range(8),
+)
+def test_heavy_tails_and_rounding_noise_do_not_pass_for_an_answer(q, x, where):
+    problem = em.Problem(q, x, where)
+    rough, limit = em.iprojection(problem, certify=False), em.iprojection(problem)
+    assert np.allclose(rough.p, list(map(float, limit.p)), rtol=1e-8, atol=1e-300)
+    assert abs(rough.divergence - float(limit.divergence)) < 1e-10
+
+
+@pytest.mark.parametrize("x", [[0, 0.5, 1], STEPS / 600], ids=["short", "long"])
+@pytest.mark.parametrize("other", ["<", "==", "<="])
+def test_strict_inequalities_that_leave_no_room(x, other):
+    with pytest.raises(em.EmptySetError):
+        em.iprojection(em.Problem(x=x, where=f"E[x] > 0.6 and E[x] {other} 0.6"), certify=False)
+
+
+def test_a_row_of_pure_rounding_error_is_not_taken_for_a_constraint():
+    problem = em.Problem(x=STEPS / 1000, where="E[sin(x)^2 + cos(x)^2] == 1")
+    with pytest.raises(em.UndecidedError):
+        em.iprojection(problem, certify=False)
