@@ -3,8 +3,16 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from exactmaxent.display.cells import markup
 from exactmaxent.display.table import Table
-from exactmaxent.errors import EmptySetError, Error, InputError, TooExpensiveError, UndecidedError
+from exactmaxent.errors import (
+    EmptySetError,
+    Error,
+    FalseStepError,
+    InputError,
+    TooExpensiveError,
+    UndecidedError,
+)
 from exactmaxent.finite.questions import (
     count,
     covariance,
@@ -22,16 +30,20 @@ from exactmaxent.problem.problem import Problem
 if TYPE_CHECKING:
     from exactmaxent.finite.concentration import concentration
     from exactmaxent.limit.questions import iprojection
+    from exactmaxent.symbolic.derivation import Derivation
     from exactmaxent.symbolic.derive import derive
+    from exactmaxent.theorems.plots import plot_bars, plot_convergence, plot_simplex
     from exactmaxent.theorems.rivals import rivals
     from exactmaxent.theorems.verify import verify
 
 __version__ = "0.1.0"
 __all__ = [
     "Ball",
+    "Derivation",
     "EmptySetError",
     "Error",
     "Exact",
+    "FalseStepError",
     "InputError",
     "Problem",
     "Table",
@@ -43,7 +55,11 @@ __all__ = [
     "derive",
     "expoc",
     "iprojection",
+    "markup",
     "maxprob",
+    "plot_bars",
+    "plot_convergence",
+    "plot_simplex",
     "pmf",
     "probability",
     "rivals",
@@ -56,7 +72,11 @@ __all__ = [
 _LAZY = {
     "concentration": "exactmaxent.finite.concentration",
     "iprojection": "exactmaxent.limit.questions",
+    "Derivation": "exactmaxent.symbolic.derivation",
     "derive": "exactmaxent.symbolic.derive",
+    "plot_bars": "exactmaxent.theorems.plots",
+    "plot_convergence": "exactmaxent.theorems.plots",
+    "plot_simplex": "exactmaxent.theorems.plots",
     "rivals": "exactmaxent.theorems.rivals",
     "verify": "exactmaxent.theorems.verify",
 }

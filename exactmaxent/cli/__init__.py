@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from exactmaxent.cli.arguments import parse_arguments
-from exactmaxent.cli.commands import COMMANDS, REFUSED
+from exactmaxent.cli.commands import REFUSED, answer
 from exactmaxent.cli.workers import executor
 from exactmaxent.display.cells import as_text
 from exactmaxent.display.table import Table
@@ -18,7 +18,7 @@ def run(argv: Sequence[str]) -> int:
     try:
         args = parse_arguments(argv)
         with executor(args) as args.executor:
-            shown, status = COMMANDS[args.command](args)
+            shown, status = answer(args)
         text = shown.latex(document=True) if args.document else getattr(shown, args.format)()
     except Error as error:
         print(f"exactmaxent: {error}", file=sys.stderr)

@@ -54,6 +54,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "help": "time allowed for each answer (default: 60)",
     },
     "--out": {"metavar": "DIR", "help": "also write the tables, the derivation and JSON there"},
+    "--plot": {"metavar": "FILE", "help": "also draw a plot there: .png, .pdf, .svg, .eps or .jpg"},
     "--format": {"type": str.lower, "default": "text", "choices": ["text", "json", "csv", "latex"]},
     "--document": {
         "action": "store_true",
@@ -95,12 +96,12 @@ _COMMANDS = {
     ),
     "maxprob": _Command(
         "every most probable count vector",
-        f"{_FINITE} --top",
+        f"{_FINITE} --top --plot",
         f"{_EXAMPLE} -n 600,1e18",
     ),
     "expoc": _Command(
         "the expected frequencies, given the set",
-        _FINITE,
+        f"{_FINITE} --plot",
         f"{_EXAMPLE} -n 10,1e12 --digits 30",
     ),
     "covariance": _Command(
@@ -113,7 +114,7 @@ _COMMANDS = {
     ),
     "iprojection": _Command(
         "the maximum-entropy solution",
-        f"{_PROBLEM} --digits --float --method --budget",
+        f"{_PROBLEM} --digits --float --method --budget --plot",
         f"{_EXAMPLE} --digits 50",
     ),
     "derive": _Command(
@@ -128,7 +129,7 @@ _COMMANDS = {
     ),
     "verify": _Command(
         "whether a limit theorem holds for the problem",
-        f"claim {_PROBLEM} -n --radius --level --digits {_WORK}",
+        f"claim {_PROBLEM} -n --radius --level --digits {_WORK} --plot",
         f"expoc {_EXAMPLE}",
     ),
 }

@@ -8,6 +8,7 @@ from typing import Any
 
 import exactmaxent as em
 from exactmaxent.budget import Budget, Cost, magnitude
+from exactmaxent.cli import figures
 from exactmaxent.display.result import Result, indexed
 from exactmaxent.display.table import Table
 from exactmaxent.finite.results import N
@@ -116,15 +117,15 @@ def _verify(args: Namespace) -> Outcome:
     return result, status if result.bounds_hold else FAILED
 
 
-def _write(folder: Path, files: dict[str, str]) -> None:
+def _write(folder: Path, files: dict[str, bytes]) -> None:
     """Files take their names only once all are written."""
     from tempfile import TemporaryDirectory
 
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=folder) as staging:
-            for name, text in files.items():
-                Path(staging, name).write_text(text, encoding="utf-8")
+            for name, content in files.items():
+                Path(staging, name).write_bytes(content)
             for name in files:
                 Path(staging, name).replace(folder / name)
     except OSError as error:
@@ -141,7 +142,7 @@ def _reproduce(args: Namespace) -> Outcome:
     result = reproduce()
     if args.out is not None:
         files = result.files()
-        _write(Path(args.out), files)
+        _write(Path(args.out), {name: text.encode() for name, text in files.items()})
         print(f"Wrote {', '.join(files)} to {args.out}", file=sys.stderr)
     return result, DONE if result.passed else FAILED
 
@@ -161,3 +162,13 @@ COMMANDS: dict[str, Callable[[Namespace], Outcome]] = {
     "derive": lambda args: (em.derive(_problem(args), **_options(args)), DONE),
     "verify": _verify,
 }
+
+
+def answer(args: Namespace) -> Outcome:
+    """Run the command, and write its plot if one is asked for."""
+    if getattr(args, "plot", None) is None:
+        return COMMANDS[args.command](args)
+    figures.check(args)
+    outcome, path = COMMANDS[args.command](args), Path(args.plot)
+    _write(path.parent, {path.name: figures.render(args, _problem(args))})
+    return outcome

@@ -1,0 +1,52 @@
+"""--plot: which plot a command gets, and its file. No window or GUI backend is involved."""
+
+import os
+from argparse import Namespace
+from io import BytesIO
+from pathlib import Path
+
+import exactmaxent as em
+from exactmaxent.errors import clip
+from exactmaxent.problem import inputs
+
+SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg")
+
+
+def check(args: Namespace) -> None:
+    """Refuse before the work what would fail after it."""
+    from exactmaxent.display.plots import require_matplotlib
+
+    path = Path(args.plot)
+    if args.command == "verify" and args.claim not in ("maxprob", "expoc"):
+        raise em.InputError("--plot applies only to the claims maxprob and expoc. Leave it out.")
+    if path.suffix.lower() not in SUFFIXES:
+        raise em.InputError(
+            f"--plot takes its format from the suffix, and '{clip(args.plot)}' has no known one. "
+            f"End it in one of {', '.join(SUFFIXES)}."
+        )
+    for broken, cause in (
+        (os.path.isdir(path), "it is a folder"),
+        (not os.path.isdir(path.parent), f"there is no folder {clip(path.parent)}"),
+        (not os.access(path.parent, os.W_OK | os.X_OK), "its folder is not writable"),
+    ):
+        if broken:
+            raise em.InputError(f"Cannot write {clip(path)}: {cause}. Choose another file.")
+    require_matplotlib()
+
+
+def render(args: Namespace, problem: em.Problem) -> bytes:
+    from matplotlib.figure import Figure
+
+    from exactmaxent.display.plots import FIGURE
+
+    figure = Figure(**FIGURE)
+    given = getattr(args, "n", None)
+    sizes = [] if given is None else sorted(set(inputs.sample_sizes(given)))
+    if args.command == "verify" or len(sizes) > 1:
+        em.plot_convergence(problem, sizes or None, ax=figure.add_subplot(), budget=args.budget)
+    else:
+        plot = em.plot_simplex if problem.size == 3 else em.plot_bars
+        plot(problem, sizes[0] if sizes else None, ax=figure.add_subplot(), budget=args.budget)
+    image = BytesIO()
+    figure.savefig(image, format=Path(args.plot).suffix[1:].lower(), dpi=200, bbox_inches="tight")
+    return image.getvalue()
