@@ -28,6 +28,10 @@ class UndecidedError(Error):
     """Two numbers could be proved neither equal nor different."""
 
 
+class FalseStepError(Error):
+    """A step of a derivation is false."""
+
+
 def clip(text: object, width: int = 80) -> str:
     """Shorten a user's text for a message."""
     shown = str(text)

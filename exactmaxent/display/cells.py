@@ -30,6 +30,11 @@ def prose(latex: str) -> Math:
     return Math(re.sub(r"[\\${}]", "", text), latex)
 
 
+def markup(latex: str, text: str | None = None) -> Math:
+    """LaTeX that is written out as it is, for a derivation or a table. `text` is its plain form."""
+    return prose(latex) if text is None else Math(text, latex)
+
+
 class Rounded(NamedTuple):
     """A number shown with a format specification; JSON keeps it whole."""
 

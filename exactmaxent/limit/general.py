@@ -39,7 +39,7 @@ def _regression(
         return found.entries()[1:] if solved else None
 
 
-def _multipliers(
+def multipliers_at(
     point: list[Candidate], written: list[Linear | Curved], digits: int
 ) -> tuple[Ball | None, ...]:
     """Those of the alternative that holds the point; the other constraints get zero."""
@@ -84,7 +84,7 @@ def describe(problem: Problem, found: Minimum, digits: int) -> Projection:
             return [reduce(arb.min, (c.divergence(bits) for c in firsts))]
 
     (divergence,) = enclose(least, digits, scale=lambda: 64, method=METHOD)
-    multipliers = _multipliers(found.points[0], written, digits) if len(points) == 1 else nothing
+    multipliers = multipliers_at(found.points[0], written, digits) if len(points) == 1 else nothing
     notes = [found.doubt] if found.doubt else notes
     return Projection(
         points, multipliers, divergence, names, METHOD, tuple(notes), found.doubt is None

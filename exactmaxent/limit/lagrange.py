@@ -16,7 +16,7 @@ from exactmaxent.numeric import real
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import dyadic, precision
 
-_SYMPY_OPERATIONS = {
+SYMPY_OPERATIONS = {
     "add": sympy.Add,
     "mul": sympy.Mul,
     "inv": lambda value: 1 / value,
@@ -30,7 +30,7 @@ _SYMPY_OPERATIONS = {
 
 
 def to_sympy(value: real.Number) -> Any:
-    return real.fold(value, lambda r: sympy.Rational(int(r.p), int(r.q)), _SYMPY_OPERATIONS)
+    return real.fold(value, lambda r: sympy.Rational(int(r.p), int(r.q)), SYMPY_OPERATIONS)
 
 
 class Conditions(NamedTuple):

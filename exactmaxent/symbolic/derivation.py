@@ -1,32 +1,42 @@
-"""A derivation: titled steps of prose, formulas and tables, each with the check that it passed."""
+"""A derivation: steps of prose, formulas and tables, each with the check that it passed."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from html import escape
 from textwrap import fill, indent
 from typing import Any, NamedTuple
 
-from exactmaxent.display.cells import Math
+import sympy
+
+from exactmaxent.display.cells import Math, as_latex, as_text
 from exactmaxent.display.result import Result
 from exactmaxent.display.table import Table, latex_document
+from exactmaxent.errors import FalseStepError, InputError, clip, unknown
+from exactmaxent.problem.sets import SIGNS
+from exactmaxent.symbolic.relations import ROUNDS_TO, decide, operand, rounds_to
+from exactmaxent.symbolic.typeset import RELATIONS, Display, Typesetter, chain, inline, join
 
+ARGUED = "Argued in prose, not checked by machine"
 
-class Display(NamedTuple):
-    """Formulas set on lines of their own. Each LaTeX form has one & to align on."""
-
-    lines: tuple[Math, ...]
-
-    def latex(self, environment: str) -> str:
-        body = " \\\\\n".join(line.latex for line in self.lines)
-        return f"\\begin{{{environment}}}\n{body}\n\\end{{{environment}}}"
+Text = str | Math
+Part = Text | Display | Table
 
 
 class Step(NamedTuple):
-    """`check` says how the step was verified. A step that only defines things has none."""
+    """`check` says how the step was verified. A step that is `argued`, or only states, has none."""
 
-    title: str
-    parts: tuple[Math | Display | Table, ...]
+    title: Text
+    parts: tuple[Part, ...]
     check: str | None = None
+    argued: bool = False
+
+    @property
+    def status(self) -> str:
+        return "argued" if self.argued else "checked" if self.check else "stated"
+
+    @property
+    def mark(self) -> str:
+        return f"{ARGUED}." if self.argued else f"Checked: {self.check}." if self.check else ""
 
     def formulas(self) -> Iterator[Math]:
         for part in self.parts:
@@ -34,71 +44,164 @@ class Step(NamedTuple):
                 yield from part.lines
 
 
+def _text(part: Part) -> str:
+    if isinstance(part, Display):
+        return indent("\n".join(line.text for line in part.lines), "    ")
+    return indent(part.text(), "    ") if isinstance(part, Table) else fill(as_text(part), 92)
+
+
+def _latex(part: Part) -> str:
+    if isinstance(part, Display):
+        return part.latex("align*")
+    return part.latex().rstrip() if isinstance(part, Table) else as_latex(part)
+
+
+def _html(text: Text) -> str:
+    """Jupyter typesets what stands between dollars, unless its class says otherwise."""
+    if isinstance(text, Math):
+        return escape(text.latex)
+    return f'<span class="tex2jax_ignore mathjax_ignore">{escape(text)}</span>'
+
+
+def _require_text(*texts: object) -> None:
+    for text in texts:
+        if not isinstance(text, str | Math):
+            raise InputError(f"{clip(repr(text))} is not text. Give a string, or markup(...).")
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Derivation(Result):
-    title: str
-    steps: tuple[Step, ...]
+    """A chain of steps. Each method returns a longer derivation, and leaves this one as it is.
+
+    Strings are plain text; `markup` makes LaTeX. `shows_checks` prints each check in LaTeX too.
+    """
+
+    title: Text = "Derivation"
+    steps: tuple[Step, ...] = ()
+    shows_checks: bool = True
+
+    def __post_init__(self) -> None:
+        _require_text(self.title)
+
+    @property
+    def checked(self) -> bool:
+        """Whether no step rests on prose."""
+        return not any(step.argued for step in self.steps)
+
+    def _with(self, step: Step) -> "Derivation":
+        _require_text(step.title)
+        return replace(self, steps=(*self.steps, step))
+
+    def step(
+        self, *links: Any, because: Text = "", given: Sequence[Any] = (), title: Text = ""
+    ) -> "Derivation":
+        """Add a chain such as a, "==", b, "<=", c. A false link raises FalseStepError.
+
+        The relation "~" says that a number rounds to a decimal in quotes. `given` has sympy
+        relations that limit the symbols. If a link stays open, the step counts as argued.
+        """
+        relations, show = links[1::2], Typesetter()
+        given = list(given) if isinstance(given, list | tuple) else [given]
+        _require_text(because)
+        if len(links) < 3 or len(links) % 2 == 0:
+            raise InputError("A step needs sides and relations in turn, as in step(a, '==', b).")
+        if not all(isinstance(condition, sympy.Rel) for condition in given):
+            raise InputError("given must list sympy relations that have symbols, such as [x < 1].")
+        for relation in relations:
+            if not isinstance(relation, str) or relation not in RELATIONS:
+                raise unknown("relation", relation, [*SIGNS, ROUNDS_TO])
+        if ROUNDS_TO in relations[:-1]:
+            raise InputError("'~' stands inside a chain, where it has no meaning. Put it last.")
+        sides = list(map(operand, links[::2]))
+        shown, methods = [show.terms(sides[0])], []
+        for left, relation, right, typed in zip(
+            sides, relations, sides[1:], links[2::2], strict=False
+        ):
+            rounding = relation == ROUNDS_TO
+            found = rounds_to(left, typed) if rounding else decide(left, relation, right, given)
+            shown.append([show.decimal(typed)] if rounding else show.terms(right))
+            if found.holds is False:
+                claim = f" {relation} ".join(clip(join(*side).text) for side in shown[-2:])
+                raise FalseStepError(
+                    f"The step {claim} is false{f' at {found.how}' * bool(found.how)}. Correct it"
+                    f"{', or limit its symbols by assumptions or given=' * bool(found.how)}."
+                )
+            methods.append(found.how if found.holds else None)
+        parts: list[Part] = [because] * bool(because)
+        parts.append(chain(shown, relations))
+        if given:
+            conditions = (join(", " * bool(k), inline(show(c))) for k, c in enumerate(given))
+            parts.append(join("where ", *conditions, "."))
+        if None in methods:
+            return self._with(Step(title, tuple(parts), argued=True))
+        return self._with(Step(title, tuple(parts), " and ".join(sorted({*map(str, methods)}))))
+
+    def confirm(self, statement: Text, holds: bool, *, title: Text = "") -> "Derivation":
+        """Add a fact that the caller has computed. It raises FalseStepError unless it `holds`."""
+        _require_text(statement)
+        if not isinstance(holds, bool):
+            raise InputError(f"holds is {clip(repr(holds))}. Give a comparison, True or False.")
+        if not holds:
+            raise FalseStepError(f"The step '{clip(as_text(statement))}' is false. Correct it.")
+        return self._with(Step(title, (statement,), "by computation"))
+
+    def argue(self, argument: Text, *, title: Text = "") -> "Derivation":
+        """Add reasoning in prose, which is marked as not checked."""
+        _require_text(argument)
+        return self._with(Step(title, (argument,), argued=True))
+
+    def state(self, *parts: Text | Table | Result, title: Text = "") -> "Derivation":
+        """Add definitions, tables or results. They claim nothing, and carry no mark."""
+        _require_text(*(part for part in parts if not isinstance(part, Table | Result)))
+        shown = (part.table() if isinstance(part, Result) else part for part in parts)
+        return self._with(Step(title, tuple(shown)))
 
     def table(self) -> Table:
         rows = tuple(
-            (step.title, " ".join(line.text for line in step.formulas()), step.check)
+            (step.title, " ".join(line.text for line in step.formulas()), step.status, step.check)
             for step in self.steps
         )
-        return Table(self.title, ("step", "formulas", "check"), rows)
+        return Table(self.title, ("step", "formulas", "status", "check"), rows)
 
     def data(self) -> dict[str, Any]:
         return {**super().data(), "text": self.text(), "latex": self.latex()}
 
     def text(self) -> str:
-        blocks = [self.title]
+        blocks = [as_text(self.title)]
         for number, step in enumerate(self.steps, 1):
-            parts = [
-                fill(part.text, 92)
-                if isinstance(part, Math)
-                else indent(
-                    part.text()
-                    if isinstance(part, Table)
-                    else "\n".join(f.text for f in part.lines),
-                    "    ",
-                )
-                for part in step.parts
-            ]
-            parts += [fill(f"Check: {step.check}.", 92)] * bool(step.check)
-            blocks.append(f"{number}. {step.title}\n" + indent("\n".join(parts), "   "))
+            lines = "\n".join(map(_text, filter(None, (step.title, *step.parts, step.mark))))
+            blocks.append(f"{number}. {indent(lines, '   ')[3:]}")
         return "\n\n".join(blocks)
 
     def latex(self, document: bool = False) -> str:
         """A fragment that needs amsmath, booktabs and longtable, or a whole document."""
         blocks = []
         for step in self.steps:
-            parts = [
-                part.latex
-                if isinstance(part, Math)
-                else part.latex("align*")
-                if isinstance(part, Display)
-                else part.latex().rstrip()
-                for part in step.parts
-            ]
-            blocks.append("\n".join([f"\\paragraph{{{step.title}.}}", *parts]))
-        body = "\n\n".join(blocks) + "\n"
+            lines = [f"\\paragraph{{{as_latex(step.title)}.}}" if step.title else "\\noindent"]
+            lines += map(_latex, step.parts)
+            if step.argued or (step.check and self.shows_checks):
+                # Flush right, on the last line if it fits there.
+                lines[-1] += r"\hfill\penalty50\mbox{}\nolinebreak\hfill"
+                lines.append(rf"\mbox{{\footnotesize\itshape[{as_latex(step.mark[:-1])}]}}")
+            blocks.append("\n".join(lines))
+        body = "\n\\par\\smallskip\n\n".join(blocks) + "\n"
         if document:
-            return latex_document(f"\\section*{{{self.title}}}\n\n{body}")
+            return latex_document(f"\\section*{{{as_latex(self.title)}}}\n\n{body}")
         return "% Needs the packages amsmath, booktabs and longtable.\n" + body
 
     def __repr__(self) -> str:
         return self.text()
 
     def _repr_html_(self) -> str:
-        """Jupyter typesets the mathematics in HTML output."""
-        blocks = [f"<h3>{escape(self.title)}</h3>"]
+        blocks = [f"<h3>{_html(self.title)}</h3>"]
         for step in self.steps:
-            blocks.append(f"<h4>{escape(step.title)}</h4>")
+            blocks += [f"<h4>{_html(step.title)}</h4>"] * bool(step.title)
             for part in step.parts:
                 if isinstance(part, Table):
                     blocks.append(part.html())
+                elif isinstance(part, Display):
+                    blocks.append(f"<p>$${escape(part.latex('aligned'))}$$</p>")
                 else:
-                    markup = (
-                        part.latex if isinstance(part, Math) else f"$${part.latex('aligned')}$$"
-                    )
-                    blocks.append(f"<p>{escape(markup)}</p>")
+                    blocks.append(f"<p>{_html(part)}</p>")
+            blocks += [f"<p><small>{escape(step.mark)}</small></p>"] * bool(step.mark)
         return "".join(blocks)

@@ -1,61 +1,126 @@
 """The symbols and numbers that the steps of one Lagrange derivation share."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import sympy
+from flint import arb
 
 from exactmaxent.budget import Budget
-from exactmaxent.display.cells import Cell, Math, prose
+from exactmaxent.display.cells import Cell, Math, Rounded, prose
 from exactmaxent.display.table import Table
+from exactmaxent.errors import InputError
 from exactmaxent.limit.lagrange import conditions, to_sympy
 from exactmaxent.limit.projection import prepare, project
 from exactmaxent.numeric import real
-from exactmaxent.numeric.precision import precision
+from exactmaxent.numeric.ball import Ball
+from exactmaxent.numeric.precision import bits_for, precision
 from exactmaxent.problem.problem import Problem
 from exactmaxent.problem.sets import Linear
-from exactmaxent.symbolic.checks import enclosure
+from exactmaxent.problem.syntax import Node
+from exactmaxent.symbolic.checks import enclosure, require
 from exactmaxent.symbolic.features import feature
-from exactmaxent.symbolic.typeset import Typesetter, column_name, join
+from exactmaxent.symbolic.typeset import Display, Typesetter, column_name, inline, join
 
 _TABULATED = 200
 TIMES = Math(" ", r"\,")
+SUMMAND = Math("p_i log(p_i/q_i)", r"p_{i} \log \frac{p_{i}}{q_{i}}")
+DIVERGENCE = Math("I(p-hat||q)", r"I(\hat p\,\|\,q)")
 _LETTER = prose("$i$")
+_ANY = Node("name", word="binding")  # only a constraint with a source is given its multiplier
 
 
-class Setting:
-    """`kept` lists the independent constraints, and `letters` the face that holds the solution."""
+def listed(numbers: Sequence[int]) -> str:
+    shown = [str(i + 1) for i in numbers]
+    return ", ".join(shown if len(shown) <= 30 else [*shown[:28], r"\dots", shown[-1]])
 
-    def __init__(
-        self, problem: Problem, constraints: Sequence[Linear], digits: int, budget: Budget
-    ) -> None:
-        self.problem, self.constraints, self.digits = problem, constraints, digits
-        solver = prepare(problem, constraints, budget)
-        self.letters, self.kept = solver.face.letters, solver.independent
-        # With the dependent constraints left out, every multiplier is unique.
-        alone = [
-            Linear(
-                dict.fromkeys(set(range(problem.size)) - set(self.letters), real.ONE),
-                "==",
-                real.ZERO,
-            )
-        ]
-        self.result = project(
-            problem, [*(constraints[j] for j in self.kept), *alone], digits, "dual", budget
-        )
 
+class Alphabet:
+    """The symbols of any problem, and the data that its statement lists."""
+
+    def __init__(self, problem: Problem, digits: int) -> None:
+        self.problem, self.digits = problem, digits
         show = self.show = Typesetter()
-        self.mu = show.symbol("mu", r"\mu")
-        single = len(constraints) == 1
-        self.lambdas = [
-            show.symbol("lambda", r"\lambda")
-            if single
-            else show.symbol(f"lambda_{j + 1}", rf"\lambda_{{{j + 1}}}")
-            for j in self.kept
-        ]
+        self.mu = show.symbol("mu", r"\mu", rank=0)
         self.p, self.q = (show.symbol(f"{s}_i", f"{s}_{{i}}", positive=True) for s in "pq")
         self.columns = {name: show.symbol(*column_name(name)) for name in problem.columns}
         self.tabulated: dict[Any, list[real.Number]] = {self.q: list(problem.law.q)}
+        self.all = Math("sum_i ", rf"\sum_{{i=1}}^{{{problem.size}}} ")
+
+    def objective(self) -> tuple[Math | Display, ...]:
+        return (
+            prose(rf"Over distributions $p$ on {self.problem.size} letters, minimise"),
+            Display((join(Math("I(p||q)", r"I(p\,\|\,q)"), " &= ", self.all, SUMMAND),)),
+            prose("subject to"),
+        )
+
+    def data(self) -> Math | Table:
+        return self.by_letter(
+            {
+                inline(self.show(symbol)): [
+                    inline(self.show(to_sympy(real.simplified(v)))) for v in values
+                ]
+                for symbol, values in self.tabulated.items()
+            }
+        )
+
+    def shortened(self, values: Sequence[Ball]) -> list[Cell]:
+        return [Rounded(value, ".60g") if self.digits > 60 else value for value in values]
+
+    def by_letter(self, columns: dict[Math, Sequence[Cell]]) -> Math | Table:
+        if self.problem.size > _TABULATED:
+            return prose(f"The values at the {self.problem.size} letters are not listed here.")
+        rows = zip(range(1, self.problem.size + 1), *columns.values(), strict=True)
+        return Table("", (_LETTER, *columns), tuple(rows))
+
+
+class Setting(Alphabet):
+    """A polytope. `letters` is the face that holds the solution.
+
+    `kept` lists independent constraints that bind there, and `loose` the inequalities that can be
+    strict. `numbers` has the problem's own value of each multiplier and each `symbolic` datum.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        constraints: Sequence[Linear],
+        digits: int,
+        budget: Budget,
+        symbolic: Sequence[str] = (),
+    ) -> None:
+        super().__init__(problem, digits)
+        self.constraints, self.symbolic, show = constraints, symbolic, self.show
+        solver = prepare(problem, constraints, budget)
+        self.letters, self.loose, self.kept = (
+            solver.face.letters,
+            solver.face.loose,
+            solver.independent,
+        )
+        if self.loose:
+            bits = bits_for(digits) + 64
+            while solver.solve(bits) is None:
+                budget.check("Solving for the multipliers")
+                bits *= 2
+            self.kept = sorted({*self.kept, *solver.active()})
+        # With only independent equalities, every multiplier is unique.
+        absent = dict.fromkeys(set(range(problem.size)) - set(self.letters), real.ONE)
+        binding = [replace(constraints[j], relation="==", source=_ANY) for j in self.kept]
+        self.result = project(
+            problem, [*binding, Linear(absent, "==", real.ZERO)], digits, "dual", budget
+        )
+
+        single = len(constraints) == 1
+        self.multipliers = [
+            show.symbol("lambda", r"\lambda", rank=0)
+            if single
+            else show.symbol(f"lambda_{j + 1}", rf"\lambda_{{{j + 1}}}", rank=0)
+            for j in range(len(constraints))
+        ]
+        self.lambdas = [self.multipliers[j] for j in self.kept]
+        self.sparse: dict[int, Any] = {}  # the left sides that name only a few letters
+        self._indexed: dict[tuple[str, int], Any] = {}
         self.features = [
             self._feature(j, "" if single else f"{j + 1},") for j in range(len(constraints))
         ]
@@ -65,6 +130,11 @@ class Setting:
             for i in self.letters
         ]
         self.priors = [to_sympy(problem.law.q[i]) for i in self.letters]
+        self.roots = [value for value in self.result.multipliers if value is not None]
+        with precision(bits_for(digits) + 64):
+            self.numbers = {a: v.arb() for a, v in zip(self.lambdas, self.roots, strict=True)}
+            if symbolic:
+                self._make_symbolic()
 
         generic = conditions(len(self.kept))
         names = {generic.p: self.p, generic.q: self.q, generic.mu: self.mu}
@@ -75,9 +145,63 @@ class Setting:
         self.pulls = [a * self.features[j] for a, j in zip(self.lambdas, self.kept, strict=True)]
         self.exponents = [sympy.Add(*map(sympy.Mul, self.lambdas, row)) for row in self.values]
         whole = len(self.letters) == problem.size
-        self.all = Math("sum_i ", rf"\sum_{{i=1}}^{{{problem.size}}} ")
         self.sum = self.all if whole else Math("sum_{i in S} ", r"\sum_{i \in S} ")
         self.z = Math("Z(lambda)", r"Z(\lambda)") if self.kept else join("Z")
+
+    def _standing_for(self, value: arb, name: Math, positive: bool = False) -> Any:
+        symbol = self.show.symbol(*name, positive=positive)
+        self.numbers[symbol] = value
+        return symbol
+
+    def _spread(self, column: Any, positive: bool = False) -> list[Any]:
+        """One symbol for each letter, in place of a tabulated column."""
+        text, latex = self.show(column)
+        return [
+            self._standing_for(
+                real.ball(value),
+                Math(f"{i}".join(text.rsplit("i", 1)), f"{i}".join(latex.rsplit("i", 1))),
+                positive,
+            )
+            for i, value in enumerate(self.tabulated.pop(column), 1)
+        ]
+
+    def _make_symbolic(self) -> None:
+        if (
+            self.loose
+            or len(self.kept) < len(self.constraints)
+            or len(self.letters) < self.problem.size
+        ):
+            raise InputError(
+                "Symbolic data need independent equalities and a solution with no zeros, since "
+                "which constraints bind depends on the numbers. Write those that bind with ==, "
+                "leave the others out, and choose means strictly inside their range."
+            )
+        if "q" in self.symbolic:
+            self.priors = self._spread(self.q, positive=True)
+        if "x" in self.symbolic:
+            spread = {c: self._spread(c) for c in list(self.tabulated) if c != self.q}
+            self.values = [
+                [
+                    f.xreplace({c: symbols[i] for c, symbols in spread.items()})
+                    for f in self.features
+                ]
+                for i in self.letters
+            ]
+        if "mean" in self.symbolic:
+            name = "a" if "c" in self.columns else "c"
+            self.targets = [
+                self._standing_for(
+                    enclosure(target, {}),
+                    column_name(name, j) if len(self.targets) > 1 else join(name),
+                )
+                for j, target in enumerate(self.targets, 1)
+            ]
+
+    def require_equal(self, left: Any, right: Any, step: str) -> None:
+        """At the problem's own numbers, and the certified root."""
+        with precision(bits_for(self.digits) + 64):
+            gap = enclosure(left - right, self.numbers)
+            require(gap.is_finite() and gap.contains(0), step)
 
     def _feature(self, j: int, index: str) -> Any:
         slopes = [self.constraints[j].slopes.get(i, real.ZERO) for i in range(self.problem.size)]
@@ -100,9 +224,22 @@ class Setting:
             if agrees:  # it does not where the feature is undefined
                 self.tabulated |= used
                 return expression
+        few = {i: to_sympy(real.simplified(a)) for i, a in enumerate(slopes) if real.sign(a)}
+        if 0 < len(few) <= 3 and not self.symbolic:
+            self.sparse[j] = sympy.Add(*(a * self._at("p", i) for i, a in few.items()))
+            return sympy.Add(*(a * self._at("delta", i) for i, a in few.items()))
         symbol = self.show.symbol(f"u_{{{index}i}}", f"u_{{{index}i}}")
         self.tabulated[symbol] = slopes
         return symbol
+
+    def _at(self, name: str, letter: int) -> Any:
+        """A frequency, or Kronecker's delta."""
+        if (name, letter) not in self._indexed:
+            index = f"{'i,' * (name == 'delta')}{letter + 1}"
+            latex = r"\delta" if name == "delta" else name
+            symbol = self.show.symbol(f"{name}_{{{index}}}", f"{latex}_{{{index}}}", rank=2)
+            self._indexed[name, letter] = symbol
+        return self._indexed[name, letter]
 
     def at_letters(self, expression: Any) -> Iterator[Any]:
         for q, row in zip(self.priors, self.values, strict=True):
@@ -114,15 +251,11 @@ class Setting:
         )
 
     def mean(self, j: int, total: Math) -> Math:
+        if j in self.sparse:
+            return self.show(self.sparse[j])
         return join(total, self.show.factor(self.features[j]), TIMES, self.show(self.p))
 
     def tilt(self, *before: Math | str) -> Math:
         """exp(before + λ·u)."""
         inner = join(*before, *self.show.signed(self.pulls) * bool(self.pulls))
         return Math(f" exp({inner.text})", rf"\,e^{{{inner.latex}}}") if inner.text else join("")
-
-    def by_letter(self, columns: dict[Math, Sequence[Cell]]) -> Math | Table:
-        if self.problem.size > _TABULATED:
-            return prose(f"The values at the {self.problem.size} letters are not listed here.")
-        rows = zip(range(1, self.problem.size + 1), *columns.values(), strict=True)
-        return Table("", (_LETTER, *columns), tuple(rows))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy
 from flint import fmpq, fmpz
@@ -12,9 +12,29 @@ from sympy.printing.str import StrPrinter
 from exactmaxent.display.cells import Math, escape_latex, number_latex
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.rational import Exact, short_decimal
-from exactmaxent.symbolic.derivation import Display
 
 _LINE = 70  # visible characters
+_PLAIN_NAME = re.compile(r"[A-Za-z]+[0-9]*(_[A-Za-z0-9]+)?")
+
+RELATIONS = {
+    "==": Math(" = ", " = "),
+    "<=": Math(" <= ", r" \le "),
+    ">=": Math(" >= ", r" \ge "),
+    "<": Math(" < ", " < "),
+    ">": Math(" > ", " > "),
+    "!=": Math(" != ", r" \ne "),
+    "~": Math(" ~ ", r" \approx "),
+}
+
+
+class Display(NamedTuple):
+    """Formulas set on lines of their own. Each LaTeX form has one & to align on."""
+
+    lines: tuple[Math, ...]
+
+    def latex(self, environment: str) -> str:
+        body = " \\\\\n".join(line.latex for line in self.lines)
+        return f"\\begin{{{environment}}}\n{body}\n\\end{{{environment}}}"
 
 
 def _rational_text(value: Any) -> str:
@@ -22,13 +42,22 @@ def _rational_text(value: Any) -> str:
     return short_decimal(number) or str(number)
 
 
-class _Text(StrPrinter):  # type: ignore[misc]
+class _PlusFirst:
+    """b - a, not -a + b."""
+
+    def _as_ordered_terms(self, expression: Any, order: Any = None) -> list[Any]:
+        terms = expression.as_ordered_terms()
+        plus = next((k for k, term in enumerate(terms) if not term.could_extract_minus_sign()), 0)
+        return [terms.pop(plus), *terms]
+
+
+class _Text(_PlusFirst, StrPrinter):  # type: ignore[misc]
     def __init__(self, names: dict[Any, Math]) -> None:
         super().__init__()
         self._names = names
 
     def _print_Symbol(self, symbol: Any) -> str:
-        return self._names[symbol].text
+        return str(self._names[symbol].text if symbol in self._names else symbol.name)
 
     _print_Dummy = _print_Symbol
 
@@ -36,9 +65,25 @@ class _Text(StrPrinter):  # type: ignore[misc]
         return str(fmpz(value.p))
 
 
-class _Latex(LatexPrinter):  # type: ignore[misc]
+class _Latex(_PlusFirst, LatexPrinter):  # type: ignore[misc]
     def __init__(self, names: dict[Any, Math]) -> None:
         super().__init__({"symbol_names": {symbol: name.latex for symbol, name in names.items()}})
+
+    def _deal_with_super_sub(self, name: str, style: str = "plain") -> Any:
+        """sympy prints the names of symbols through this, and escapes nothing."""
+        if _PLAIN_NAME.fullmatch(name):
+            return super()._deal_with_super_sub(name, style)
+        return name_latex(name)
+
+    def _print_AppliedUndef(self, call: Any, exp: Any = None) -> str:
+        arguments, power = ", ".join(map(self._print, call.args)), f"^{{{exp}}}" * (exp is not None)
+        return rf"{self._deal_with_super_sub(call.name)}\left({arguments}\right){power}"
+
+    def _print_polygamma(self, call: Any, exp: Any = None) -> Any:
+        order, argument = call.args
+        prime = f"^{{({self._print(order)})}}" * (order != 0)
+        shown = rf"\psi{prime}\left({self._print(argument)}\right)"
+        return shown if exp is None else f"{shown}^{{{exp}}}"
 
     def _print_Dummy(self, symbol: Any) -> Any:
         return self._print_Symbol(symbol)
@@ -61,10 +106,20 @@ def rounded(value: Ball) -> Math:
     return Math(str(value), number_latex(value))
 
 
-def column_name(name: str) -> Math:
-    """A user's column, at the letter i."""
-    latex = name if re.fullmatch("[A-Za-z]", name) else f"\\text{{{escape_latex(name)}}}"
-    return Math(f"{name}_i", f"{latex}_{{i}}")
+def approximation(name: Math, value: Ball) -> Math:
+    """name ≈ value, with a long decimal continued on further lines."""
+    shown, relation = rounded(value), RELATIONS["==" if value.exact == 0 else "~"]
+    runs = re.findall(r"[-\d.]{1,60}(?: \\times.*)?|.+", shown.latex)
+    return join(name, "&", relation, Math(shown.text, r" \\ &\qquad ".join(runs)))
+
+
+def name_latex(name: str) -> str:
+    return name if re.fullmatch("[A-Za-z]", name) else f"\\text{{{escape_latex(name)}}}"
+
+
+def column_name(name: str, letter: object = "i") -> Math:
+    """A user's column, at a letter."""
+    return Math(f"{name}_{letter}", f"{name_latex(name)}_{{{letter}}}")
 
 
 class Typesetter:
@@ -73,9 +128,10 @@ class Typesetter:
     def __init__(self) -> None:
         self._names: dict[Any, Math] = {}
 
-    def symbol(self, text: str, latex: str, **assumptions: bool) -> Any:
-        """Symbols sort in the order in which they are made."""
-        symbol = sympy.Symbol(f"s{len(self._names):06}", **(assumptions or {"real": True}))
+    def symbol(self, text: str, latex: str, *, positive: bool = False, rank: int = 1) -> Any:
+        """Symbols sort by rank, and then in the order in which they are made."""
+        name = f"s{rank}{len(self._names):06}"
+        symbol = sympy.Symbol(name, real=True, positive=positive or None)
         self._names[symbol] = Math(text, latex)
         return symbol
 
@@ -99,6 +155,18 @@ class Typesetter:
             return Math(f"({shown.text})", f"\\left({shown.latex}\\right)")
         return shown
 
+    def terms(self, value: Any) -> list[Math]:
+        """A ball, or an expression cut where a line may break."""
+        if isinstance(value, Ball):
+            if value.exact is not None and len(str(value.exact)) < 30:
+                return [self(sympy.Rational(value.exact.numerator, value.exact.denominator))]
+            digits = self.decimal(str(value))  # the last digit is rounded
+            return [Math(f"({digits.text}~)", rf"\langle {digits.latex} \rangle")]
+        return self.signed(_PlusFirst()._as_ordered_terms(value)) if value.is_Add else [self(value)]
+
+    def decimal(self, text: str) -> Math:
+        return Math(text.strip(), number_latex(text.strip().lower()))
+
     def signed(self, terms: Sequence[Any]) -> list[Math]:
         """The terms of a sum, each with the sign that joins it to the one before."""
         found: list[Math] = []
@@ -117,6 +185,20 @@ def broken(head: Math | str, terms: Sequence[Math], tail: Math | str = "") -> Di
             lines.append(Math("   ", r"&\quad"))
         lines[-1] = join(lines[-1], term)
     lines[-1] = join(lines[-1], tail)
+    return Display(tuple(lines))
+
+
+def chain(sides: Sequence[Sequence[Math]], relations: Sequence[str]) -> Display:
+    """Sides joined by relations: on one line if they fit, or else aligned on the relations."""
+    first, *rest = sides
+    links = [(RELATIONS[r], side) for r, side in zip(relations, rest, strict=True)]
+    whole = join(*first, *(part for relation, side in links for part in (relation, *side)))
+    if _width(whole) <= _LINE:
+        return Display((join("&", whole),))
+    head = join(*first)
+    lines = list(broken("&", first).lines) if _width(head) > _LINE // 4 else []
+    for relation, side in links:
+        lines += broken(join(*[head] * (not lines), "&", relation), side).lines
     return Display(tuple(lines))
 
 

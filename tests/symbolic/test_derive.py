@@ -2,12 +2,15 @@ import pickle
 
 import pytest
 import sympy
+from hypothesis import given, settings
+from reference import generators
 
 import exactmaxent as em
+from exactmaxent.budget import Budget
 from exactmaxent.display.table import latex_document
 from exactmaxent.limit import lagrange
+from exactmaxent.symbolic import curved, polynomial
 from exactmaxent.symbolic import setting as module
-from exactmaxent.symbolic.checks import FalseStepError
 
 PROBLEMS = [
     em.Problem(q=[1, 2]),
@@ -19,6 +22,14 @@ PROBLEMS = [
     em.Problem(x=range(20), where=["E[x] == 7", "E[x^2 - 1] == 70", "E[(x - 7)^3] == 5"]),
     em.Problem(x={"é_ε": range(12), "z": [1, -1] * 6}, where="E[é_ε*z] == 1/7"),
     em.Problem(x=range(60), where="E[x] == 20"),
+    em.Problem(x=range(1, 7), where=["E[x] >= 4.5", "E[x^2] <= 22", "p1 < 0.5"]),
+    em.Problem(q=[1, 2, 3, 4], where="max(p) <= 0.3"),
+    em.Problem(q=[1, 2, 1], where="p2^2 == 4*p1*p3"),
+    em.Problem(q=[729, 1024], where="p1 <= 1/3 or not p1 < 5e-1"),
+    em.Problem(q=[1, 2, 3], x={"a_b": [1, 2, 4]}, where="sqrt(Var[log2(a_b)])/2 <= 1/4"),
+    em.Problem(q=range(1, 21), where="H(p) >= 2.9"),
+    em.Problem(q=[1, 2, 3], where="I(p, q) >= 0.1"),
+    em.Problem(q=[1, 2, 0, 3], where="abs(p1 - p2) >= 0.5"),
 ]
 
 
@@ -30,16 +41,17 @@ def test_the_derivation_of_jaynes_die(die):
         "Stationarity",
         "The exponential form",
         "The multiplier",
+        "Exact forms",
         "The solution",
     ]
     assert [step.title for step in derivation.steps] == titles
     assert "3 z^{5} + z^{4} - z^{3} - 3 z^{2} - 5 z - 7" in derivation.latex()
-    assert r"\lambda &\approx 0.371048938081033" in derivation.latex()
+    assert r"\lambda& \approx 0.371048938081033" in derivation.latex()
     assert pickle.loads(pickle.dumps(derivation)) == derivation
 
 
 def test_the_positive_root_is_given_in_closed_form():
-    assert "z = (1 + sqrt(13))/2" in str(em.derive(PROBLEMS[1]))
+    assert "exp(lambda) = (1 + sqrt(13))/2" in str(em.derive(PROBLEMS[1]))
 
 
 def test_fragments_compile_together(compile_latex):
@@ -55,7 +67,7 @@ def test_a_flipped_sign_is_caught(example, monkeypatch, field):
     true = lagrange.conditions(1)
     flipped = getattr(true, field).subs(true.multipliers[0], -true.multipliers[0])
     monkeypatch.setattr(module, "conditions", lambda _: true._replace(**{field: flipped}))
-    with pytest.raises(FalseStepError):
+    with pytest.raises(em.FalseStepError):
         em.derive(example)
 
 
@@ -64,10 +76,86 @@ def test_a_wrong_coefficient_is_caught(example, monkeypatch):
         return lagrange.to_sympy(value) + (sympy.Rational(1, 10**9) if value == 4 else 0)
 
     monkeypatch.setattr(module, "to_sympy", off)
-    with pytest.raises(FalseStepError):
+    with pytest.raises(em.FalseStepError):
         em.derive(example)
 
 
-def test_an_inequality_is_refused_with_a_remedy():
-    with pytest.raises(em.InputError, match="write them with =="):
-        em.derive(em.Problem(q=[1, 1], where="p1 >= 0.7"))
+@settings(max_examples=25)
+@given(generators)
+def test_every_step_on_a_random_polytope_is_checked(rng):
+    m = rng.randint(2, 6)
+    x = {name: [rng.randint(-3, 4) for _ in range(m)] for name in "abc"[: rng.randint(1, 3)]}
+    inside = [rng.randint(0, 5) + (i == 0) for i in range(m)]
+    where = [
+        f"E[{name}] {rng.choice(['==', '<=', '>='])} "
+        f"{sum(map(int.__mul__, column, inside))}/{sum(inside)}"
+        for name, column in x.items()
+    ]
+    problem = em.Problem([rng.randint(1, 9) for _ in range(m)], x, where)
+    derivation = em.derive(problem, digits=20)
+    assert derivation.checked or "cannot tell a value from zero" in " ".join(
+        str(derivation).split()
+    )
+    assert f"{em.iprojection(problem, digits=20).divergence}" in str(derivation)
+
+
+def test_the_signs_expose_a_wrong_active_set(monkeypatch):
+    from exactmaxent.limit.polytope import PolytopeProjection
+
+    problem = em.Problem(q=[1, 1, 1], where=["p1 >= 0.5", "p2 >= 0.1"])
+    assert "j = 1," in str(em.derive(problem))
+    for wrong in ([], [0, 1]):
+        solver = PolytopeProjection.__new__(PolytopeProjection)
+        vars(solver).update(vars(module.prepare(problem, problem.region().polytope, Budget())))
+        solver.solve, solver.active = lambda _: True, lambda wrong=wrong: wrong
+        with monkeypatch.context() as patch, pytest.raises(em.FalseStepError, match="signs"):
+            patch.setattr(module, "prepare", lambda *_, solver=solver: solver)
+            em.derive(problem)
+
+
+def test_a_wrong_multiplier_on_a_curve_is_caught(monkeypatch):
+    problem, true = em.Problem(q=[1, 1, 1], where="p1^2 == 2*p2^2"), curved.multipliers_at
+    assert "log(p2/q2) + 1 = mu - 4*lambda*p2" in str(em.derive(problem))
+    monkeypatch.setattr(curved, "multipliers_at", lambda *args: [-a for a in true(*args)])
+    with pytest.raises(em.FalseStepError):
+        em.derive(problem)
+
+
+@pytest.mark.parametrize(
+    ("x", "where", "expected"),
+    [
+        ([0, 2, 4], "E[x] == 3", "w^4 - w^2 - 3."),
+        ([0, 0.5, 1, 1.5], "E[x] == 1", "w^3 - 2*w^2 + w - 4."),
+        ([-1, 0, 1, 2], "E[x] == 1/2", "w - 1."),
+        ([0, 1, 2], ["E[x] == 1", "E[x^2] == 3/2"], "2*w - 1."),
+    ],
+)
+def test_minimal_polynomials(x, where, expected):
+    assert f" {expected}\n" in str(em.derive(em.Problem(x=x, where=where)))
+
+
+def test_a_wrong_eliminant_is_caught(die, monkeypatch):
+    true = polynomial._eliminants
+    monkeypatch.setattr(polynomial, "_eliminants", lambda *args: [f + 1 for f in true(*args)])
+    with pytest.raises(em.FalseStepError):
+        em.derive(die)
+
+
+def test_symbolic_data_give_closed_forms(compile_latex):
+    coin = em.derive(em.Problem([1, 2], [0, 1], "E[x] == 0.3"), symbolic="q,x,mean")
+    assert "lambda = log(q_1*(c - x_1)/(q_2*(x_2 - c)))/(x_2 - x_1)." in str(coin)
+    three = em.derive(em.Problem([1, 2, 3], [0, 1, 2], "E[x] == 1"), symbolic=["q", "mean"])
+    assert "0 = q_3*(2 - c) z^2 + q_2*(1 - c) z - q_1*c." in str(three)
+    two = em.Problem(range(1, 21), where=["E[x] == 7", "E[x^2] == 70"])
+    parts = coin, three, em.derive(two, symbolic="x,mean", maxprob=True)
+    compile_latex(latex_document("\n".join(part.latex() for part in parts)))
+
+
+@pytest.mark.parametrize("where", ["p1 >= 0.7", "p1 == 0", "p1*p2 == 0.1"])
+def test_symbolic_data_are_refused_where_the_cases_depend_on_them(where):
+    with pytest.raises(em.InputError, match="Symbolic data need"):
+        em.derive(em.Problem(q=[1, 1], where=where), symbolic="q")
+
+
+def test_the_conditions_for_maxprob(die):
+    assert "psi(n_i + 1) = log q_i + alpha + lambda*x_i." in str(em.derive(die, maxprob=True))

@@ -119,7 +119,8 @@ def converge(
             landscape.pulled(landscape.logs(p)), [_at(c.gradient, t) for c in active]
         )
     x = [*t, *(value.mid() for value in multipliers)]
-    for done in range(100):
+    # A solution close to a face takes many damped steps. The search leads there if it holds one.
+    for done in range(100 if any(value < 2**-10 for value in p) else 18 + bits.bit_length()):
         if done - damped > 18 + bits.bit_length():
             break
         step = _newton(landscape, active, x, x)

@@ -1,0 +1,185 @@
+"""The Lagrange conditions on unions and curved sets, at each projection.
+
+The search that proves the minimum uses our own derivatives. Here sympy differentiates the
+constraints afresh, and the conditions must hold at the certified point and multipliers.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sympy
+from flint import arb
+
+from exactmaxent.budget import Budget
+from exactmaxent.display.cells import Math, prose
+from exactmaxent.limit.general import describe, multipliers_at
+from exactmaxent.limit.minimum import Minimum, minimum
+from exactmaxent.limit.results import Projection
+from exactmaxent.numeric.ball import Ball
+from exactmaxent.numeric.precision import bits_for, precision
+from exactmaxent.problem.problem import Problem
+from exactmaxent.problem.sets import Curved, Linear, constraints
+from exactmaxent.problem.syntax import Node
+from exactmaxent.symbolic.checks import enclosure, require
+from exactmaxent.symbolic.derivation import Part, Step
+from exactmaxent.symbolic.formulas import displayed, from_term
+from exactmaxent.symbolic.setting import DIVERGENCE, Alphabet, listed
+from exactmaxent.symbolic.typeset import Display, approximation, broken
+
+_EXPLICIT = 6  # letters up to which each condition is written out
+_PROJECTIONS = 6  # that are derived one by one
+_TERM_WIDTH = 90
+
+
+def _statement(s: Alphabet) -> Step:
+    formulas = [node for node in s.problem.formulas if isinstance(node, Node)]
+    names = {name for node in formulas for name in node.names()}
+    s.tabulated |= {s.columns[k]: list(v) for k, v in s.problem.columns.items() if k in names}
+    means = any("E[" in str(node) or "Var[" in str(node) for node in formulas)
+    lines = tuple(line for node in formulas for line in displayed(node).lines)
+    note = r"where $\mathrm{E}_p$ and $\mathrm{Var}_p$ weigh letter $i$ by $p_i$, " * means
+    return Step(
+        "The problem",
+        (*s.objective(), Display(lines), prose(f"{note}with these data:"), s.data()),
+    )
+
+
+def _general_conditions() -> Step:
+    p, q, mu, a = sympy.symbols("p q mu a", positive=True)
+    g = sympy.Function("g")(p)
+    slope = sympy.diff(p * sympy.log(p / q) - mu * p - a * g, p)
+    require(slope.subs(sympy.log(p / q), mu - 1 + a * g.diff(p)).expand() == 0, "Stationarity")
+    return Step(
+        "The Lagrange conditions",
+        (
+            prose(
+                "Write $g_j(p)$ for the left side less the right side of each constraint that "
+                "binds at a minimum. If their gradients and that of $\\sum_i p_i$ are independent "
+                "there, some multipliers make the Lagrangian stationary in each $p_i > 0$:"
+            ),
+            Display(
+                (
+                    Math(
+                        "log(p_i/q_i) + 1 = mu + sum_j lambda_j dg_j/dp_i.",
+                        r"\log \frac{p_i}{q_i} + 1 &= "
+                        r"\mu + \sum_j \lambda_j \frac{\partial g_j}{\partial p_i}.",
+                    ),
+                )
+            ),
+            prose("They are necessary, but on a set that is not convex they are not sufficient."),
+        ),
+        "sympy differentiated the Lagrangian",
+    )
+
+
+def _holds(q: Sequence[Any], point: Sequence[Ball], pulls: dict[int, Any], at: Any) -> bool:
+    """Whether one μ serves every letter."""
+    levels = [(point[i].arb() / q[i]).log() - enclosure(pull, at) for i, pull in pulls.items()]
+    return all(level.is_finite() and level.overlaps(levels[0]) for level in levels)
+
+
+def _at_projection(
+    s: Alphabet, title: str, point: Sequence[Ball], values: dict[Linear | Curved, Ball | None]
+) -> Step:
+    show, size = s.show, s.problem.size
+    binding = {c: a for c, a in values.items() if a is None or a.exact != 0}
+    letters = [i for i, x in enumerate(point) if x.exact != 0]
+    zeros = sorted(set(range(size)) - set(letters))
+    parts: list[Part] = [prose(f"Here $p_i = 0$ at $i = {listed(zeros)}$.")] * bool(zeros)
+    table = s.by_letter({prose(r"$\hat p_i$"): s.shortened(point)})
+    if any(a is None for a in binding.values()):
+        reason = (
+            "The constraints that bind here are dependent, not differentiable, or belong to "
+            "several alternatives, so they have no unique multipliers. The point is"
+        )
+        return Step(title, (*parts, prose(reason), table), "the search enclosed the point")
+    p = [
+        show.symbol(f"p{i + 1}", f"p_{{{i + 1}}}", positive=True) if i in letters else sympy.S.Zero
+        for i in range(size)
+    ]
+    gaps = [from_term(c.function.term, p) for c in binding]
+    index = [f"_{{{j + 1}}}" * (len(gaps) > 1) for j in range(len(gaps))]
+    lambdas = [show.symbol(prose(f"lambda{k}").text, rf"\lambda{k}", rank=0) for k in index]
+    pulls = {
+        i: sympy.Add(*(a * g.diff(p[i]) for a, g in zip(lambdas, gaps, strict=True)))
+        for i in letters
+    }
+    found = [a for a in binding.values() if a is not None]
+    with precision(bits_for(s.digits) + 64):
+        at: dict[Any, arb] = {p[i]: point[i].arb() for i in letters}
+        at |= {a: value.arb() for a, value in zip(lambdas, found, strict=True)}
+        require(all(enclosure(g, at).contains(0) for g in gaps), title)
+        require(_holds(s.problem.law.q, point, pulls, at), title)
+    parts.append(prose("These constraints bind:" if gaps else "No constraint has a multiplier."))
+    for k, g, constraint in zip(index, gaps, binding, strict=True):
+        terms = show.terms(g)
+        if constraint.source is not None and (
+            len(terms) > 12 or max(len(t.text) for t in terms) > _TERM_WIDTH
+        ):
+            left, right = constraint.source.args
+            parts.append(displayed(Node("add", (left, Node("neg", (right,)))), f"g{k} = "))
+        else:
+            parts.append(broken(Math(prose(f"g{k} = ").text, f"g{k} &= "), terms))
+    sides = {i: show.signed([s.mu, *sympy.Add.make_args(pull)]) for i, pull in pulls.items()}
+    if (
+        gaps
+        and len(letters) <= _EXPLICIT
+        and all(len(t.text) <= _TERM_WIDTH for side in sides.values() for t in side)
+    ):
+        heads = {
+            i: Math(
+                f"log(p{i + 1}/q{i + 1}) + 1 = ",
+                rf"\log \frac{{p_{{{i + 1}}}}}{{q_{{{i + 1}}}}} + 1 &= ",
+            )
+            for i in letters
+        }
+        lines = (line for i in letters for line in broken(heads[i], sides[i]).lines)
+        parts += [prose("The conditions are"), Display(tuple(lines))]
+    parts.append(prose("Each value below is the rounding of a proved enclosure."))
+    if gaps:
+        parts.append(
+            Display(tuple(approximation(show(a), v) for a, v in zip(lambdas, found, strict=True)))
+        )
+    return Step(
+        title,
+        (*parts, table),
+        "sympy differentiated the constraints, and the conditions hold on the certified enclosures",
+    )
+
+
+def _globally(whole: Projection, found: Minimum) -> Step:
+    count = len(found.points)
+    subject = (
+        "this point is the only one" if count == 1 else f"these {count} points are the only ones"
+    )
+    parts: list[Part] = [
+        prose("The least divergence is" if whole.proved else "The least divergence found is"),
+        Display((approximation(DIVERGENCE, whole.divergence),)),
+    ]
+    if whole.proved and count:
+        parts.append(
+            prose(
+                f"In the set, {subject} with that value. The proof is by computer: it splits the "
+                "set into cells and boxes, and bounds the divergence on each."
+            )
+        )
+    check = "branch and bound in ball arithmetic" if whole.proved else None
+    return Step("The global minimum", (*parts, *whole.notes), check, argued=not whole.proved)
+
+
+def curved_steps(problem: Problem, digits: int, budget: Budget) -> Iterator[Step]:
+    found, s = minimum(problem, budget), Alphabet(problem, digits)
+    whole = describe(problem, found, digits)
+    leaves = [c for c in constraints(problem.region().condition) if isinstance(c, Linear | Curved)]
+    yield _statement(s)
+    if found.points:
+        yield _general_conditions()
+    for k, candidates in enumerate(found.points[:_PROJECTIONS], 1):
+        point = describe(problem, found._replace(points=[candidates]), digits).p
+        values = dict(zip(leaves, multipliers_at(candidates, leaves, digits), strict=True))
+        name = "projection" if whole.proved else "best point found"
+        title = f"The {name}" if len(found.points) == 1 else f"{name.capitalize()} {k}"
+        yield _at_projection(s, title, point, values)
+    if len(found.points) > _PROJECTIONS:
+        yield Step("All projections", (whole.table(),))
+    yield _globally(whole, found)
