@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from exactmaxent.symbolic.derivation import Derivation
     from exactmaxent.symbolic.derive import derive
     from exactmaxent.theorems.plots import plot_bars, plot_convergence, plot_simplex
+    from exactmaxent.symbolic.expansion import expansion
+    from exactmaxent.symbolic.quasipolynomial import quasipolynomial
     from exactmaxent.theorems.rivals import rivals
     from exactmaxent.theorems.verify import verify
 
@@ -53,6 +55,7 @@ __all__ = [
     "count",
     "covariance",
     "derive",
+    "expansion",
     "expoc",
     "iprojection",
     "markup",
@@ -62,6 +65,7 @@ __all__ = [
     "plot_simplex",
     "pmf",
     "probability",
+    "quasipolynomial",
     "rivals",
     "sweep",
     "types",
@@ -77,6 +81,8 @@ _LAZY = {
     "plot_bars": "exactmaxent.theorems.plots",
     "plot_convergence": "exactmaxent.theorems.plots",
     "plot_simplex": "exactmaxent.theorems.plots",
+    "expansion": "exactmaxent.symbolic.expansion",
+    "quasipolynomial": "exactmaxent.symbolic.quasipolynomial",
     "rivals": "exactmaxent.theorems.rivals",
     "verify": "exactmaxent.theorems.verify",
 }

@@ -1,0 +1,63 @@
+"""ExpOc/n and P in powers of 1/n, under linear equalities with rational data.
+
+On the set, a sample's probability under q is exp(-n I) times that under the projection, for which
+the constraints are the mean. So both are ratios of local limit expansions at the centre.
+"""
+
+from typing import Any
+
+from exactmaxent.display.progress import tracked
+from exactmaxent.errors import InputError
+from exactmaxent.numeric.ball import check_digits, enclose
+from exactmaxent.numeric.rational import Exact, Integer, to_whole
+from exactmaxent.problem.problem import Problem, require_problem
+from exactmaxent.symbolic.expansion_check import compare
+from exactmaxent.symbolic.expansion_result import Expansion
+from exactmaxent.symbolic.expansion_setting import Setting
+
+MAX_ORDER = 10**18  # the budget refuses far sooner
+
+
+def expansion(
+    problem: Problem, order: int = 1, *, digits: int | None = None, budget: float | None = None
+) -> Expansion:
+    """The series of ExpOc/n and of the set's probability up to n^-order, with proved coefficients.
+
+    Any order is available under one independent equality, and the first under several. Where it is
+    cheap, the series is compared with proved values at two large n before it is returned.
+    """
+    problem, digits = require_problem(problem), check_digits(digits)
+    order = to_whole(order, "order", 0, MAX_ORDER)
+    with tracked(budget) as clock:
+        setting = Setting(problem, clock)
+        if setting.dimension > 1 and order > 1:
+            raise InputError(
+                f"order is {order}, but under {setting.dimension} independent equalities only the "
+                "first order is available. Use order=1, or expoc and probability with digits."
+            )
+
+        def compute(bits: int) -> list[Any]:
+            clock.require(
+                setting.cost(order, bits),
+                f"An expansion to order {order} with {digits} digits",
+                "ask for a lower order or fewer digits",
+            )
+            frequencies, probability, prefactor, rate = setting.terms(order, bits)
+            return [prefactor, rate, *probability, *(term for row in frequencies for term in row)]
+
+        prefactor, rate, *terms = enclose(compute, digits, scale=lambda: setting.data_bits)
+        comparison = compare(setting, order)
+    size = problem.size
+    return Expansion(
+        problem,
+        order,
+        Integer(setting.period),
+        setting.dimension,
+        Exact(setting.covolume),
+        tuple(tuple(terms[k : k + size]) for k in range(order + 1, len(terms), size)),
+        tuple(terms[: order + 1]),
+        prefactor,
+        rate,
+        comparison,
+        budget,
+    )

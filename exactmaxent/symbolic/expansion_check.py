@@ -1,0 +1,100 @@
+"""Compare an expansion with the proved values of ExpOc and P at two large n.
+
+If a coefficient is wrong, the remainder times n^(order + 1) grows at least like n. If all are
+right, it tends to the next coefficient. This tests the code; it is not a bound on the remainder.
+"""
+
+import math
+from typing import NamedTuple
+
+from flint import arb
+
+from exactmaxent.budget import Budget
+from exactmaxent.errors import TooExpensiveError
+from exactmaxent.finite import chooser
+from exactmaxent.finite.questions import expoc, probability, working_set
+from exactmaxent.finite.route import Request
+from exactmaxent.numeric.ball import Ball
+from exactmaxent.numeric.precision import bits_for, log2_bound, precision
+from exactmaxent.symbolic.checks import FalseStepError
+from exactmaxent.symbolic.expansion_setting import Setting
+
+CHEAP_SECONDS = 1.0  # for each of the values compared
+_SPARE_DIGITS = 12  # beyond those of the first term left out
+
+
+class Comparison(NamedTuple):
+    """`subjects` were compared at both `sizes`, with values proved to `digits` digits.
+
+    For each subject and size, `remainders` has the largest |value - series| n^(order + 1). That of
+    P is divided by its leading term.
+    """
+
+    sizes: tuple[int, int]
+    digits: int
+    subjects: tuple[str, ...]
+    remainders: tuple[tuple[Ball, ...], ...]
+
+
+def _sizes(setting: Setting) -> tuple[int, int]:
+    """Far into the range of the series, which rare letters and wide lattices push out."""
+    with precision(64):
+        rarity = max(log2_bound(1 / arb(p)) for p in setting.projection(64)[0])
+    power = 6 + math.ceil(rarity * math.log10(2) + 2 * math.log10(setting.width))
+    first = setting.period * 10 ** max(power - int(math.log10(setting.period)), 0)
+    return first, 1000 * first
+
+
+def _proved(setting: Setting, subject: str, n: int, digits: int, seconds: float) -> list[arb]:
+    """The estimate, not the clock, decides what is cheap, so that results do not vary."""
+    problem, allowed = setting.problem, setting.budget.seconds
+    request = Request(int(subject == "ExpOc"), digits)
+    chooser.for_sums(subject, working_set(problem, n, Budget(seconds)), request, None, False)
+    found = (
+        expoc(problem, n, digits=digits, budget=allowed).frequencies
+        if subject == "ExpOc"
+        else [probability(problem, n, digits=digits, budget=allowed)]
+    )
+    return [value.arb() for value in found if isinstance(value, Ball)]
+
+
+def compare(setting: Setting, order: int) -> Comparison:
+    """Raises FalseStepError if a scaled remainder provably more than doubles between the sizes."""
+    sizes = _sizes(setting)
+    length = math.ceil(math.log10(sizes[1]))
+    digits = (order + 1) * length + _SPARE_DIGITS
+    bits, seconds = bits_for(digits + length) + 64, min(CHEAP_SECONDS, setting.budget.seconds / 8)
+    values = {}
+    if length < 100 and setting.cost(order, bits).seconds <= seconds:
+        for subject in ("ExpOc", "P"):
+            try:
+                values[subject] = [_proved(setting, subject, n, digits, seconds) for n in sizes]
+            except TooExpensiveError:
+                continue
+    if not values:
+        return Comparison(sizes, digits, (), ())
+    terms, remainders = setting.terms(order, bits), []
+    with precision(bits):
+        for subject, proved in values.items():
+            scaled = []
+            for n, truths in zip(sizes, proved, strict=True):
+                mass, *frequencies = terms.at(n, setting.dimension)
+                scale, series = arb(n) ** (order + 1), frequencies
+                if subject == "P":
+                    leading = terms._replace(probability=[1]).at(n, setting.dimension)[0]
+                    scale, series = scale / leading, [mass]
+                scaled.append([abs(a - b) * scale for a, b in zip(truths, series, strict=True)])
+            if any(later > 2 * earlier for earlier, later in zip(*scaled, strict=True)):
+                raise FalseStepError(
+                    f"The remainder of the series for {subject} does not fall like "
+                    f"n^-{order + 1} from n = {sizes[0]} to {sizes[1]}. Please report this problem."
+                )
+            remainders.append(tuple(Ball(_largest(row), 4) for row in scaled))
+    return Comparison(sizes, digits, tuple(values), tuple(remainders))
+
+
+def _largest(values: list[arb]) -> arb:
+    found = values[0]
+    for value in values[1:]:
+        found = found.max(value)
+    return found

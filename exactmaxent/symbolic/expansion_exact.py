@@ -1,0 +1,157 @@
+"""The coefficients under one equality, as polynomials in z = exp(λ span).
+
+The projection is a rational function of z, so the series can be summed in the field Q(z). Each
+coefficient is reduced by the minimal polynomial, which makes it unique, and so 0 only if it is 0.
+"""
+
+from typing import Any, NamedTuple
+
+import sympy
+from flint import arb, arb_poly, fmpq, fmpq_poly
+
+from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
+from exactmaxent.numeric.ball import Ball, enclose
+from exactmaxent.numeric.precision import precision
+from exactmaxent.symbolic.checks import FalseStepError
+from exactmaxent.symbolic.expansion_series import under_one
+from exactmaxent.symbolic.expansion_setting import Setting
+
+Z = sympy.Symbol("z")
+_WORK = "The exact coefficients"
+
+
+class ExactTerms(NamedTuple):
+    """sympy expressions in `z`, the one positive root of `minimal_polynomial`, enclosed by `root`."""
+
+    frequencies: tuple[tuple[Any, ...], ...]
+    probability: tuple[Any, ...]
+    prefactor: Any
+    rate: Any
+    z: Any
+    minimal_polynomial: Any
+    root: Ball
+
+
+class _Algebraic:
+    """A polynomial modulo an irreducible one."""
+
+    def __init__(self, value: Any, modulus: fmpq_poly, budget: Budget) -> None:
+        self.value, self._modulus, self._budget = value, modulus, budget
+
+    def _like(self, value: Any) -> "_Algebraic":
+        self._budget.check(_WORK)
+        return _Algebraic(value % self._modulus, self._modulus, self._budget)
+
+    def __add__(self, other: Any) -> "_Algebraic":
+        return self._like(self.value + getattr(other, "value", other))
+
+    __radd__ = __add__
+
+    def __sub__(self, other: "_Algebraic") -> "_Algebraic":
+        return self._like(self.value - other.value)
+
+    def __mul__(self, other: Any) -> "_Algebraic":
+        return self._like(self.value * getattr(other, "value", other))
+
+    def __truediv__(self, other: "_Algebraic") -> "_Algebraic":
+        return self * other.value.xgcd(self._modulus)[1]
+
+    def __pow__(self, power: int) -> "_Algebraic":
+        return self._like(self.value**power)
+
+
+def _rational(value: fmpq) -> Any:
+    return sympy.Rational(int(value.p), int(value.q))
+
+
+def _expression(value: fmpq_poly) -> Any:
+    return sympy.Add(*(_rational(c) * Z**k for k, c in enumerate(value.coeffs()) if c != 0))
+
+
+def minimal_polynomial(setting: Setting) -> fmpq_poly:
+    """The factor that changes sign on the positive axis, with coprime whole coefficients."""
+    if not setting.dimension:
+        return fmpq_poly([-1, 1])
+    degree = magnitude(min(max(setting.steps), 10**30))
+    setting.budget.require(
+        Cost(2e-9 * degree**3 + 1e-9 * degree**2 * setting.data_bits, 100 * degree**2),
+        f"Factoring a polynomial of degree {degree:.6g}",
+        "round x to a coarser grid",
+    )
+    factors = (factor for factor, _ in setting.polynomial().numer().factor()[1])
+    return fmpq_poly(next(f for f in factors if f[0] * f[f.degree()] < 0))
+
+
+def polynomial_expression(setting: Setting) -> Any:
+    return _expression(minimal_polynomial(setting))
+
+
+def _cost(setting: Setting, modulus: fmpq_poly, order: int) -> Cost:
+    """An inverse has about `degree` times the digits of the data, and each order cubes one."""
+    degree, letters = modulus.degree(), len(setting.letters)
+    height = modulus.numer().height_bits() + setting.data_bits + degree.bit_length()
+    bits = (3 * order + 1) * (degree * height + order.bit_length())
+    products, held = 3 * order**3 + letters * (order + 2) ** 2, (letters + 1) * (order + 1) * degree
+    each = 5e-6 + 3 * multiplication_seconds(bits * degree) + 1e-10 * bits * degree**2
+    return Cost(products * each + held * (2e-4 + 2e-11 * bits**2), held * (1000 + bits))
+
+
+def _root(setting: Setting, bits: int) -> arb | fmpq:
+    if not setting.dimension:
+        return fmpq(1)
+    p, q, steps = setting.projection(bits)[0], setting.q, setting.steps
+    low, high = steps.index(0), steps.index(max(steps))
+    with precision(bits):
+        return arb(p[high] * q[low] / (p[low] * q[high])).root(steps[high])
+
+
+def _require_agreement(setting: Setting, values: list[fmpq_poly], balls: list[Ball]) -> None:
+    height = max(value.numer().height_bits() for value in values)
+    bits = height + 4 * balls[0].digits + 64
+    root = _root(setting, bits)
+    with precision(bits):
+        for value, ball in zip(values, balls, strict=True):
+            if not arb_poly(value.coeffs())(arb(root)).overlaps(ball.arb()):
+                raise FalseStepError(
+                    "An exact coefficient lies outside its enclosure. Please report this problem."
+                )
+
+
+def exact_terms(setting: Setting, order: int, balls: list[Ball]) -> ExactTerms:
+    """`balls` enclose the terms of the probability and then of the frequencies, as a check."""
+    modulus, budget, zero = minimal_polynomial(setting), setting.budget, fmpq_poly([])
+    budget.require(
+        _cost(setting, modulus, order),
+        f"{_WORK} to order {order}, in a field of degree {modulus.degree()},",
+        "ask for a lower order",
+    )
+    steps = setting.steps if setting.dimension else [0] * len(setting.q)
+    z = _Algebraic(fmpq_poly([0, 1]), modulus, budget)
+    weights = [z**step * q for step, q in zip(steps, setting.q, strict=True)]
+    total = sum(weights[1:], weights[0])
+    inverse = z**0 / total
+    p = [weight * inverse for weight in weights]
+    rate = -sympy.log(_expression(total.value))
+    if setting.dimension:
+        series = under_one(p, setting.rows[0], order, budget)
+        frequencies = [[term.value for term in row] for row in series.frequencies]
+        probability = [term.value for term in series.probability]
+        variance = _expression(series.spread.value / setting.covolume**2)
+        prefactor = 1 / sympy.sqrt(2 * sympy.pi * variance)
+        logarithm = sympy.log(_expression((z**1).value))
+        rate -= _rational(min(setting.rows[0]) / setting.covolume) * logarithm
+    else:
+        frequencies = [[term.value for term in p], *[[zero] * len(p)] * order]
+        probability, prefactor = [zero + 1, *[zero] * order], sympy.Integer(1)
+    frequencies = [setting.spread_out(row, zero) for row in frequencies]
+    _require_agreement(setting, [*probability, *(t for row in frequencies for t in row)], balls)
+    known = -modulus[0] / modulus[1] if modulus.degree() == 1 else None
+    return ExactTerms(
+        tuple(tuple(map(_expression, row)) for row in frequencies),
+        tuple(map(_expression, probability)),
+        prefactor,
+        rate,
+        Z,
+        _expression(modulus),
+        enclose(lambda bits: [known or _root(setting, bits)], balls[0].digits)[0],
+    )
