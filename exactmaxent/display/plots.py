@@ -5,7 +5,7 @@ notes stand outside the axes, where they cannot cover data.
 """
 
 from collections.abc import Sequence
-from math import exp, log, sqrt
+from math import sqrt
 from textwrap import fill
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -91,10 +91,16 @@ def _axes(ax: "Axes | None") -> "Axes":
 def _finish(ax: "Axes", title: str, notes: Sequence[str]) -> "Axes":
     """The title and the notes may quote a user's text, in which $ is not mathematics."""
     ax.set_title(title, fontsize="medium", **_LITERAL)
-    ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize="small")
+    ax.legend(
+        loc="upper left",
+        bbox_to_anchor=(1.01, 1),
+        frameon=False,
+        fontsize="small",
+        labelspacing=0.8,
+    )
     if notes:
         ax.annotate(
-            "\n".join(fill(note, 80) for note in notes),
+            "\n".join(fill(note, 80) for note in dict.fromkeys(notes)),
             (0, 0),
             (0, -6),
             xycoords=(ax.transAxes, ax.xaxis.label),
@@ -137,12 +143,13 @@ def _zeros(ax: "Axes", series: Sequence[Distances]) -> None:
             (one.unresolved, "too small to tell from 0", "1" if one.role == "MaxProb" else "2"),
         ):
             if sizes:
+                style: dict[str, Any] = {**_markers(one.role, 0.6), "marker": marker}
                 ax.plot(
                     list(map(float, sizes)),
                     [band * place / (len(series) + 1)] * len(sizes),
                     transform=ax.get_xaxis_transform(),
                     label=f"{one.role}: {name}",
-                    **_markers(one.role, 0.6) | {"marker": marker, "markersize": 5.5},
+                    **style,
                 )
 
 
@@ -162,8 +169,8 @@ def draw_convergence(
     if len({n for n, _ in pairs}) > 1:
         # Only the slope means anything. The line starts above the first points, to hide none.
         ends = [float(min(pairs)[0]), float(max(pairs)[0])]
-        early = [n * d for n, d in pairs if log(n) <= log(ends[0]) + log(10)]
-        height = exp(0.7) * max(early)
+        early = [n * d for n, d in pairs if n <= 10 * ends[0]]
+        height = min(2 * max(early), ends[0])  # no distance exceeds 1
         ax.plot(ends, [height / n for n in ends], "k--", linewidth=0.9, label=guide, zorder=1)
     if any(one.zero or one.unresolved for one in series):
         _zeros(ax, series)
@@ -190,7 +197,8 @@ def _triangle(ax: "Axes") -> None:
             textcoords="offset points",
             ha="center",
         )
-    ax.set(xlim=(-0.08, 1.08), ylim=(-0.08, 0.96), xticks=[], yticks=[], aspect="equal")
+    ax.set(xmargin=0.08, ymargin=0.1, xticks=[], yticks=[])
+    ax.set_aspect("equal", "datalim")  # a box that shrinks would make the layout cut the legend
     ax.set_frame_on(False)
 
 
@@ -214,7 +222,8 @@ def _shape(ax: "Axes", shape: Shape) -> None:
         style: dict[str, Any] = {"color": _SET_EDGE, "linewidth": 1.5, "capstyle": "round"}
         ax.add_collection(LineCollection(lines, gid="curves", label=next(labels, None), **style))
     if shape.points:
-        style = {"color": _SET_EDGE, "marker": "s", "markersize": 6, "linestyle": "none"}
+        size = 6 if len(shape.points) < 20 else 2  # many are the samples of a predicate's curve
+        style = {"color": _SET_EDGE, "marker": "s", "markersize": size, "linestyle": "none"}
         _plot(ax, shape.points, gid="points", label=next(labels, None), **style)
 
 
@@ -273,5 +282,6 @@ def draw_bars(
                 look = _markers(one.role, max(0.2, min(0.5, 4 / sqrt(size))))
             ax.plot(range(1, size + 1), heights, label=one.label, **look)
     ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    ax.set(xlabel="letter", ylabel="frequency", xlim=(0.5, size + 0.5), ylim=(0, None))
+    top = 1.05 * max(max(one.points[0]) for one in series)
+    ax.set(xlabel="letter", ylabel="frequency", xlim=(0.5, size + 0.5), ylim=(0, top))
     return _finish(ax, title, notes)

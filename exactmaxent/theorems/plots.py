@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
@@ -32,7 +33,7 @@ MOST_TYPES = 2000
 _MOST_PROJECTIONS = 3  # as bars
 _EXACT_LETTERS = 200  # beyond this, proving a projection takes long and does not show
 _DIGITS = 6
-_DECADES, _PER_DECADE = 4, 8
+_DECADES, _PER_DECADE, _TRIES = 4, 8, 12
 _QUICK_SECONDS = 2.0  # for work that nobody asked for by name
 _SERIES_SECONDS = 6.0
 _P_HAT = r"$\hat p$"
@@ -56,12 +57,19 @@ def _title(problem: Problem, n: int | None = None) -> str:
     return clip(where or "no constraint", 56) + (f",  n = {_short(n)}" if n else "")
 
 
+def _gist(error: Error) -> str:
+    """The first two sentences: a figure has no room for a proof."""
+    return clip(". ".join(str(error).split(". ")[:2]).rstrip("."), 240) + "."
+
+
 @contextmanager
 def _optional(part: str, notes: list[str]) -> Iterator[None]:
     try:
         yield
+    except EmptySetError as error:  # it is the same for every part, and is shown once
+        notes.append(_gist(error))
     except Error as error:
-        notes.append(f"{part} not shown. {clip(error, 240)}")
+        notes.append(f"{part} not shown. {_gist(error)}")
 
 
 def _floats(values: Iterable[Any]) -> Point:
@@ -89,11 +97,7 @@ def _selections(
     """ExpOc, and up to `most` of the MaxProb ties."""
     series = []
     with _optional("MaxProb is", notes):
-        try:
-            modes = maxprob(problem, n, budget=budget)
-        except EmptySetError as error:
-            notes.append(str(error))
-            return []
+        modes = maxprob(problem, n, budget=budget)
         shown, ties = _frequencies(modes.types[:most], n), int(modes.ties)
         total = _short(ties) if ties < 10**300 else "over 1e+300"
         tied = f" ({f'{len(shown)} of ' * (len(shown) < ties)}{total} ties)" * (ties > 1)
@@ -174,8 +178,7 @@ def _grid(period: int) -> list[range]:
     steps = range(_DECADES * _PER_DECADE + 2)
     starts = sorted({period * round(first * 10 ** (k / _PER_DECADE)) for k in steps})
     return [
-        range(start, min(end, start + 12 * period, inputs.MAX_N + 1), period)
-        for start, end in zip(starts, starts[1:], strict=False)
+        range(start, min(end, start + _TRIES * period), period) for start, end in pairwise(starts)
     ]
 
 
@@ -232,10 +235,10 @@ def _distances(role: str, rows: Sequence[Convergence]) -> Distances:
 
 
 def _guide(problem: Problem, limit: Projection, verdict: str) -> str:
-    """On a rational polytope both distances are O(1/n), with one exception.
+    """On a rational polytope both distances are of order 1/n, with two exceptions for ExpOc.
 
     An inequality that is tight without pushing cuts the bell of types through its middle, which
-    moves their mean by 1/√n.
+    moves their mean by 1/√n. If no constraint is tight, the mean converges exponentially.
     """
     constraints = problem.region().polytope
     if (
@@ -246,13 +249,10 @@ def _guide(problem: Problem, limit: Projection, verdict: str) -> str:
         return "slope −1 (for comparison)"
     with precision(bits_for(limit.divergence.digits)):
         p = [value.arb() for value in limit.p]
-        grazed = any(
-            c.relation != "=="
-            and c.function.ball_at(p).contains(0)
-            and (multiplier is None or multiplier.arb().contains(0))
-            for c, multiplier in zip(constraints, limit.multipliers, strict=True)
-        )
-    return f"slope −1 (predicted{' for MaxProb' * grazed})"
+        pairs = zip(constraints, limit.multipliers, strict=True)
+        tight = [(c, push) for c, push in pairs if c.function.ball_at(p).contains(0)]
+    grazed = any(c.relation != "==" and (push is None or 0 in push) for c, push in tight)
+    return f"slope −1 (predicted{' for MaxProb' * (grazed or not tight)})"
 
 
 def plot_convergence(
@@ -287,7 +287,7 @@ def plot_convergence(
         rows, errors = _rows(role, study, grid, bool(asked), budget)
         series += [_distances(role, rows)] * bool(rows)
         failures += list(errors.values())
-        notes += [note for note in _omissions(role, errors, bool(asked)) if note not in notes]
+        notes += _omissions(role, errors, bool(asked))
     if not series:
         raise failures[0]
     guide = _guide(problem, limit, found.verdict)
