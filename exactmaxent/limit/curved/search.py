@@ -86,19 +86,24 @@ def _lower_bound(
     logs = landscape.logs(near)
     height = sum((x * a - r for x, a, r in zip(centre, logs, near, strict=True)), arb(1))
     slopes = landscape.pulled(logs)
-    bounds = [sum(map(mul, slopes, steps), height)]
     rare = [i for i, x in enumerate(p) if not x > x.rad()][: max(len(steps) - len(forms), 0)]
-    normals = [normal for _, normal, _ in forms] + [landscape.slopes(i) for i in rare]
-    for k, a in enumerate(stationary.fitted(slopes, normals)):
-        if k >= len(forms):
-            i = rare[k - len(forms)]
-            height -= a * centre[i] + near[i] * (-a).expm1()
-        elif a > 0 or not forms[k][2]:
-            height -= a * forms[k][0]
-        else:
-            continue
-        slopes = [g - a * x for g, x in zip(slopes, normals[k], strict=True)]
-    bounds.append(sum(map(mul, slopes, steps), height))
+
+    def flattened(rare: list[int]) -> arb:
+        normals = [normal for _, normal, _ in forms] + [landscape.slopes(i) for i in rare]
+        level, rest = height, slopes
+        for k, a in enumerate(stationary.fitted(slopes, normals)):
+            if k >= len(forms):
+                i = rare[k - len(forms)]
+                level -= a * centre[i] + near[i] * (-a).expm1()
+            elif a > 0 or not forms[k][2]:
+                level -= a * forms[k][0]
+            else:
+                continue
+            rest = [g - a * x for g, x in zip(rest, normals[k], strict=True)]
+        return sum(map(mul, rest, steps), level)
+
+    bounds = [sum(map(mul, slopes, steps), height), flattened([])]
+    bounds += [flattened(rare)] if rare else []
     return max(value.lower() if value.is_finite() else arb(0) for value in bounds)
 
 
