@@ -10,13 +10,12 @@ from typing import NamedTuple
 from flint import arb
 
 from exactmaxent.budget import Budget
-from exactmaxent.errors import TooExpensiveError
+from exactmaxent.errors import FalseStepError, TooExpensiveError
 from exactmaxent.finite import chooser
 from exactmaxent.finite.questions import expoc, probability, working_set
 from exactmaxent.finite.route import Request
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.precision import bits_for, log2_bound, precision
-from exactmaxent.symbolic.checks import FalseStepError
 from exactmaxent.symbolic.expansion_setting import Setting
 
 CHEAP_SECONDS = 1.0  # for each of the values compared
@@ -59,8 +58,18 @@ def _proved(setting: Setting, subject: str, n: int, digits: int, seconds: float)
 
 
 def compare(setting: Setting, order: int) -> Comparison:
-    """Raises FalseStepError if a scaled remainder provably more than doubles between the sizes."""
-    sizes = _sizes(setting)
+    """Raises FalseStepError if a scaled remainder provably more than doubles, twice running."""
+    first, second = _sizes(setting)
+    try:
+        return _compare_at(setting, order, (first, second))
+    except FalseStepError:  # the next two terms may happen to cancel at the first size
+        again = _compare_at(setting, order, (second, second * (second // first)))
+        if len(again.subjects) < 2:
+            raise
+        return again
+
+
+def _compare_at(setting: Setting, order: int, sizes: tuple[int, int]) -> Comparison:
     length = math.ceil(math.log10(sizes[1]))
     digits = (order + 1) * length + _SPARE_DIGITS
     bits, seconds = bits_for(digits + length) + 64, min(CHEAP_SECONDS, setting.budget.seconds / 8)

@@ -10,9 +10,9 @@ import sympy
 from flint import arb, arb_poly, fmpq, fmpq_poly
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
+from exactmaxent.errors import FalseStepError
 from exactmaxent.numeric.ball import Ball, enclose
 from exactmaxent.numeric.precision import precision
-from exactmaxent.symbolic.checks import FalseStepError
 from exactmaxent.symbolic.expansion_series import under_one
 from exactmaxent.symbolic.expansion_setting import Setting
 
@@ -21,7 +21,7 @@ _WORK = "The exact coefficients"
 
 
 class ExactTerms(NamedTuple):
-    """sympy expressions in `z`, the one positive root of `minimal_polynomial`, enclosed by `root`."""
+    """sympy expressions in `z`, the positive root of `minimal_polynomial`. `root` encloses it."""
 
     frequencies: tuple[tuple[Any, ...], ...]
     probability: tuple[Any, ...]
@@ -54,7 +54,7 @@ class _Algebraic:
         return self._like(self.value * getattr(other, "value", other))
 
     def __truediv__(self, other: "_Algebraic") -> "_Algebraic":
-        return self * other.value.xgcd(self._modulus)[1]
+        return self._like(self.value * other.value.xgcd(self._modulus)[1])
 
     def __pow__(self, power: int) -> "_Algebraic":
         return self._like(self.value**power)
@@ -92,8 +92,8 @@ def _cost(setting: Setting, modulus: fmpq_poly, order: int) -> Cost:
     height = modulus.numer().height_bits() + setting.data_bits + degree.bit_length()
     bits = (3 * order + 1) * (degree * height + order.bit_length())
     products, held = 3 * order**3 + letters * (order + 2) ** 2, (letters + 1) * (order + 1) * degree
-    each = 5e-6 + 3 * multiplication_seconds(bits * degree) + 1e-10 * bits * degree**2
-    return Cost(products * each + held * (2e-4 + 2e-11 * bits**2), held * (1000 + bits))
+    each = 3e-6 + multiplication_seconds(bits * degree) / 4 + 1e-11 * bits * degree**2
+    return Cost(products * each + held * (1e-4 + 3e-12 * bits**2), held * (1000 + bits))
 
 
 def _root(setting: Setting, bits: int) -> arb | fmpq:
@@ -123,7 +123,7 @@ def exact_terms(setting: Setting, order: int, balls: list[Ball]) -> ExactTerms:
     budget.require(
         _cost(setting, modulus, order),
         f"{_WORK} to order {order}, in a field of degree {modulus.degree()},",
-        "ask for a lower order",
+        "use .formulas",
     )
     steps = setting.steps if setting.dimension else [0] * len(setting.q)
     z = _Algebraic(fmpq_poly([0, 1]), modulus, budget)

@@ -17,14 +17,14 @@ from exactmaxent.numeric.rational import Exact, Integer
 from exactmaxent.problem import inputs
 from exactmaxent.problem.problem import Problem
 from exactmaxent.symbolic import expansion_formulas
-from exactmaxent.symbolic.derivation import Display
 from exactmaxent.symbolic.expansion_check import Comparison
 from exactmaxent.symbolic.expansion_setting import Setting
+from exactmaxent.symbolic.typeset import Display
 
 if TYPE_CHECKING:
     from exactmaxent.symbolic.expansion_exact import ExactTerms
 
-_PRINTED_ORDER = 2  # the formula for the next frequency term alone has 30 summands
+_PRINTED_ORDER = 2  # the formula for the next frequency term alone fills many lines
 
 
 @dataclass(frozen=True, repr=False, eq=False)

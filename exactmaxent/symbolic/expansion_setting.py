@@ -137,7 +137,7 @@ class Setting:
         if self.rational_p is not None:
             height = max(value.height_bits() for value in self.rational_p) + self.data_bits
             bits += (length := 3 * (order + size) * (height + order.bit_length()))
-            each += 4 * multiplication_seconds(length)
+            each += multiplication_seconds(length) / 2
         return Cost(products * each + 1e-5 * held, held * (300 + bits / 4))
 
     def spread_out(self, values: list[Any], zero: Any) -> list[Any]:

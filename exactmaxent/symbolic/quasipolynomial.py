@@ -19,7 +19,7 @@ from exactmaxent.display.cells import Cell, Math, as_json
 from exactmaxent.display.progress import tracked
 from exactmaxent.display.result import Result
 from exactmaxent.display.table import Table
-from exactmaxent.errors import InputError
+from exactmaxent.errors import FalseStepError, InputError
 from exactmaxent.finite import chooser
 from exactmaxent.finite.lattice import Lattice
 from exactmaxent.finite.questions import working_set
@@ -27,11 +27,11 @@ from exactmaxent.numeric.linear import relations
 from exactmaxent.numeric.rational import Exact, Integer
 from exactmaxent.problem import inputs, sets
 from exactmaxent.problem.problem import Problem, require_problem
-from exactmaxent.symbolic.checks import FalseStepError
 from exactmaxent.symbolic.expansion_setting import rational
 
 _WORK = "The quasi-polynomial"
 _COUNT_SECONDS = 3e-4  # the least that one count takes
+_QUICK_BASES = 20000  # so few are all tried before a refusal, which then has the true cost
 _FORMULA_WIDTH = 70
 
 
@@ -189,7 +189,8 @@ class _Arrangement:
                         point = dict(zip(chosen, matrix.solve(target).entries(), strict=True))
                         if self._is_near(point):
                             bound = lcm(bound or 1, *(int(value.q) for value in point.values()))
-                            require(bound)
+                            if bases > _QUICK_BASES:
+                                require(bound)
         return bound
 
 
@@ -217,8 +218,8 @@ def quasipolynomial(problem: Problem, *, budget: float | None = None) -> QuasiPo
             each = _COUNT_SECONDS + seconds + points * (1e-6 + 3e-10 * bits)
             clock.require(
                 Cost(classes * points * each, classes * points * (200.0 + bits / 4)),
-                f"A quasi-polynomial of degree up to {degree}, whose period may be "
-                f"{magnitude(period):.6g} or more,",
+                f"A quasi-polynomial of degree up to {degree}, whose period may reach "
+                f"{magnitude(period):.6g},",
                 "use count at each n",
             )
 
@@ -227,6 +228,7 @@ def quasipolynomial(problem: Problem, *, budget: float | None = None) -> QuasiPo
 
         if (period := arrangement.period_bound(clock, require)) is None:
             return nothing
+        require(period)  # first, since even planning a count can be slow at a huge n
         require(period, plan(period * points).cost.seconds / 2)
         polynomials = []
         for residue in range(0, period, step):
