@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: reproduce test lint benchmarks clean
+.PHONY: reproduce proofs test lint benchmarks clean
 
 reproduce: .venv/base
 	$(BIN)/exactmaxent reproduce --out out
+
+proofs: .venv/with-plot
+	$(BIN)/python -m proofs
 
 test: .venv/with-test
 	$(BIN)/python -m pytest

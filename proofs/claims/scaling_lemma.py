@@ -1,0 +1,47 @@
+"""Whether the differential of log π is homogeneous in the counts."""
+
+from sympy import Rational, digamma, log, symbols
+
+import exactmaxent as em
+from exactmaxent import markup
+from proofs.claim import Claim
+
+PROOF = r"""Scaling turns each term $(\log q_i - \log n_i)\,dn_i$ into
+$k (\log q_i - \log n_i - \log k)\,dn_i$. The parts in $\log k$ cancel, since $\sum_i dn_i = 0$."""
+
+EXACT = r"""Take $q = (1/2, 1/2)$, counts $(1, 2)$, $dn = (1, -1)$ and $k = 2$. In the digamma form,
+$dv(kn)$ is the first side below and $k\,dv(n)$ the last:"""
+
+
+def proof() -> em.Derivation:
+    k, n = symbols("k n", positive=True)
+    psi = {t: digamma(t, evaluate=False) for t in (2, 3, 5)}
+    return (
+        em.Derivation()
+        .argue(markup(PROOF), title="Proof")
+        .step(log(k * n), "==", log(k) + log(n))
+        .step(
+            2 * psi[5] - 2 * psi[3],
+            "==",
+            Rational(7, 6),
+            ">",
+            1,
+            "==",
+            2 * psi[3] - 2 * psi[2],
+            because=markup(EXACT),
+            title="Counterexample",
+        )
+    )
+
+
+CLAIM = Claim(
+    "P1, Lemma 1",
+    "Scaling the counts",
+    "true in the form that the paper uses",
+    r"""Let $dv(n)$ be the differential of $\log \pi$ along changes $dn_i$ that sum to 0.
+Scaling the counts and their changes by $k > 0$ gives $dv(kn) = k\,dv(n)$.""",
+    r"""This holds for the limiting form $\sum_i (\log q_i - \log n_i)\,dn_i$, to which the
+paper applies it. It fails for the exact form $\sum_i (\log q_i - \psi(n_i + 1))\,dn_i$, which
+bears the same name there.""",
+    proof,
+)
