@@ -125,6 +125,15 @@ def test_without_an_equality_on_the_face_there_are_no_corrections(where):
     assert em.probability(problem, 7) in series.at(7).probability
 
 
+def test_a_single_type_has_stirlings_series():
+    problem = em.Problem(x=[0, 1, 2, 3], where=["E[x] == 2", "E[x^2] == 5", "E[x^3] == 13.4"])
+    series, p = em.expansion(problem, budget=1), [Fraction(k, 10) for k in (1, 2, 3, 4)]
+    assert (series.dimension, series.period, series.covolume) == (3, 10, 12)
+    assert [c.exact for c in (*series.frequencies[0], *series.frequencies[1])] == [*p, 0, 0, 0, 0]
+    assert series.probability[1].exact == (1 - sum(1 / w for w in p)) / 12
+    assert abs(em.probability(problem, 1000) / series.at(1000).probability - 1) < 1e-5
+
+
 def test_dependent_equalities_count_once(die):
     twice = em.Problem(x=range(1, 7), where=["E[x] == 4.5", "E[2*x + 1] == 10"])
     assert em.expansion(twice, 3).table().text() == em.expansion(die, 3).table().text()
