@@ -284,6 +284,15 @@ def process_cases():
         partial(process, [sys.executable, "-c", "import sympy"]),
         1,
     )
+    moments = "--x", ",".join(map(str, range(20))), "--where", "E[x] == 7 and E[x^2] == 70"
+    yield Case(
+        "`exactmaxent derive`, 20 letters, 2 moments, whole process",
+        partial(process, [ours.args[0][0], "derive", *moments]),
+        '`python -c "import sympy"`',
+        partial(process, [sys.executable, "-c", "import sympy"]),
+        3,
+        at_most=True,
+    )
     long = [
         *ours.args[0][:2],
         "--q",

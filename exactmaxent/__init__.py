@@ -32,9 +32,9 @@ if TYPE_CHECKING:
     from exactmaxent.limit.questions import iprojection
     from exactmaxent.symbolic.derivation import Derivation
     from exactmaxent.symbolic.derive import derive
-    from exactmaxent.theorems.plots import plot_bars, plot_convergence, plot_simplex
     from exactmaxent.symbolic.expansion import expansion
     from exactmaxent.symbolic.quasipolynomial import quasipolynomial
+    from exactmaxent.theorems.plots import plot_bars, plot_convergence, plot_simplex
     from exactmaxent.theorems.rivals import rivals
     from exactmaxent.theorems.verify import verify
 

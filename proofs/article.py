@@ -10,7 +10,7 @@ from proofs.lemmas import lemmas
 
 CLAIMS: dict[str, Claim] = {name: import_module(f"proofs.claims.{name}").CLAIM for name in ORDER}
 
-TITLE = "Maximum probability and maximum entropy: the claims of two papers"
+TITLE = "The claims of two papers on maximum probability"
 
 SUMMARY = r"""Two papers, P1 and P2, explain entropy maximisation as the limit of a question
 about counts. Their main idea is right, and holds in the setting of their examples. Several
@@ -29,7 +29,8 @@ SOURCES = {
     "P1": (
         r"M. Grendár Jr. and M. Grendár",
         "What is the question that MaxEnt answers? A probabilistic interpretation",
-        "In Bayesian Inference and Maximum Entropy Methods in Science and Engineering, AIP, 2001, 83-94",
+        "In Bayesian Inference and Maximum Entropy Methods in Science and "
+        "Engineering, AIP, 2001, 83-94",
     ),
     "P2": (
         r"M. Grendár",
@@ -39,8 +40,7 @@ SOURCES = {
     ),
 }
 
-PREAMBLE = r"""% Written by `make proofs`, which also draws the figures. Edit the Python files
-instead.
+PREAMBLE = r"""% Written by `make proofs`, with the figures. Edit the Python files instead.
 \documentclass[10pt]{article}
 \usepackage[a4paper,margin=2.5cm]{geometry}
 \usepackage{amsmath,booktabs,longtable,graphicx}
@@ -111,7 +111,8 @@ def markdown() -> str:
         "<!-- Written by `make proofs`. Edit the Python files instead. -->",
         f"# {TITLE}",
         SUMMARY,
-        "`make proofs` runs every check, rewrites this page and [article.tex](article.tex), and compiles\n"
+        "`make proofs` runs every check, rewrites this page and "
+        "[article.tex](article.tex), and compiles\n"
         "`article.pdf` if pdflatex is installed. The article has the proofs, tables and figures.",
         "\n".join(["| claim | source | verdict |", "|---|---|---|", *rows]),
         "## Notation",

@@ -32,7 +32,9 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "--top": {"metavar": "K", "help": "give the K most probable, and all that tie with the last"},
     "--radius": {"help": "a total variation from the projection, such as 0.02"},
     "--level": {"help": "the chi-square level for entropy-concentration (default: 0.95)"},
-    "--order": {"help": "the order of the Tsallis divergence (default: 2)"},
+    "--order": {"help": "of the Tsallis divergence (default: 2), or of an expansion (default: 1)"},
+    "--symbolic": {"metavar": "DATA", "help": "make symbols of these data: any of q,x,mean"},
+    "--maxprob": {"action": "store_true", "help": "start from the conditions for MaxProb"},
     "--float": {"action": "store_true", "help": "give float64 estimates with their residual"},
     "--jobs": {"default": 1, "metavar": "J", "help": "processes for a sweep or a long enumeration"},
     "--scheduler": {
@@ -119,8 +121,16 @@ _COMMANDS = {
     ),
     "derive": _Command(
         "the Lagrange derivation, with checked steps",
-        f"{_PROBLEM} --digits --budget",
+        f"{_PROBLEM} --symbolic --maxprob --digits --budget",
         f"{_EXAMPLE} --document",
+    ),
+    "expansion": _Command(
+        "ExpOc and the probability in powers of 1/n",
+        f"{_PROBLEM} --order --digits --budget",
+        f"{_EXAMPLE} --order 2",
+    ),
+    "quasipolynomial": _Command(
+        "a formula for the number of count vectors", f"{_PROBLEM} --budget", _EXAMPLE
     ),
     "rivals": _Command(
         "the selections that rival MaxProb, side by side",

@@ -46,7 +46,8 @@ def _problem(args: Namespace) -> em.Problem:
 
 
 def _options(args: Namespace) -> dict[str, Any]:
-    keys = "digits", "method", "budget", "event", "top", "radius", "level", "order"
+    keys: tuple[str, ...] = "digits", "method", "budget", "event", "top", "radius", "level", "order"
+    keys += ("symbolic", "maxprob")
     options = {key: value for key in keys if (value := getattr(args, key, None)) is not None}
     if getattr(args, "exact", False):
         if args.digits is not None:
@@ -109,6 +110,11 @@ def _iprojection(args: Namespace) -> Outcome:
     return result, DONE if result.proved or args.float else UNDECIDED
 
 
+def _derive(args: Namespace) -> Outcome:
+    result = em.derive(_problem(args), **_options(args))
+    return result, DONE if result.checked else UNDECIDED
+
+
 def _verify(args: Namespace) -> Outcome:
     if args.file is None and args.claim.endswith(".toml"):
         raise em.InputError(f"Name the claim before the file, as in: verify expoc {args.claim}")
@@ -159,7 +165,9 @@ COMMANDS: dict[str, Callable[[Namespace], Outcome]] = {
     "covariance": _results,
     "iprojection": _iprojection,
     "rivals": lambda args: (em.rivals(_problem(args), args.n, **_options(args)), DONE),
-    "derive": lambda args: (em.derive(_problem(args), **_options(args)), DONE),
+    "derive": _derive,
+    "expansion": lambda args: (em.expansion(_problem(args), **_options(args)), DONE),
+    "quasipolynomial": lambda args: (em.quasipolynomial(_problem(args), **_options(args)), DONE),
     "verify": _verify,
 }
 

@@ -16,7 +16,8 @@ from exactmaxent.problem.sets import SIGNS
 from exactmaxent.symbolic.relations import ROUNDS_TO, decide, operand, rounds_to
 from exactmaxent.symbolic.typeset import RELATIONS, Display, Typesetter, chain, inline, join
 
-ARGUED = "Argued in prose, not checked by machine"
+ARGUED = "Argued in prose, not checked"
+_NO_GAP_BELOW = r"\postdisplaypenalty=10000 \belowdisplayskip=0pt \belowdisplayshortskip=0pt"
 
 Text = str | Math
 Part = Text | Display | Table
@@ -180,8 +181,10 @@ class Derivation(Result):
             lines = [f"\\paragraph{{{as_latex(step.title)}.}}" if step.title else "\\noindent"]
             lines += map(_latex, step.parts)
             if step.argued or (step.check and self.shows_checks):
-                # Flush right, on the last line if it fits there.
-                lines[-1] += r"\hfill\penalty50\mbox{}\nolinebreak\hfill"
+                # Flush right: close under a display, or on the last line if it fits there.
+                if isinstance(step.parts[-1], Display):
+                    lines[-1] = f"{{{_NO_GAP_BELOW}\n{lines[-1]}}}"
+                lines[-1] += r"\hfill\penalty50\quad\mbox{}\nolinebreak\hfill"
                 lines.append(rf"\mbox{{\footnotesize\itshape[{as_latex(step.mark[:-1])}]}}")
             blocks.append("\n".join(lines))
         body = "\n\\par\\smallskip\n\n".join(blocks) + "\n"

@@ -79,6 +79,9 @@ class _Latex(_PlusFirst, LatexPrinter):  # type: ignore[misc]
         arguments, power = ", ".join(map(self._print, call.args)), f"^{{{exp}}}" * (exp is not None)
         return rf"{self._deal_with_super_sub(call.name)}\left({arguments}\right){power}"
 
+    def _print_digamma(self, call: Any, exp: Any = None) -> Any:
+        return self._print_polygamma(sympy.polygamma(0, *call.args, evaluate=False), exp)
+
     def _print_polygamma(self, call: Any, exp: Any = None) -> Any:
         order, argument = call.args
         prime = f"^{{({self._print(order)})}}" * (order != 0)

@@ -41,7 +41,8 @@ it lies in any fixed ball around $\hat p$ with a probability that tends to 1."""
 and for a rational polytope. Whether $\Pi$ contains $q$ does not matter.""",
     proof,
     Figure(
-        r"The segment of mean 1 for $x = (0, 1, \sqrt 2)$, at $n = 30$. Its only type is at one end.",
+        r"The segment of mean 1 for $x = (0, 1, \sqrt 2)$, at $n = 30$. Its only "
+        r"type is at one end.",
         lambda ax: em.plot_simplex(IRRATIONAL_MEAN, 30, ax=ax),
     ),
 )

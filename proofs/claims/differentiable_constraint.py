@@ -63,7 +63,8 @@ linear constraints with rational data, as in the paper's example, but not for ev
 $F$.""",
     proof,
     Figure(
-        r"The conic $p_2^2 = 4p_1p_3$ at $n = 101$. It passes through $q$, but its only types are corners.",
+        r"The conic $p_2^2 = 4p_1p_3$ at $n = 101$. It passes through $q$, but its "
+        r"only types are corners.",
         lambda ax: em.plot_simplex(CONIC, 101, ax=ax),
     ),
 )

@@ -33,7 +33,8 @@ def proof() -> em.Derivation:
         .confirm(
             markup(
                 r"The table gives $\bar p_1$ for these two sets, and for the second set of "
-                r"Section~\ref{several_projections}. There too it lies outside the set at these sizes."
+                r"Section~\ref{several_projections}. There too it lies outside the set at "
+                r"these sizes."
             ),
             all(em.Exact(1, 3) < row[3] < em.Exact(1, 2) for row in rows),
             title="Evidence",

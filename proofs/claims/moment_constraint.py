@@ -35,7 +35,8 @@ def proof() -> em.Derivation:
         )
         .state(
             markup(
-                "The paper's example has $q = (0.13, 0.09, 0.42, 0.36)$, $x = (1, 2, 3, 4)$ and mean 3.2."
+                "The paper's example has $q = (0.13, 0.09, 0.42, 0.36)$, $x = (1, 2, 3, 4)$ "
+                "and mean 3.2."
             ),
             evidence("expoc", EXAMPLE, [10, 100, 1000, 10**6, 10**12], "holds"),
             title="Evidence",

@@ -27,7 +27,8 @@ def proof() -> em.Derivation:
         .argue(markup(SMOOTH), title="Not sufficient")
         .confirm(
             markup(
-                r"\texttt{verify} finds that the claim holds for the first set, and fails for the second."
+                r"\texttt{verify} finds that the claim holds for the first set, and fails "
+                r"for the second."
             ),
             [em.verify("maxprob", p, [10]).verdict for p in (corner, IRRATIONAL_RAY)]
             == ["holds", "fails"],
