@@ -15,15 +15,15 @@ TITLE = "The claims of two papers on maximum probability"
 SUMMARY = r"""Two papers, P1 and P2, explain entropy maximisation as the limit of a question
 about counts. Their main idea is right, and holds in the setting of their examples. Several
 statements need one more hypothesis: that the set has types whose divergence approaches the
-least possible, written $\delta_n \to 0$. We settle each claim about sampling from a known
-distribution, and prove the theorem on the mean type that P1 leaves open. The Bayesian and
-empirical-likelihood claims of P2 are not treated."""
+least possible, written $\delta_n \to 0$. We settle the claims in the table. The statement on
+the mean type that P1 leaves open follows, for rational data, from an argument of Csiszár. The
+Bayesian, duality and empirical-likelihood claims of P2 are not treated."""
 
-MARKS = r"""Each step is marked. A \emph{checked} step was verified symbolically, by ball
-arithmetic or by exact computation when this article was built. An \emph{argued} step is an
-ordinary proof, which no machine has verified. Each decimal is the rounding of a proved
-enclosure, and $\langle x \rangle$ stands for a certified number that rounds to $x$. Tables
-illustrate limits, and do not prove them."""
+MARKS = r"""Each step of a proof is marked, and the tables are computed. A \emph{checked} step
+was verified symbolically, by ball arithmetic or by exact computation when this article was
+built. An \emph{argued} step is an ordinary proof, which no machine has verified. Each decimal
+is the rounding of a proved enclosure, and $\langle x \rangle$ stands for a certified number
+that rounds to $x$. Tables illustrate limits, and do not prove them."""
 
 SOURCES = {
     "P1": (

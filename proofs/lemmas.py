@@ -15,9 +15,10 @@ total variation.
 A nonempty set $\Pi$ of distributions is given. Write $I^*$ for the infimum of $I$ on $\Pi$, and
 $\hat\Pi$ for the points of the closure of $\Pi$ that attain it. These are the
 \emph{projections}; a unique one is $\hat p$. Let $P_n$ be the probability that the type lies in
-$\Pi$. Limits run along the $n$ with $P_n > 0$. \emph{MaxProb} is any type in $\Pi$ of greatest
-probability, and \emph{ExpOc} is the mean $\bar p$ of the type, given that it lies in $\Pi$. The
-quantity that decides most claims is
+$\Pi$. We assume that $\Pi$ contains a type. It then contains one at every multiple of that
+size, and limits run along the $n$ with $P_n > 0$. \emph{MaxProb} is any type in $\Pi$ of
+greatest probability, and \emph{ExpOc} is the mean $\bar p$ of the type, given that it lies in
+$\Pi$. The quantity that decides most claims is
 \[ \delta_n = \min \{ I(\nu) : \nu \in \Pi \text{ is a type of size } n \} - I^*. \]
 We use Pinsker's inequality, $I(p\,\|\,r) \ge 2\,d(p, r)^2$, and write $\ell_n = m \log(n+1)/n$."""
 

@@ -17,7 +17,9 @@ def evidence(claim: str, problem: em.Problem, sizes: list[int], verdict: str) ->
     """The table of `verify`, which must reach this verdict and keep its bounds."""
     found = em.verify(claim, problem, sizes)
     em.Derivation().confirm(f"{claim} {verdict}", found.verdict == verdict and found.bounds_hold)
-    return table(found.table().columns, found.table().rows, *found.table().notes)
+    shown = found.table()
+    notes = [note for note in shown.notes if note not in found.limit.notes]
+    return table(shown.columns, shown.rows, *notes)
 
 
 def table(columns: Iterable[Any], rows: Iterable[Iterable[Any]], *notes: Any) -> em.Table:

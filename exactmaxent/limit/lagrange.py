@@ -56,7 +56,8 @@ def conditions(count: int) -> Conditions:
     pull = sum(a * u for a, u in zip(multipliers, features, strict=True))
     summand = p * sympy.log(p / q) - mu * p - pull * p
     derivative = sympy.diff(summand, p)
-    (stationary,) = sympy.solve(derivative, p)
+    # Its own check would import most of sympy; the root is certified afterwards in any case.
+    (stationary,) = sympy.solve(derivative, p, simplify=False, check=False)
     return Conditions(p, q, mu, multipliers, features, summand, derivative, stationary)
 
 

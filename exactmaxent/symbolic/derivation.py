@@ -101,7 +101,7 @@ class Derivation(Result):
         The relation "~" says that a number rounds to a decimal in quotes. `given` has sympy
         relations that limit the symbols. If a link stays open, the step counts as argued.
         """
-        relations, show = links[1::2], Typesetter()
+        relations, show = links[1::2], Typesetter(halves_as_decimals=False)
         given = list(given) if isinstance(given, list | tuple) else [given]
         _require_text(because)
         if len(links) < 3 or len(links) % 2 == 0:

@@ -128,8 +128,9 @@ def column_name(name: str, letter: object = "i") -> Math:
 class Typesetter:
     """Holds the printed name of each symbol, so that no user's text reaches sympy."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, halves_as_decimals: bool = True) -> None:
         self._names: dict[Any, Math] = {}
+        self._halves_as_decimals = halves_as_decimals
 
     def symbol(self, text: str, latex: str, *, positive: bool = False, rank: int = 1) -> Any:
         """Symbols sort by rank, and then in the order in which they are made."""
@@ -140,7 +141,7 @@ class Typesetter:
 
     def __call__(self, expression: Any) -> Math:
         expression = sympy.sympify(expression, strict=True)
-        if expression.is_Rational:
+        if expression.is_Rational and (self._halves_as_decimals or not expression.q % 5):
             text = _rational_text(expression)
             return Math(text, number_latex(Exact(expression)) if "/" in text else text)
         for number in expression.atoms(sympy.Rational):  # 0.1257, not 1257/10000

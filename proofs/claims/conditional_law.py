@@ -8,9 +8,9 @@ from proofs.witnesses import EXAMPLE, IRRATIONAL_MEAN, evidence
 PROOF = r"""The projection is unique by Lemma D, and the rest is Lemmas B and C. A closed convex
 set with interior points is the closure of its interior: join any point to a ball inside it."""
 
-COUNTEREXAMPLE = r"""Let $q$ be uniform on $x = (0, 1, \sqrt 2)$, with mean 1. This set is a
-closed segment that does not contain $q$. By Section~\ref{moment_constraint}, its only type is
-$(0, 1, 0)$ at every $n$."""
+COUNTEREXAMPLE = r"""Let $q$ be uniform on $x = (0, 1, \sqrt 2)$, and let $\Pi$ be the
+distributions with mean 1. This set is a closed segment that does not contain $q$. By
+Section~\ref{moment_constraint}, its only type is $(0, 1, 0)$ at every $n$."""
 
 
 def proof() -> em.Derivation:
@@ -38,7 +38,8 @@ CLAIM = Claim(
     r"""Let $\Pi$ be closed and convex, and not contain $q$. Given that the type lies in $\Pi$,
 it lies in any fixed ball around $\hat p$ with a probability that tends to 1.""",
     r"""This holds exactly when $\delta_n \to 0$. It does for a convex set with interior points,
-and for a rational polytope. Whether $\Pi$ contains $q$ does not matter.""",
+relative to the simplex of the letters that can occur, and for a rational polytope. Whether
+$\Pi$ contains $q$ does not matter.""",
     proof,
     Figure(
         r"The segment of mean 1 for $x = (0, 1, \sqrt 2)$, at $n = 30$. Its only "

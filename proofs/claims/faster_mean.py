@@ -9,33 +9,40 @@ from proofs.witnesses import EXAMPLE, table
 
 TILT = r"""On $\Pi$, the ratio of the probabilities of a sample under $\hat p$ and under $q$ is
 constant, because $\hat p_i \propto q_i e^{\lambda x_i}$. So we may draw from $\hat p$. Let
-$S_n$ be the sum of the $n$ deviations $d_i$. ExpOc is the law of the first draw, so
-$\bar p_i = \hat p_i \Pr(S_{n-1} = -d_i)/\Pr(S_n = 0)$. Let $h$ be the greatest number of which
-all differences $d_i - d_j$ are whole multiples, and $\varphi$ the characteristic function of
-one deviation. For $s$ in $n d_1 + h\mathbf{Z}$,
+$S_n$ be the sum of the $n$ deviations $y_i$. ExpOc is the law of the first draw given
+$S_n = 0$, so $\bar p_i = \hat p_i \Pr(S_{n-1} = -y_i)/\Pr(S_n = 0)$. Let $h$ be the greatest
+number of which all differences $y_i - y_j$ are whole multiples, and $\varphi$ the
+characteristic function of one deviation. For $s$ in $n y_1 + h\mathbf{Z}$,
 \[ \Pr(S_n = s) = \frac{h}{2\pi} \int_{-\pi/h}^{\pi/h} \varphi(t)^n e^{-ist}\,dt, \]
 and $|\varphi| < 1$ on this interval except at 0. So Laplace's method applies. Put
 $t = u/\sqrt n$, and expand $n \log \varphi$ in the cumulants. Odd powers of $n^{-1/2}$ come
 with odd powers of $u$, and vanish. For fixed $s$, the result is
-$h (2\pi\sigma^2 n)^{-1/2} (1 + c(s)/n + O(n^{-2}))$."""
+$h (2\pi\sigma^2 n)^{-1/2} (1 + c(s)/n + O(n^{-2}))$. Here $c(s)$ is the Gaussian mean of the
+term of order $1/n$, which is the integral below; $\kappa_4$ is the fourth cumulant."""
 
-RATIO = r"""Both $0$ at size $n$ and $-d_i$ at size $n - 1$ lie on their lattices. Their ratio is
-$\sqrt{n/(n-1)}\,\bigl(1 + (c(-d_i) - c(0))/n + O(n^{-2})\bigr)$, which is the stated formula."""
+RATIO = r"""Both $0$ at size $n$ and $-y_i$ at size $n - 1$ lie on their lattices. So
+$\Pr(S_{n-1} = -y_i)/\Pr(S_n = 0)$ is
+$\sqrt{n/(n-1)}\,\bigl(1 + (c(-y_i) - c(0))/n + O(n^{-2})\bigr)$, which is the stated formula."""
 
 MODE = r"""By Lemmas B and C, MaxProb tends to $\hat p$, whose entries are positive. Near
 $\hat p$, Stirling's formula gives, uniformly for types in $\Pi$,
 \[ \log \pi(\nu) = C_n - n I(\nu\,\|\,\hat p) - \tfrac12 \sum_i \log \nu_i + O(1/n). \]
-The whole changes of counts that keep both constraints form a lattice that spans their plane. So
-$\Pi$ has a type within $O(1/n)$ of $\hat p$, and $n I(\nu\,\|\,\hat p) = O(1/n)$ there. Compare
-MaxProb, at distance $d$, with that type. Pinsker's inequality gives $2nd^2 \le K d + K/n$ for a
-constant $K$, so $nd$ is bounded."""
+The whole changes of counts that keep the total and the mean form a lattice that spans their
+plane. So whenever $\Pi$ has a type of size $n$, it has one within $O(1/n)$ of $\hat p$, and
+$n I(\nu\,\|\,\hat p) = O(1/n)$ there. Compare MaxProb, at distance $d$, with that type.
+Pinsker's inequality gives $2nd^2 \le K d + K/n$ for a constant $K$, so $nd$ is bounded."""
 
-COUNTEREXAMPLE = r"""Let $q = (1/4, 1/2, 1/4)$ and $x = (0, 1, 2)$, with mean 1, so that
-$\hat p = q$. When 4 divides $n$, MaxProb is exactly $q$, by the proof of Lemma A. A draw is the
-sum of two fair bits, and the constraint says that $n$ of the $2n$ bits are 1. The first two
-then differ with probability $\bar p_2 = n/(2n - 1)$, which is never $1/2$."""
+COUNTEREXAMPLE = r"""Let $q = (1/4, 1/2, 1/4)$ and $x = (0, 1, 2)$, and let $\Pi$ fix the mean
+at 1, so that $\hat p = q$. When 4 divides $n$, MaxProb is exactly $q$, by the proof of Lemma A.
+A draw is the sum of two fair bits, and the constraint says that $n$ of the $2n$ bits are 1. The
+first two then differ with probability $\bar p_2 = n/(2n - 1)$, which is never $1/2$."""
 
 SIZES = [10, 50, 100, 110, 500, 1000]
+
+
+def distances(problem: em.Problem) -> list[tuple[int, em.Ball, em.Ball]]:
+    rows = (em.verify(claim, problem, SIZES).rows for claim in ("maxprob", "expoc"))
+    return [(mode.n, mode.distance, mean.distance) for mode, mean in zip(*rows, strict=True)]
 
 
 def proof() -> em.Derivation:
@@ -44,8 +51,7 @@ def proof() -> em.Derivation:
     term = expand((-I * skew * u**3 / 6 - I * s * u) ** 2 / 2 + tail * u**4 / 24)
     density = sigma * exp(-(sigma**2) * u**2 / 2) / sqrt(2 * pi)
     constant = tail / (8 * sigma**4) - 5 * skew**2 / (24 * sigma**6)
-    rows = (em.verify(claim, EXAMPLE, SIZES).rows for claim in ("maxprob", "expoc"))
-    errors = [(mode.n, mode.distance, mean.distance) for mode, mean in zip(*rows, strict=True)]
+    errors, uniform = distances(EXAMPLE), distances(em.Problem(x=[1, 2, 3, 4], where=EXAMPLE.where))
     coin = em.Problem(q=[1, 2, 1], x=[0, 1, 2], where="E[x] == 1")
     first = em.expansion(EXAMPLE, 1, digits=8).frequencies[1]
     limit, mean = em.iprojection(EXAMPLE, digits=30).p, em.expoc(EXAMPLE, 10**6, digits=30)
@@ -57,7 +63,7 @@ def proof() -> em.Derivation:
             Integral(term * density, (u, -oo, oo)),
             "==",
             constant - s**2 / (2 * sigma**2) - skew * s / (2 * sigma**4),
-            because=markup("The coefficient $c(s)$ is"),
+            because="That integral is",
         )
         .argue(markup(RATIO))
         .argue(markup(MODE), title="Proof for MaxProb")
@@ -71,10 +77,12 @@ def proof() -> em.Derivation:
         )
         .confirm(
             markup(
-                r"In the paper's example with the non-uniform $q$, ExpOc is nearer to $\hat p$ at "
-                "the five sizes that it tabulates. MaxProb is nearer at $n = 110$."
+                r"In the paper's example, for both choices of $q$, ExpOc is nearer to $\hat p$ at "
+                "the five sizes that it tabulates. For the non-uniform $q$, which is shown below, "
+                "MaxProb is nearer at $n = 110$."
             ),
-            [n for n, mode, mean in errors if not mean < mode] == [110],
+            all(mean < mode for n, mode, mean in errors + uniform if n != 110)
+            and [n for n, mode, mean in errors if mode < mean] == [110],
             title="Evidence",
         )
         .state(table(["$n$", "distance of MaxProb", "distance of ExpOc"], errors))
@@ -93,9 +101,9 @@ CLAIM = Claim(
     "true of its table, but no general law",
     r"""In the paper's example, ExpOc approaches $\hat p$ faster than MaxProb does.""",
     r"""Take one mean equality with rational data, and the mean strictly inside the range of
-$x$. Then both errors are $O(1/n)$, and either can be the smaller. Let $d_i$ be $x_i$ less the
+$x$. Then both errors are $O(1/n)$, and either can be the smaller. Let $y_i$ be $x_i$ less the
 mean, with variance $\sigma^2$ and third cumulant $\kappa_3$ under $\hat p$. Then
-$\bar p_i = \hat p_i + \hat p_i (1 - d_i^2/\sigma^2 + \kappa_3 d_i/\sigma^4)/(2n) + O(n^{-2})$.""",
+$\bar p_i = \hat p_i + \hat p_i (1 - y_i^2/\sigma^2 + \kappa_3 y_i/\sigma^4)/(2n) + O(n^{-2})$.""",
     proof,
     Figure(
         "Both distances in the paper's example.",

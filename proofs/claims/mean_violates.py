@@ -46,10 +46,10 @@ def proof() -> em.Derivation:
 CLAIM = Claim(
     "P2, Section 2",
     "ExpOc violates the conditional law",
-    "true only with several projections",
+    "not if the law holds at one projection",
     """Selecting the mean type would, in general, violate the conditional law of large numbers.""",
-    r"""If the projection is unique and the law holds, then ExpOc tends to $\hat p$. That
-includes every convex set on which the law holds. With several projections ExpOc can stay away
-from all, but need not.""",
+    r"""By the law we mean statement 4 of Lemma B; where it fails, MaxProb fails too. If the
+projection is unique and the law holds, then ExpOc tends to $\hat p$. That includes every convex
+set on which the law holds. With several projections ExpOc can stay away from all, but need not.""",
     proof,
 )

@@ -9,7 +9,7 @@ from proofs.witnesses import table, vector
 
 MEAN = r"""Here $\hat p = q$, because $I(q) = 0$. Each count is binomial with mean $nq_i$, so
 $\bar p = q$. For MaxProb, move one draw from a letter with count $a \ge 1$ and probability $u$
-to a letter with count $b$ and probability $v$."""
+to a letter with count $b$ and probability $v$. That multiplies $\pi$ by the left side below."""
 
 MODE = r"""At MaxProb this ratio is at most 1. So $n_i q_j \le (n_j + 1) q_i$ for all $i \ne j$,
 which also holds when $n_i = 0$. Summing over $j \ne i$ gives $n_i \le (n + m - 1) q_i$. Summing
@@ -32,7 +32,7 @@ def proof() -> em.Derivation:
             v / u * gamma(a + 1) * gamma(b + 1) / (gamma(a) * gamma(b + 2)),
             "==",
             a * v / ((b + 1) * u),
-            because=markup(r"That multiplies $\pi$ by"),
+            because="It simplifies:",
         )
         .argue(markup(MODE))
         .confirm(

@@ -34,10 +34,11 @@ def proof() -> em.Derivation:
 CLAIM = Claim(
     "P2, Section 2",
     "Only MaxProb and entropy maximisation comply",
-    "true up to a vanishing difference",
+    "both comply, but so do others",
     """MaxProb and the maximisation of relative entropy are the only two methods that satisfy the
 conditional law of large numbers.""",
     r"""Let the projection be unique, and $\delta_n \to 0$. A selection tends to $\hat p$
-exactly when its distance from MaxProb tends to 0. Many different selections do.""",
+exactly when its distance from MaxProb tends to 0. Many different selections do, so the two
+methods are unique only up to a vanishing difference.""",
     proof,
 )

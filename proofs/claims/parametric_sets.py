@@ -43,9 +43,10 @@ CLAIM = Claim(
     "needs unstated hypotheses",
     r"""Let $\Pi$ be the union over $\theta$ of the sets on which estimating functions
 $u_j(x; \theta)$ have mean 0. The conditional law of large numbers then selects the projection
-on $\Pi$, and with it a value of $\theta$.""",
-    r"""Such a union need not be convex, so Theorem 4 does not apply. If $\delta_n \to 0$, the
-types concentrate on the set of projections. They single out one distribution if the projection
-is unique.""",
+on $\Pi$, and with it a value of $\theta$. The paper lets the sampling distribution carry
+$\theta$ too; we treat one fixed $q$.""",
+    r"""Such a union need not be convex, so Theorem 4 of P2 does not apply. If $\delta_n \to 0$,
+the types concentrate on the set of projections. They single out one distribution if the
+projection is unique, and one $\theta$ if only one fits that distribution.""",
     proof,
 )

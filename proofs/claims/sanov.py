@@ -11,7 +11,7 @@ PROOF = r"""An open set is its own interior, so $\delta_n \to 0$ by Lemma C, who
 gives $P_n > 0$ for all large $n$. Lemma B gives the limit. If $q$ has zeros, a finite $I^*$
 means that $\Pi$ meets the face of the letters that can occur, and it is open in that face."""
 
-CLOSED = r"""For uniform $q$ and $p_1^2 = 2p_2^2$, the only type is $(0, 0, 1)$. So
+CLOSED = r"""For uniform $q$ on three letters and $p_1^2 = 2p_2^2$, the only type is $(0, 0, 1)$. So
 $P_n = 3^{-n}$, and the rate is $\log 3$."""
 
 

@@ -9,8 +9,8 @@ from proofs.claim import Claim
 PROOF = r"""Scaling turns each term $(\log q_i - \log n_i)\,dn_i$ into
 $k (\log q_i - \log n_i - \log k)\,dn_i$. The parts in $\log k$ cancel, since $\sum_i dn_i = 0$."""
 
-EXACT = r"""Take $q = (1/2, 1/2)$, counts $(1, 2)$, $dn = (1, -1)$ and $k = 2$. In the digamma form,
-$dv(kn)$ is the first side below and $k\,dv(n)$ the last:"""
+EXACT = r"""Take $q = (1/2, 1/2)$, counts $(1, 2)$, $dn = (1, -1)$ and $k = 2$. In the digamma
+form, $dv(kn) = 2\psi(5) - 2\psi(3)$ and $k\,dv(n) = 2\psi(3) - 2\psi(2)$."""
 
 
 def proof() -> em.Derivation:
@@ -20,6 +20,7 @@ def proof() -> em.Derivation:
         em.Derivation()
         .argue(markup(PROOF), title="Proof")
         .step(log(k * n), "==", log(k) + log(n))
+        .argue(markup(EXACT), title="Counterexample")
         .step(
             2 * psi[5] - 2 * psi[3],
             "==",
@@ -28,8 +29,7 @@ def proof() -> em.Derivation:
             1,
             "==",
             2 * psi[3] - 2 * psi[2],
-            because=markup(EXACT),
-            title="Counterexample",
+            because="These differ:",
         )
     )
 
@@ -38,8 +38,9 @@ CLAIM = Claim(
     "P1, Lemma 1",
     "Scaling the counts",
     "true in the form that the paper uses",
-    r"""Let $dv(n)$ be the differential of $\log \pi$ along changes $dn_i$ that sum to 0.
-Scaling the counts and their changes by $k > 0$ gives $dv(kn) = k\,dv(n)$.""",
+    r"""Here $n$ is the vector of counts, all positive. Let $dv(n)$ be the differential of
+$\log \pi$ along changes $dn_i$ that sum to 0. Scaling the counts and their changes by $k > 0$
+gives $dv(kn) = k\,dv(n)$.""",
     r"""This holds for the limiting form $\sum_i (\log q_i - \log n_i)\,dn_i$, to which the
 paper applies it. It fails for the exact form $\sum_i (\log q_i - \psi(n_i + 1))\,dn_i$, which
 bears the same name there.""",

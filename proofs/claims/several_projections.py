@@ -8,7 +8,8 @@ from proofs.claim import Claim
 from proofs.witnesses import TWO_TAILS, UNEQUAL_PAIR, table
 
 PROOF = r"""The first sentence is Lemma B, and Section~\ref{differentiable_constraint} has sets
-on which it fails. For the second, let $q = (4/5, 1/5)$, and let $p_1$ be $1/2$ or 1."""
+on which $\delta_n$ does not tend to 0. For the second, let $q = (4/5, 1/5)$, and let $p_1$ be
+$1/2$ or 1."""
 
 UNEQUAL = r"""At odd $n$ only $p_1 = 1$ is a type. At even $n$, the probability of $p_1 = 1/2$
 is $\binom{n}{n/2} 2^{-n}$ times that of $p_1 = 1$. This factor is below 1, and tends to 0. So
@@ -56,10 +57,11 @@ def proof() -> em.Derivation:
 CLAIM = Claim(
     "P2, Section 2",
     "MaxProb converges to the set of projections",
-    "needs an unstated hypothesis",
+    "true one way, with one more hypothesis",
     r"""As $n$ grows, the set of MaxProb types converges to the set of projections.""",
     r"""The distance from MaxProb to the nearest projection tends to 0 exactly when
-$\delta_n \to 0$. Even then, a projection may never be approached, and the projections need not
-share the probability equally.""",
+$\delta_n \to 0$. Even then, a projection may never be approached, so the two sets need not
+converge in the Hausdorff sense. Nor need the projections share the probability equally, which
+the paper does not claim.""",
     proof,
 )

@@ -47,7 +47,7 @@ CLAIM = Claim(
     "true",
     """Selecting the type of greatest Tsallis entropy would, in general, violate the conditional
 law of large numbers.""",
-    r"""It holds as published. For uniform $q$ on $x = (1, 2, 3)$ with mean $5/2$, the selection
-of order 2 tends to $(1/12, 1/3, 7/12)$, which is not $\hat p$.""",
+    r"""It holds as published. For uniform $q$ on $x = (1, 2, 3)$ and the set of mean $5/2$, the
+selection of order 2 tends to $(1/12, 1/3, 7/12)$, which is not $\hat p$.""",
     proof,
 )
