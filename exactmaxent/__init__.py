@@ -29,7 +29,9 @@ from exactmaxent.problem.problem import Problem
 
 if TYPE_CHECKING:
     from exactmaxent.finite.concentration import concentration
+    from exactmaxent.limit.likelihood.questions import ldivergence, lprojection
     from exactmaxent.limit.questions import iprojection
+    from exactmaxent.problem.model import Model
     from exactmaxent.symbolic.derivation import Derivation
     from exactmaxent.symbolic.derive import derive
     from exactmaxent.symbolic.expansion import expansion
@@ -47,6 +49,7 @@ __all__ = [
     "Exact",
     "FalseStepError",
     "InputError",
+    "Model",
     "Problem",
     "Table",
     "TooExpensiveError",
@@ -58,6 +61,8 @@ __all__ = [
     "expansion",
     "expoc",
     "iprojection",
+    "ldivergence",
+    "lprojection",
     "markup",
     "maxprob",
     "plot_bars",
@@ -77,6 +82,9 @@ _LAZY = {
     "concentration": "exactmaxent.finite.concentration",
     "iprojection": "exactmaxent.limit.questions",
     "Derivation": "exactmaxent.symbolic.derivation",
+    "Model": "exactmaxent.problem.model",
+    "ldivergence": "exactmaxent.limit.likelihood.questions",
+    "lprojection": "exactmaxent.limit.likelihood.questions",
     "derive": "exactmaxent.symbolic.derive",
     "plot_bars": "exactmaxent.theorems.plots",
     "plot_convergence": "exactmaxent.theorems.plots",

@@ -1,4 +1,4 @@
-"""A point that may be an I-projection, and what is proved about it."""
+"""A point that may be a projection, and what is proved about it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from flint import arb, fmpq
 
+from exactmaxent.limit.objective import Objective
 from exactmaxent.numeric import real
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import precision
@@ -31,20 +32,23 @@ class Candidate:
     """
 
     cell: "Cell"
-    q: Sequence[fmpq]
+    objective: Objective
     locate: Callable[[int], Sequence[Enclosure]]
     rows: Sequence[Row] = ()
     curves: Sequence[Function] = ()
     is_alone: Callable[[Sequence[Enclosure]], bool] = lambda _: False
     regular: bool = False
     value: Number | None = None
+    dimension: int = 0  # of the set of minima that it stands for
 
     def __post_init__(self) -> None:
         self.locate = cache(self.locate)
         if (p := self.exact) is not None:
-            self.value = real.total(
-                x * real.log(x / q) for x, q in zip(p, self.q, strict=True) if x
-            )
+            self.value = real.total(map(self.objective.term, p, self.q))
+
+    @property
+    def q(self) -> Sequence[fmpq]:
+        return self.objective.weights
 
     @property
     def exact(self) -> list[fmpq] | None:
@@ -55,5 +59,4 @@ class Candidate:
         with precision(bits + 16):
             if self.value is not None:
                 return real.ball(self.value)
-            pairs = zip(self.locate(bits), self.q, strict=True)
-            return sum((x * (arb(x) / q).log() for x, q in pairs if not x == 0), arb(0))  # noqa: SIM201
+            return sum(map(self.objective.term, map(arb, self.locate(bits)), self.q), arb(0))

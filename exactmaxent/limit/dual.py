@@ -8,7 +8,6 @@ serve as floats that cannot overflow and that show their own rounding noise.
 
 from collections.abc import Sequence
 from operator import mul
-from typing import Any
 
 from flint import arb, arb_mat, ctx, fmpq
 
@@ -16,14 +15,10 @@ from exactmaxent.budget import Budget
 from exactmaxent.numeric import linear
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import log2_bound, precision
-from exactmaxent.numeric.real import ONE, Real, ball, sign
+from exactmaxent.numeric.real import ONE, ball, balls, sign
 
 _MANY_LETTERS = 800
 _CHEAP_BITS = 200  # below this, Python's overhead costs more than the arithmetic
-
-
-def _balls(row: Sequence[Any]) -> list[arb]:
-    return list(map(ball, row)) if Real in map(type, row) else list(map(arb, row))
 
 
 class Family:
@@ -32,7 +27,7 @@ class Family:
     def __init__(self, q: Sequence[fmpq], rows: Sequence[Row]) -> None:
         self.bits = ctx.prec
         self.q = list(map(arb, q))
-        self.rows = [_balls(row) for row in rows]
+        self.rows = [balls(row) for row in rows]
         self._matrix = arb_mat([[arb(1)] * len(q), *self.rows])
         self._transpose = self._matrix.transpose()
 

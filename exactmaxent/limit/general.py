@@ -1,4 +1,4 @@
-"""The I-projections on a union or a curved set, to a given number of digits."""
+"""The projections on a union or a curved set, to a given number of digits."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -14,7 +14,7 @@ from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.real import ONE, ZERO
 from exactmaxent.problem.calculus import derivative
 from exactmaxent.problem.problem import Problem
-from exactmaxent.problem.sets import Curved, Linear, constraints
+from exactmaxent.problem.sets import Curved, Linear, Region, constraints
 from exactmaxent.problem.terms import Function
 
 METHOD = "branch-and-bound"
@@ -23,7 +23,7 @@ METHOD = "branch-and-bound"
 def _regression(
     candidate: Candidate, tight: Sequence[Linear | Curved], bits: int
 ) -> list[arb] | None:
-    """The λ with log(p/q) = μ + Σ λ_j ∇g_j, if the gradients are independent and there is one."""
+    """The λ with ∇objective = μ + Σ λ_j ∇g_j, if the gradients are independent and there is one."""
     p = candidate.locate(bits)
     letters = [i for i, x in enumerate(p) if x > 0]
     with precision(bits):
@@ -32,7 +32,7 @@ def _regression(
             for c in tight
         )
         design = arb_mat([[1] * len(letters), *gradients])
-        logs = arb_mat([[(arb(p[i]) / candidate.q[i]).log()] for i in letters])
+        logs = arb_mat([[candidate.objective.slope(arb(p[i]), candidate.q[i])] for i in letters])
         found = (design * design.transpose()).solve(design * logs, nonstop=True)
         residuals = (design.transpose() * found - logs).entries()
         solved = all(r.is_finite() and r.contains(0) for r in residuals)
@@ -62,7 +62,11 @@ def multipliers_at(
 
 
 def describe(problem: Problem, found: Minimum, digits: int) -> Projection:
-    leaves = [c for c in constraints(problem.region().condition) if isinstance(c, Linear | Curved)]
+    return describe_set(problem.region(), found, digits)
+
+
+def describe_set(region: Region, found: Minimum, digits: int) -> Projection:
+    leaves = [c for c in constraints(region.condition) if isinstance(c, Linear | Curved)]
     written = [c for c in leaves if c.source is not None]
     names, nothing = tuple(str(c.source) for c in written), (None,) * len(written)
     notes = [CLOSURE] * any(c.relation in ("<", ">", "!=") for c in leaves)
@@ -73,7 +77,7 @@ def describe(problem: Problem, found: Minimum, digits: int) -> Projection:
                 return [real.ball(level)]
 
         (divergence,) = enclose(height, digits)
-        surface = f"They form a continuum: every p with I(p, q) = {divergence:.10g}."
+        surface = f"The projections form a continuum: every p with I(p, q) = {divergence:.10g}."
         return Projection((), nothing, divergence, names, METHOD, (surface, *notes))
     firsts = [next((c for c in point if c.exact), point[0]) for point in found.points]
     firsts.sort(key=lambda c: [round(float(x), 14) for x in c.locate(ROUGH_BITS)])

@@ -1,4 +1,4 @@
-"""Every I-projection on a set of any kind, with what is proved about them."""
+"""Every projection on a set of any kind, with what is proved about them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,14 +12,17 @@ from exactmaxent.limit.candidate import ROUGH_BITS, Candidate, Enclosure
 from exactmaxent.limit.curved.cells import Cell, cells
 from exactmaxent.limit.curved.search import CellSearch, pinned_value
 from exactmaxent.limit.face import homogeneous
+from exactmaxent.limit.likelihood.polytope import LikelihoodProjection
+from exactmaxent.limit.objective import Likelihood, Objective
 from exactmaxent.limit.polytope import PolytopeProjection
 from exactmaxent.numeric import linear, real
 from exactmaxent.numeric.precision import plus_minus, precision
-from exactmaxent.numeric.real import ZERO, Number
+from exactmaxent.numeric.real import ONE, ZERO, Number
 from exactmaxent.problem import values
 from exactmaxent.problem.calculus import derivative
+from exactmaxent.problem.model import impossible_data
 from exactmaxent.problem.problem import Problem
-from exactmaxent.problem.sets import SIGNS, Curved
+from exactmaxent.problem.sets import SIGNS, Curved, Region
 from exactmaxent.problem.terms import Affine, Function
 
 _TIE_BITS = (ROUGH_BITS, 1024, 4096)
@@ -50,11 +53,30 @@ def on_polytope(cell: Cell, q: Sequence[fmpq], budget: Budget) -> Candidate:
         p = dict(zip(cell.face.letters, solution.p, strict=True))
         return [p.get(i, ZERO) for i in range(len(q))]
 
-    candidate = Candidate(cell, q, locate, regular=True)
+    candidate = Candidate(cell, Objective(q), locate, regular=True)
     solution = solver.solve(ROUGH_BITS)
     if solution is not None and not solution.doubtful:  # it is the projection on its active rows
         candidate.rows = [rows[j] for j in solver.active()]
         candidate.is_alone = lambda _: True
+    return candidate
+
+
+def _most_likely(cell: Cell, objective: Objective, budget: Budget) -> Candidate:
+    """The L-projection on a cell's linear constraints alone."""
+    size = len(objective.weights)
+    rows, _ = homogeneous(cell.linear, size)
+    solver = LikelihoodProjection(objective.weights, rows, cell.face, budget)
+
+    def locate(bits: int) -> list[Enclosure]:
+        p = dict(zip(cell.face.letters, solver.solve(bits).p, strict=True))
+        return [p.get(i, ZERO) for i in range(size)]
+
+    rough = solver.solve(ROUGH_BITS)
+    absent = [k for k, x in zip(cell.face.letters, rough.p, strict=True) if x == 0]
+    tight = [rows[j] for j in rough.tight]
+    tight += [[ONE if i == k else ZERO for i in range(size)] for k in absent]
+    candidate = Candidate(cell, objective, locate, tight, regular=True, dimension=rough.dimension)
+    candidate.is_alone = lambda _: not (rough.dimension or rough.doubtful)
     return candidate
 
 
@@ -137,21 +159,32 @@ def _lowest(candidates: list[Candidate]) -> tuple[list[list[Candidate]], bool]:
 
 
 def minimum(problem: Problem, budget: Budget) -> Minimum:
+    return lowest_points(problem.region(), problem.law.support, Objective(problem.law.q), budget)
+
+
+def lowest_points(
+    region: Region, support: Sequence[int], objective: Objective, budget: Budget
+) -> Minimum:
     with precision(ROUGH_BITS):
-        return _minimum(problem, budget)
+        return _minimum(list(cells(region, support, budget)), objective, budget)
 
 
-def _minimum(problem: Problem, budget: Budget) -> Minimum:
-    q = problem.law.q
-    found = list(cells(problem.region(), problem.law.support, budget))
-    if (level := _level_set(found, q)) is not None:
+def _minimum(found: list[Cell], objective: Objective, budget: Budget) -> Minimum:
+    q, allowed = objective.weights, "on the letters that q allows"
+    if isinstance(objective, Likelihood):
+        possible = [cell for cell in found if sum(q[i] for i in cell.face.letters) == 1]
+        if found and not possible:
+            raise impossible_data()
+        relaxed = [_most_likely(cell, objective, budget) for cell in possible]
+        allowed = "that gives the data a positive probability"
+    elif (level := _level_set(found, q)) is not None:
         return Minimum(found, [], level=level)
-    relaxed = sorted(
-        (on_polytope(cell, q, budget) for cell in found), key=lambda c: c.divergence().mid()
-    )
+    else:
+        relaxed = [on_polytope(cell, q, budget) for cell in found]
+    relaxed.sort(key=lambda c: c.divergence().mid())
     candidates: list[Candidate] = []
     fallbacks: list[Candidate] = []
-    ceiling, complete = arb.pos_inf(), True
+    ceiling, complete, doubtful = arb.pos_inf(), True, False
     for start in relaxed:
         if start.divergence() > ceiling:
             continue
@@ -161,21 +194,21 @@ def _minimum(problem: Problem, budget: Budget) -> Minimum:
             for c, side in zip(start.cell.curved, sides, strict=True)
         ):
             defined = all(_nearby(c.function, start).is_finite() for c in start.cell.curved)
+            doubtful |= bool(start.dimension and 0 in sides)
             start.regular = defined and (0 not in sides or _is_regular(start, sides))
             candidates.append(start)
             ceiling = min(ceiling, start.divergence().upper())
             continue
         with precision(ROUGH_BITS):
             centre = list(map(arb, start.locate(ROUGH_BITS)))
-        search = CellSearch(start.cell, q, centre, ceiling, budget)
+        search = CellSearch(start.cell, objective, centre, ceiling, budget)
         candidates += search.candidates
         fallbacks += filter(None, [search.fallback])
         ceiling, complete = search.ceiling, complete and search.complete
     candidates = [c for c in candidates if not c.divergence() > ceiling] or fallbacks
     if not candidates and complete:
         raise EmptySetError(
-            "The set is empty: no distribution on the letters that "
-            "q allows meets the constraints. Loosen one."
+            f"The set is empty: no distribution {allowed} meets the constraints. Loosen one."
         )
     if not candidates:
         raise TooExpensiveError(
@@ -186,6 +219,8 @@ def _minimum(problem: Problem, budget: Budget) -> Minimum:
     doubt = None
     if not complete:
         doubt = "This point is the best that was found; it is not proved to be the global minimum."
+    elif doubtful:
+        doubt = "These points are projections, but there may be others with the same divergence."
     elif not decided:
         doubt = (
             "These points agree in divergence to 1000 digits, but are not proved tied or distinct."

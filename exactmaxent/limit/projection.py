@@ -9,11 +9,12 @@ from flint import arb, fmpq
 from exactmaxent.budget import Budget, Cost, multiplication_seconds
 from exactmaxent.errors import EmptySetError, InputError, clip
 from exactmaxent.limit.candidate import Enclosure
-from exactmaxent.limit.face import find_face, homogeneous
+from exactmaxent.limit.face import Face, find_face, homogeneous
 from exactmaxent.limit.infeasibility import infeasibility
 from exactmaxent.limit.polytope import PolytopeProjection
 from exactmaxent.limit.results import CLOSURE, Projection
 from exactmaxent.numeric.ball import Ball, enclose
+from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import bits_for, plus_minus
 from exactmaxent.numeric.real import ZERO
 from exactmaxent.problem.problem import Problem
@@ -31,17 +32,13 @@ def linear_constraints(problem: Problem, question: str) -> tuple[Linear, ...]:
     return constraints
 
 
-def prepare(problem: Problem, constraints: Sequence[Linear], budget: Budget) -> PolytopeProjection:
-    """Set up the projection on the closure of a polytope. Raises EmptySetError with the reason."""
-    size, count = problem.size, len(constraints)
-    budget.require(
-        Cost(2e-6 * size * count * (count + 2), 200.0 * size * count),
-        f"A projection under {count} constraints on {size} letters",
-    )
-    rows, signed = homogeneous(constraints, size)
-    face = find_face(rows, signed, problem.law.support)
+def nonempty_face(
+    constraints: Sequence[Linear], rows: Sequence[Row], support: Sequence[int], size: int
+) -> Face:
+    """Raises EmptySetError with the reason."""
+    face = find_face(rows, [c.relation != "==" for c in constraints], support)
     if not face.letters:
-        error = infeasibility(constraints, size, problem.law.support)
+        error = infeasibility(constraints, size, support)
         assert error is not None
         raise error
     for j, constraint in enumerate(constraints):
@@ -50,6 +47,18 @@ def prepare(problem: Problem, constraints: Sequence[Linear], budget: Budget) -> 
                 f"The set is empty. {clip(constraint.source or 'A strict inequality')} can hold "
                 "only with equality. Use <= or >= instead."
             )
+    return face
+
+
+def prepare(problem: Problem, constraints: Sequence[Linear], budget: Budget) -> PolytopeProjection:
+    """Set up the projection on the closure of a polytope."""
+    size, count = problem.size, len(constraints)
+    budget.require(
+        Cost(2e-6 * size * count * (count + 2), 200.0 * size * count),
+        f"A projection under {count} constraints on {size} letters",
+    )
+    rows, _ = homogeneous(constraints, size)
+    face = nonempty_face(constraints, rows, problem.law.support, size)
     return PolytopeProjection(problem.law.q, rows, face, budget)
 
 
@@ -61,7 +70,10 @@ def data_bits(solver: PolytopeProjection) -> int:
     )
 
 
-def _negated(value: Enclosure) -> Enclosure:
+def oriented(value: Enclosure, constraint: Linear) -> Enclosure:
+    """The multiplier of a row, as that of the constraint in the way it was written."""
+    if "<" not in constraint.relation:
+        return value
     return value.neg(exact=True) if isinstance(value, arb) else -value
 
 
@@ -86,7 +98,7 @@ def project(
         if solution is None:
             return [arb.nan()]
         multipliers = {
-            j: _negated(value) if constraints[j].relation in ("<", "<=") else value
+            j: oriented(value, constraints[j])
             for j in written
             if (value := solution.multipliers[j]) is not None
         }

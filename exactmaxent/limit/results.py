@@ -11,6 +11,7 @@ from exactmaxent.errors import InputError, clip
 from exactmaxent.numeric.ball import Ball
 
 CLOSURE = "The set is not closed; this is the projection on its closure."
+_I_DIVERGENCE = Math("I(p||q)", r"$I(\hat p\,\|\,q)$")
 
 
 def _table(
@@ -20,6 +21,7 @@ def _table(
     divergence: Cell,
     constraints: Sequence[str],
     notes: Sequence[str],
+    name: Math = _I_DIVERGENCE,
 ) -> Table:
     several = len(points) > 1
     rows: list[tuple[Cell, ...]] = (
@@ -35,7 +37,7 @@ def _table(
             ),
             *notes,
         ]
-    rows.append((Math("I(p||q)", r"$I(\hat p\,\|\,q)$"), *[divergence] * max(len(points), 1)))
+    rows.append((name, *[divergence] * max(len(points), 1)))
     heads = [f"projection {k}" for k in range(1, len(points) + 1)] if several else ["value"]
     return Table(title, ("quantity", *heads), tuple(rows), tuple(notes))
 
@@ -58,7 +60,7 @@ class Projection(Result):
     @property
     def points(self) -> tuple[tuple[Ball, ...], ...]:
         if not self._points:
-            raise InputError(f"The projections cannot be listed. {self.notes[0]}")
+            raise InputError(f"{self.notes[0]} They cannot be listed.")
         return self._points
 
     @property
@@ -81,6 +83,53 @@ class Projection(Result):
 
     def data(self) -> dict[str, Any]:
         return {**super().data(), "proved": self.proved}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LProjection(Projection):
+    """The L-projections. If `dimension` is positive they form a continuum: all the distributions of
+    the set that agree with one of `members` at the `observed` letters."""
+
+    dimension: int = 0
+    observed: tuple[int, ...] = ()
+
+    @property
+    def members(self) -> tuple[tuple[Ball, ...], ...]:
+        """One projection for each choice of the observed entries."""
+        return self._points
+
+    @property
+    def continuum(self) -> str:
+        choices = (
+            ", ".join(f"p{i + 1} = {p[i].exact or format(p[i], '.10g')}" for i in self.observed)
+            for p in self._points
+        )
+        return (
+            f"The projections form a continuum of dimension {self.dimension}: "
+            f"every p in the set with {clip(', or with '.join(choices), 400)}."
+        )
+
+    @property
+    def points(self) -> tuple[tuple[Ball, ...], ...]:
+        if self.dimension:
+            raise InputError(f"{self.continuum} Use .members to get one.")
+        return self._points
+
+    def table(self) -> Table:
+        title = f"{'L-projection' if self.proved else 'Unproved L-projection'} ({self.method})"
+        spread = [f"Not all projections are shown. {self.continuum}"] if self.dimension else []
+        return _table(
+            title,
+            self._points,
+            self.multipliers,
+            self.divergence,
+            self.constraints,
+            [*spread, *self.notes],
+            Math("L(p||r)", r"$L(\hat p\,\|\,r)$"),
+        )
+
+    def data(self) -> dict[str, Any]:
+        return {**super().data(), "dimension": self.dimension}
 
 
 @dataclass(frozen=True, repr=False, eq=False)

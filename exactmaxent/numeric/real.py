@@ -7,7 +7,7 @@ normal form vanishes. If neither happens, the comparison is refused.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from flint import arb, ctx, fmpq
@@ -91,6 +91,10 @@ def _lift(value: Number | int) -> Number:
 
 def ball(value: Number | int) -> arb:
     return value.ball() if isinstance(value, Real) else arb(value)
+
+
+def balls(row: Sequence[Any]) -> list[arb]:
+    return list(map(ball, row)) if Real in map(type, row) else list(map(arb, row))
 
 
 def describe(value: Number) -> str:

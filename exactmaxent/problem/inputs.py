@@ -104,41 +104,46 @@ def _rounding(value: object) -> fmpq:
     return fmpq(1, 2 ** {2: 10, 4: 23}.get(size, 52))
 
 
-def law(q: object) -> Multinomial:
-    given = entries(q, "q")
+def law(q: object, name: str = "q") -> Multinomial:
+    given = entries(q, name)
     values = []
     for i, entry in enumerate(given, 1):
-        value, _ = exact_number(entry, f"Entry {i} of q")
+        value, _ = exact_number(entry, f"Entry {i} of {name}")
         if not isinstance(value, fmpq):
             raise InputError(
-                f"Entry {i} of q is irrational, but exact probabilities need a rational q. "
+                f"Entry {i} of {name} is irrational, but exact results need a rational {name}. "
                 "Give it as a decimal or a fraction."
             )
         if value < 0:
             raise InputError(
-                f"Entry {i} of q is {readable(value)}, but a probability cannot be negative. "
+                f"Entry {i} of {name} is {readable(value)}, but a probability cannot be negative. "
                 "Use 0 for a letter that never occurs."
             )
         values.append(value)
     if not any(values):
-        raise InputError("Every entry of q is 0. Give at least one letter a positive probability.")
+        raise InputError(
+            f"Every entry of {name} is 0. Give at least one letter a positive probability."
+        )
     total = fmpq(0)
     for value in values:
         total += value
         if total.height_bits() * len(values) > MAX_WEIGHT_BITS:
-            raise InputError("The entries of q have too long a common denominator. Round them.")
+            raise InputError(
+                f"The entries of {name} have too long a common denominator. Round them."
+            )
     slack = rounding_allowance(given, len(given))
     if any(value.q != 1 for value in values) and abs(total - 1) > slack:
         raise InputError(
-            f"q sums to {readable(total)}, not 1. To normalise it, divide each entry by that sum, "
-            f"or give whole numbers, which are read as ratios{_as_ratios(values)}."
+            f"{name if name in ('q', 'r') else name.capitalize()} sums to {readable(total)}, "
+            "not 1. To normalise it, divide each entry by that sum, "
+            f"or give whole numbers, which are read as ratios{_as_ratios(values, name)}."
         )
     return Multinomial(tuple(whole_multiple(values)))
 
 
-def _as_ratios(values: list[fmpq]) -> str:
+def _as_ratios(values: list[fmpq], name: str) -> str:
     ratios = whole_multiple(values)
-    return f": q = {ratios}" if len(ratios) <= 12 and max(ratios) < 10**9 else ""
+    return f": {name} = {ratios}" if len(ratios) <= 12 and max(ratios) < 10**9 else ""
 
 
 def named_columns(x: Any) -> dict[str, Any]:

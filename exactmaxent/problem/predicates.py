@@ -1,4 +1,4 @@
-"""Calling a user's predicate on exact frequencies."""
+"""Testing one distribution: against a user's predicate, or against any condition."""
 
 from collections.abc import Callable, Sequence
 from math import isfinite
@@ -8,6 +8,8 @@ from flint import fmpq
 
 from exactmaxent.errors import Error, InputError
 from exactmaxent.numeric.rational import Exact
+from exactmaxent.problem import sets, values
+from exactmaxent.problem.sets import Condition
 
 _OPERATIONS = "add radd sub rsub mul rmul truediv rtruediv pow neg abs eq lt le gt ge"
 
@@ -53,3 +55,14 @@ def accepts(predicate: Callable[..., Any], counts: Sequence[int]) -> bool:
             f"The predicate in where failed at the counts {counts}: {error!r}. It gets one tuple "
             "of exact frequencies, which may hold zeros, and must return True or False."
         ) from error
+
+
+def contains(condition: Condition, weights: Sequence[int]) -> bool:
+    """Whether the distribution in proportion to whole weights satisfies the condition."""
+    if isinstance(condition, sets.All | sets.Any):
+        quantifier = all if isinstance(condition, sets.All) else any
+        return quantifier(contains(part, weights) for part in condition.parts)
+    if isinstance(condition, sets.Opaque):
+        return accepts(condition.predicate, weights)
+    value = condition.function.exact_at(weights, sum(weights))
+    return values.side(value) in sets.SIGNS[condition.relation]

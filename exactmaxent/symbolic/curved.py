@@ -13,68 +13,68 @@ from flint import arb
 from exactmaxent.budget import Budget
 from exactmaxent.display.cells import Math, prose
 from exactmaxent.limit.general import describe, multipliers_at
-from exactmaxent.limit.minimum import Minimum, minimum
+from exactmaxent.limit.minimum import Minimum, lowest_points
 from exactmaxent.limit.results import Projection
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.precision import bits_for, precision
-from exactmaxent.problem.problem import Problem
 from exactmaxent.problem.sets import Curved, Linear, constraints
 from exactmaxent.problem.syntax import Node
-from exactmaxent.symbolic.checks import enclosure, require
+from exactmaxent.symbolic.checks import enclosure, require, require_identity
 from exactmaxent.symbolic.derivation import Part, Step
+from exactmaxent.symbolic.digamma import GRADIENTS
 from exactmaxent.symbolic.formulas import displayed, from_term
-from exactmaxent.symbolic.setting import DIVERGENCE, Alphabet, listed
-from exactmaxent.symbolic.typeset import Display, approximation, broken
+from exactmaxent.symbolic.setting import Alphabet, listed
+from exactmaxent.symbolic.typeset import Display, approximation, broken, join
 
 _EXPLICIT = 6  # letters up to which each condition is written out
 _PROJECTIONS = 6  # that are derived one by one
 _TERM_WIDTH = 90
 
 
-def _statement(s: Alphabet) -> Step:
+def statement(s: Alphabet) -> Step:
     formulas = [node for node in s.problem.formulas if isinstance(node, Node)]
     names = {name for node in formulas for name in node.names()}
     s.tabulated |= {s.columns[k]: list(v) for k, v in s.problem.columns.items() if k in names}
     means = any("E[" in str(node) or "Var[" in str(node) for node in formulas)
     lines = tuple(line for node in formulas for line in displayed(node).lines)
-    note = r"where $\mathrm{E}_p$ and $\mathrm{Var}_p$ weigh letter $i$ by $p_i$, " * means
-    return Step(
-        "The problem",
-        (*s.objective(), Display(lines), prose(f"{note}with these data:"), s.data()),
+    note = Math(
+        "where E and Var weigh letter i by p_i, ",
+        r"where $\mathrm{E}_p$ and $\mathrm{Var}_p$ weigh letter $i$ by $p_i$, ",
     )
+    head = (*s.objective(), Display(lines)) if lines else s.objective()[:-1]
+    return Step("The problem", (*head, join(*[note] * means, "with these data:"), s.data()))
 
 
-def _general_conditions() -> Step:
+def _general_conditions(s: Alphabet) -> Step:
     p, q, mu, a = sympy.symbols("p q mu a", positive=True)
     g = sympy.Function("g")(p)
-    slope = sympy.diff(p * sympy.log(p / q) - mu * p - a * g, p)
-    require(slope.subs(sympy.log(p / q), mu - 1 + a * g.diff(p)).expand() == 0, "Stationarity")
+    term, left = (
+        (-q * sympy.log(p), -q / p)
+        if s.is_likelihood
+        else (p * sympy.log(p / q), sympy.log(p / q) + 1)
+    )
+    slope = sympy.diff(term - mu * p - a * g, p)
+    require_identity(slope, left - mu - a * g.diff(p), "Stationarity")
     return Step(
         "The Lagrange conditions",
         (
             prose(
                 "Write $g_j(p)$ for the left side less the right side of each constraint that "
-                "binds at a minimum. If their gradients and that of $\\sum_i p_i$ are independent "
-                "there, some multipliers make the Lagrangian stationary in each $p_i > 0$:"
+                "binds at a minimum. Take their gradients, and that of $\\sum_i p_i$, in the $p_i$ "
+                "that are positive there. If these are independent, some multipliers make the "
+                "Lagrangian stationary in each such $p_i$:"
             ),
-            Display(
-                (
-                    Math(
-                        "log(p_i/q_i) + 1 = mu + sum_j lambda_j dg_j/dp_i.",
-                        r"\log \frac{p_i}{q_i} + 1 &= "
-                        r"\mu + \sum_j \lambda_j \frac{\partial g_j}{\partial p_i}.",
-                    ),
-                )
-            ),
+            Display((join(s.slope("i"), " &= ", s.show(s.mu), *GRADIENTS, "."),)),
             prose("They are necessary, but on a set that is not convex they are not sufficient."),
         ),
         "sympy differentiated the Lagrangian",
     )
 
 
-def _holds(q: Sequence[Any], point: Sequence[Ball], pulls: dict[int, Any], at: Any) -> bool:
+def _holds(s: Alphabet, point: Sequence[Ball], pulls: dict[int, Any], at: Any) -> bool:
     """Whether one μ serves every letter."""
-    levels = [(point[i].arb() / q[i]).log() - enclosure(pull, at) for i, pull in pulls.items()]
+    slope, w = s.function.slope, s.function.weights
+    levels = [slope(point[i].arb(), w[i]) - enclosure(pull, at) for i, pull in pulls.items()]
     return all(level.is_finite() and level.overlaps(levels[0]) for level in levels)
 
 
@@ -109,7 +109,7 @@ def _at_projection(
         at: dict[Any, arb] = {p[i]: point[i].arb() for i in letters}
         at |= {a: value.arb() for a, value in zip(lambdas, found, strict=True)}
         require(all(enclosure(g, at).contains(0) for g in gaps), title)
-        require(_holds(s.problem.law.q, point, pulls, at), title)
+        require(_holds(s, point, pulls, at), title)
     parts.append(prose("These constraints bind:" if gaps else "No constraint has a multiplier."))
     for k, g, constraint in zip(index, gaps, binding, strict=True):
         terms = show.terms(g)
@@ -126,13 +126,7 @@ def _at_projection(
         and len(letters) <= _EXPLICIT
         and all(len(t.text) <= _TERM_WIDTH for side in sides.values() for t in side)
     ):
-        heads = {
-            i: Math(
-                f"log(p{i + 1}/q{i + 1}) + 1 = ",
-                rf"\log \frac{{p_{{{i + 1}}}}}{{q_{{{i + 1}}}}} + 1 &= ",
-            )
-            for i in letters
-        }
+        heads = {i: join(s.slope(i + 1), " &= ") for i in letters}
         lines = (line for i in letters for line in broken(heads[i], sides[i]).lines)
         parts += [prose("The conditions are"), Display(tuple(lines))]
     parts.append(prose("Each value below is the rounding of a proved enclosure."))
@@ -147,16 +141,20 @@ def _at_projection(
     )
 
 
-def _globally(whole: Projection, found: Minimum) -> Step:
+def _globally(s: Alphabet, whole: Projection, found: Minimum) -> Step:
     count = len(found.points)
     subject = (
         "this point is the only one" if count == 1 else f"these {count} points are the only ones"
     )
     parts: list[Part] = [
         prose("The least divergence is" if whole.proved else "The least divergence found is"),
-        Display((approximation(DIVERGENCE, whole.divergence),)),
+        Display((approximation(s.least, whole.divergence),)),
     ]
-    if whole.proved and count:
+    if any(candidate.dimension for point in found.points for candidate in point):
+        parts.append(
+            prose("It is attained wherever $p$ agrees with a point above at each $r_i > 0$.")
+        )
+    elif whole.proved and count:
         parts.append(
             prose(
                 f"In the set, {subject} with that value. The proof is by computer: it splits the "
@@ -167,13 +165,14 @@ def _globally(whole: Projection, found: Minimum) -> Step:
     return Step("The global minimum", (*parts, *whole.notes), check, argued=not whole.proved)
 
 
-def curved_steps(problem: Problem, digits: int, budget: Budget) -> Iterator[Step]:
-    found, s = minimum(problem, budget), Alphabet(problem, digits)
+def curved_steps(s: Alphabet, budget: Budget) -> Iterator[Step]:
+    problem, digits = s.problem, s.digits
+    found = lowest_points(problem.region(), problem.law.support, s.function, budget)
     whole = describe(problem, found, digits)
     leaves = [c for c in constraints(problem.region().condition) if isinstance(c, Linear | Curved)]
-    yield _statement(s)
+    yield statement(s)
     if found.points:
-        yield _general_conditions()
+        yield _general_conditions(s)
     for k, candidates in enumerate(found.points[:_PROJECTIONS], 1):
         point = describe(problem, found._replace(points=[candidates]), digits).p
         values = dict(zip(leaves, multipliers_at(candidates, leaves, digits), strict=True))
@@ -182,4 +181,4 @@ def curved_steps(problem: Problem, digits: int, budget: Budget) -> Iterator[Step
         yield _at_projection(s, title, point, values)
     if len(found.points) > _PROJECTIONS:
         yield Step("All projections", (whole.table(),))
-    yield _globally(whole, found)
+    yield _globally(s, whole, found)

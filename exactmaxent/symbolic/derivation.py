@@ -13,7 +13,7 @@ from exactmaxent.display.result import Result
 from exactmaxent.display.table import Table, latex_document
 from exactmaxent.errors import FalseStepError, InputError, clip, unknown
 from exactmaxent.problem.sets import SIGNS
-from exactmaxent.symbolic.relations import ROUNDS_TO, decide, operand, rounds_to
+from exactmaxent.symbolic.relations import ROUNDS_TO, as_typed, decide, operand, rounds_to
 from exactmaxent.symbolic.typeset import RELATIONS, Display, Typesetter, chain, inline, join
 
 ARGUED = "Argued in prose, not checked"
@@ -101,7 +101,7 @@ class Derivation(Result):
         The relation "~" says that a number rounds to a decimal in quotes. `given` has sympy
         relations that limit the symbols. If a link stays open, the step counts as argued.
         """
-        relations, show = links[1::2], Typesetter(halves_as_decimals=False)
+        relations, show = links[1::2], Typesetter(decimals=False)
         given = list(given) if isinstance(given, list | tuple) else [given]
         _require_text(because)
         if len(links) < 3 or len(links) % 2 == 0:
@@ -113,13 +113,18 @@ class Derivation(Result):
                 raise unknown("relation", relation, [*SIGNS, ROUNDS_TO])
         if ROUNDS_TO in relations[:-1]:
             raise InputError("'~' stands inside a chain, where it has no meaning. Put it last.")
-        sides = list(map(operand, links[::2]))
+        sides, given = list(map(operand, links[::2])), list(map(as_typed, given))
+        symbols = sympy.Tuple(*given, *(x for x in sides if isinstance(x, sympy.Expr))).free_symbols
+        if len({str(symbol) for symbol in symbols}) < len(symbols):
+            raise InputError("Two symbols have one name but different assumptions. Make just one.")
         shown, methods = [show.terms(sides[0])], []
         for left, relation, right, typed in zip(
             sides, relations, sides[1:], links[2::2], strict=False
         ):
             rounding = relation == ROUNDS_TO
-            found = rounds_to(left, typed) if rounding else decide(left, relation, right, given)
+            found = (
+                rounds_to(left, typed, given) if rounding else decide(left, relation, right, given)
+            )
             shown.append([show.decimal(typed)] if rounding else show.terms(right))
             if found.holds is False:
                 claim = f" {relation} ".join(clip(join(*side).text) for side in shown[-2:])

@@ -1,24 +1,28 @@
 """`derive`: the derivation of the I-projection for one problem, with checked steps."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from exactmaxent.budget import Budget, Cost
 from exactmaxent.errors import InputError, unknown
 from exactmaxent.numeric.ball import check_digits
 from exactmaxent.problem.inputs import entries
+from exactmaxent.problem.model import Model, frequencies
 from exactmaxent.problem.problem import Problem, require_problem
 from exactmaxent.symbolic.curved import curved_steps
 from exactmaxent.symbolic.derivation import Derivation
 from exactmaxent.symbolic.digamma import GRADIENTS, digamma_steps
 from exactmaxent.symbolic.linear import linear_steps
-from exactmaxent.symbolic.setting import Setting
+from exactmaxent.symbolic.setting import Alphabet, Setting
 
 SYMBOLIC = ("q", "x", "mean")
 
 
 def derive(
-    problem: Problem,
+    problem: Problem | Model,
+    counts: Any = None,
     *,
+    sample: Any = None,
     symbolic: str | Sequence[str] = (),
     maxprob: bool = False,
     digits: int | None = None,
@@ -27,8 +31,19 @@ def derive(
     """The Lagrange derivation of the I-projection, on any set that `iprojection` solves.
 
     `symbolic` names the data that become symbols: any of q, x and mean. With `maxprob`, it starts
-    from the conditions for the most probable counts, and takes their limit.
+    from the conditions for the most probable counts, and takes their limit. For a model and data,
+    it derives the L-projection.
     """
+    if isinstance(problem, Model):
+        from exactmaxent.symbolic.likelihood import likelihood_steps
+
+        if symbolic or maxprob:
+            raise InputError("symbolic and maxprob apply to a Problem. Leave them out for a model.")
+        r = frequencies(problem, counts, sample)
+        found = likelihood_steps(problem, r, check_digits(digits), budget)
+        return Derivation("The L-projection", tuple(found), shows_checks=False)
+    if counts is not None or sample is not None:
+        raise InputError("A Problem has no data. Leave them out, or give a Model.")
     constraints, digits = require_problem(problem).region().polytope, check_digits(digits)
     names = entries(symbolic, "symbolic") if symbolic else []
     for name in names:
@@ -49,7 +64,7 @@ def derive(
     elif names:
         raise InputError("Symbolic data need linear equalities. Leave out symbolic for this set.")
     else:
-        steps, pulls = list(curved_steps(problem, digits, clock)), GRADIENTS
+        steps, pulls = list(curved_steps(Alphabet(problem, digits), clock)), GRADIENTS
     title = "The I-projection by Lagrange multipliers"
     if maxprob:
         steps[1:1], title = digamma_steps(pulls), "From MaxProb to the I-projection"

@@ -52,7 +52,9 @@ def _grouped(latex: str) -> str:
     return "{" + latex.replace(_JOINT, "") + "}"
 
 
-def _product(factors: Sequence[Node]) -> str:
+def _product(factors: Sequence[Node], enclosed: bool) -> str:
+    if enclosed and len(factors) == 1:
+        return _latex(factors[0])
     marks = [
         r" \cdot " if k and str(f)[0] in "0123456789." else r"\," * bool(k)
         for k, f in enumerate(factors)
@@ -89,9 +91,9 @@ def _latex(node: Node) -> str:
         return f"{base}^{_grouped(_latex(args[1]))}"
     if op in ("mul", "inv"):
         factors = args if op == "mul" else (node,)
-        top = _product([f for f in factors if f.op != "inv"])
         below = [f.args[0] for f in factors if f.op == "inv"]
-        return rf"\frac{_grouped(top)}{_grouped(_product(below))}" if below else top
+        top = _product([f for f in factors if f.op != "inv"], bool(below))
+        return rf"\frac{_grouped(top)}{_grouped(_product(below, True))}" if below else top
     if op in ("neg", "not"):
         return ("-" if op == "neg" else r"\text{not }") + _inside(args[0], 4)
     text = _latex(args[0]) if op == "add" else _inside(args[0], max(_LEVELS[op], 1))

@@ -51,17 +51,15 @@ def support(s: Setting) -> Step | None:
     unseen = sorted(set(range(size)) - set(allowed))
     forced = sorted(set(allowed) - set(s.letters))
     dropped = [j for j in range(len(s.constraints)) if j not in (*s.kept, *s.loose)]
-    omitted = (
-        "the mean constraint" if len(s.constraints) == 1 else f"mean number {listed(dropped)} above"
-    )
     pinned = [j for j, c in enumerate(s.constraints) if c.relation != "==" and j not in s.loose]
     sentences = [
         f"A finite divergence needs $p_i = q_i = 0$ at $i = {listed(unseen)}$." * bool(unseen),
         f"The constraints force $p_i = 0$ at $i = {listed(forced)}$." * bool(forced),
         "Let $S$ be the set of the other letters; some feasible $p$ is positive on all of $S$."
         * bool(unseen or forced),
-        f"Inequality number {listed(pinned)} can hold only with equality." * bool(pinned),
-        f"No multiplier is then needed for {omitted}, which the rest implies." * bool(dropped),
+        f"Constraint $j$ can hold only with equality, for $j = {listed(pinned)}$." * bool(pinned),
+        f"No multiplier is needed for $j = {listed(dropped)}$, as constraint $j$ then follows."
+        * bool(dropped),
     ]
     text = " ".join(filter(None, sentences))
     return (
@@ -131,7 +129,10 @@ def exponential_form(s: Setting) -> Step:
     return Step(
         name,
         (
-            prose("Solving for $p_i$ gives"),
+            prose(
+                "Let $u_{j,i}$ be the coefficient of $p_i$ in constraint $j$. " * (len(s.pulls) > 4)
+                + "Solving for $p_i$ gives"
+            ),
             Display(
                 (
                     join(

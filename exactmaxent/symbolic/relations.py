@@ -7,7 +7,7 @@ identities and signs. What neither settles stays open.
 import random
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from itertools import product
+from itertools import islice, product
 from typing import Any, NamedTuple
 
 import sympy
@@ -49,6 +49,9 @@ _TRIALS = [
     ]
 ]
 _POINTS = 300
+_SLOW_POINTS = 24  # where each needs sympy to sum or to take a limit
+_LONGEST = 2000  # terms of a sum or factors of a factorial that are written out
+_BOUND = (sympy.Sum, sympy.Product, sympy.Limit)
 _HAS_SIGN = {
     "<": "is_negative",
     "<=": "is_nonpositive",
@@ -65,13 +68,22 @@ class Decision(NamedTuple):
     how: str = ""
 
 
+def as_typed(expression: Any) -> Any:
+    typed = {x: to_rational(x, "A float") for x in expression.atoms(sympy.Float)}
+    for x, value in typed.items():
+        if value.q > 10**6 and len(repr(float(x)).partition("e")[0].strip("-0.")) > 16:
+            raise InputError(
+                f"The step has the float {float(x)!r}, which looks rounded. Use sympy's Rational."
+            )
+    return expression.xreplace({x: to_sympy(value) for x, value in typed.items()})
+
+
 def operand(value: Any) -> Any:
     """A Ball, or a sympy expression in which floats have become what was typed."""
     if isinstance(value, Ball):
         return value
-    if isinstance(value, sympy.Expr) and not value.is_Matrix:
-        typed = {x: to_sympy(to_rational(x, "A float")) for x in value.atoms(sympy.Float)}
-        return value.xreplace(typed)
+    if isinstance(value, sympy.Expr) and not (value.is_Matrix or isinstance(value, sympy.Lambda)):
+        return as_typed(value).replace(sympy.UnevaluatedExpr, lambda inner: inner)
     if isinstance(value, bool | sympy.Basic):
         raise InputError(
             f"{clip(value)} is not a number or an expression. "
@@ -123,35 +135,78 @@ def _between_numbers(left: Any, relation: str, right: Any) -> Decision:
     return Decision(None)
 
 
-def decide(left: Any, relation: str, right: Any, given: Sequence[Any] = ()) -> Decision:
-    left, right = (
-        to_sympy(to_rational(side.exact, ""))
-        if isinstance(side, Ball) and side.exact is not None
-        else side
-        for side in (left, right)
+def _is_continuous(integral: Any) -> bool:
+    """Whether it is definite, and its integrand is seen to be finite inside the range."""
+    if any(len(limit) < 3 for limit in integral.limits):
+        return False
+    inside = {
+        x: sympy.Dummy(real=True, positive=all(end.is_extended_nonnegative for end in ends) or None)
+        for x, *ends in integral.limits
+    }
+    return bool(integral.function.xreplace(inside).is_real)
+
+
+def _is_reliable(side: Any) -> bool:
+    """sympy integrates across poles, overlooks jumps, captures indices, and cannot be stopped."""
+    jumps = sympy.Piecewise, sympy.sign, sympy.floor, sympy.ceiling, sympy.Heaviside
+    lengths = [high - low for s in side.atoms(*_BOUND[:2]) for _, low, high in s.limits]
+    lengths += [x for f in side.atoms(sympy.factorial, sympy.binomial, sympy.gamma) for x in f.args]
+    return (
+        all(map(_is_continuous, side.atoms(sympy.Integral)))
+        and not any(x.has(*jumps) for x in side.atoms(sympy.Limit, sympy.Derivative))
+        and not any(
+            x.has(*_BOUND[:2]) and x.has(sympy.Indexed) for x in side.atoms(sympy.Derivative)
+        )
+        and not any(x.is_Rational and abs(x) > _LONGEST for x in lengths)
     )
+
+
+def _counterexample(left: Any, relation: str, right: Any, given: Sequence[Any]) -> str | None:
+    whole = sympy.Tuple(left, right, *given)
+    entries = {entry for entry in whole.atoms(sympy.Indexed) if entry in whole.free_symbols}
+    outside = (
+        whole.xreplace(dict.fromkeys(entries, sympy.Dummy())).free_symbols & whole.free_symbols
+    )
+    if any(entry.free_symbols & outside for entry in entries):
+        return None  # two entries may be one, so they cannot be chosen freely
+    points = _points(sorted(entries | outside, key=str), given)
+    # A closed form may miss special values, so those are put in before sympy sums.
+    slow = whole.has(*_BOUND)
+    gap = left - right if slow else (left - right).doit()
+    if slow:
+        points = islice((p for p in points if all(abs(x) < 20 for x in p.values())), _SLOW_POINTS)
+    with precision(256):
+        for point in points:
+            at = {symbol: enclosure(x, {}) for symbol, x in point.items()}
+            value = enclosure(gap.subs(point).doit() if slow else gap, at)
+            if _settled(value, relation) is False:
+                return ", ".join(f"{symbol} = {x}" for symbol, x in point.items())
+    return None
+
+
+def _decide(left: Any, relation: str, right: Any, given: Sequence[Any]) -> Decision:
+    if not all(isinstance(side, Ball) or _is_reliable(side) for side in (left, right)):
+        return Decision(None)
     if isinstance(left, Ball) or isinstance(right, Ball):
         return _between_numbers(left, relation, right)
+    if (left - right).free_symbols and (point := _counterexample(left, relation, right, given)):
+        return Decision(False, point)
+    # With conditions, a closed form for general values may not apply, and so cannot refute.
+    refuted = Decision(None if given and (left - right).has(*_BOUND) else False)
     left, right = left.doit(), right.doit()
     gap = left - right
     if gap.has(sympy.nan, sympy.zoo, sympy.AccumBounds):
         same = left == right and left in (sympy.oo, -sympy.oo)
         return Decision(0 in SIGNS[relation], SYMBOLIC) if same else Decision(None)
+    real_sides = (side.is_extended_real or _ball(side).is_finite() for side in (left, right))
+    if relation not in ("==", "!=") and not all(real_sides):
+        return Decision(None)
     if gap.is_Rational or gap in (sympy.oo, -sympy.oo):
-        holds = int(sympy.sign(gap)) in SIGNS[relation]
-        return Decision(holds, SYMBOLIC if holds else "")
-    if gap.is_number:
-        if (found := _between_numbers(gap, relation, sympy.S.Zero)).holds is not None:
-            return found
-    else:
-        symbols = gap.free_symbols.union(*(condition.free_symbols for condition in given))
-        with precision(256):
-            for point in _points(sorted(symbols, key=str), given):
-                at = {symbol: enclosure(x, {}) for symbol, x in point.items()}
-                if _settled(enclosure(gap, at), relation) is False:
-                    return Decision(False, ", ".join(f"{s} = {x}" for s, x in point.items()))
+        return Decision(True, SYMBOLIC) if int(sympy.sign(gap)) in SIGNS[relation] else refuted
+    if gap.is_number and (found := _between_numbers(gap, relation, sympy.S.Zero)).holds is not None:
+        return found if found.holds else refuted
     if is_zero(gap):
-        return Decision(True, SYMBOLIC) if 0 in SIGNS[relation] else Decision(False)
+        return Decision(True, SYMBOLIC) if 0 in SIGNS[relation] else refuted
     # sympy finds the sign of a number with floats, so it is asked only about symbols.
     if relation != "==" and not gap.is_number:
         forms = (form(gap) for form in (sympy.sympify, sympy.factor, sympy.simplify))
@@ -160,7 +215,20 @@ def decide(left: Any, relation: str, right: Any, given: Sequence[Any] = ()) -> D
     return Decision(None)
 
 
-def rounds_to(value: Any, decimal: object) -> Decision:
+def decide(left: Any, relation: str, right: Any, given: Sequence[Any]) -> Decision:
+    left, right = (
+        to_sympy(to_rational(side.exact, ""))
+        if isinstance(side, Ball) and side.exact is not None
+        else side
+        for side in (left, right)
+    )
+    try:
+        return _decide(left, relation, right, given)
+    except (NotImplementedError, TypeError, ValueError, ArithmeticError, sympy.PoleError):
+        return Decision(None)  # sympy gave up
+
+
+def rounds_to(value: Any, decimal: object, given: Sequence[Any]) -> Decision:
     """Whether a number is within half a unit of a decimal's last place."""
     if not isinstance(decimal, str) or "/" in decimal:
         raise InputError(
@@ -169,5 +237,6 @@ def rounds_to(value: Any, decimal: object) -> Decision:
         )
     centre = to_sympy(to_rational(decimal, "The decimal after '~'"))
     half = sympy.Integer(10) ** Decimal(decimal).as_tuple().exponent / 2
-    sides = decide(value, ">=", centre - half).holds, decide(value, "<=", centre + half).holds
+    ends = (">=", centre - half), ("<=", centre + half)
+    sides = [decide(value, relation, end, given).holds for relation, end in ends]
     return Decision(False) if False in sides else Decision(all(sides) or None, BALLS)

@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 import sympy
-from flint import arb
+from flint import arb, fmpq
 
 from exactmaxent.budget import Budget
 from exactmaxent.display.cells import Cell, Math, Rounded, prose
 from exactmaxent.display.table import Table
 from exactmaxent.errors import InputError
 from exactmaxent.limit.lagrange import conditions, to_sympy
+from exactmaxent.limit.objective import Likelihood, Objective
 from exactmaxent.limit.projection import prepare, project
 from exactmaxent.numeric import real
 from exactmaxent.numeric.ball import Ball
@@ -37,23 +38,38 @@ def listed(numbers: Sequence[int]) -> str:
 
 
 class Alphabet:
-    """The symbols of any problem, and the data that its statement lists."""
+    """The symbols of any problem, and the data that its statement lists.
 
-    def __init__(self, problem: Problem, digits: int) -> None:
-        self.problem, self.digits = problem, digits
+    With `r`, the function to minimise is L(p‖r), and r takes the place of q.
+    """
+
+    def __init__(self, problem: Problem, digits: int, r: Sequence[fmpq] | None = None) -> None:
+        self.problem, self.digits, self.is_likelihood = problem, digits, r is not None
+        self.function = Objective(problem.law.q) if r is None else Likelihood(r)
+        self.least = Math("L(p-hat||r)", r"L(\hat p\,\|\,r)") if r else DIVERGENCE
         show = self.show = Typesetter()
         self.mu = show.symbol("mu", r"\mu", rank=0)
-        self.p, self.q = (show.symbol(f"{s}_i", f"{s}_{{i}}", positive=True) for s in "pq")
+        self.p, self.q = (
+            show.symbol(f"{s}_i", f"{s}_{{i}}", positive=True) for s in ("pr" if r else "pq")
+        )
         self.columns = {name: show.symbol(*column_name(name)) for name in problem.columns}
-        self.tabulated: dict[Any, list[real.Number]] = {self.q: list(problem.law.q)}
+        self.tabulated: dict[Any, list[real.Number]] = {self.q: list(self.function.weights)}
         self.all = Math("sum_i ", rf"\sum_{{i=1}}^{{{problem.size}}} ")
 
     def objective(self) -> tuple[Math | Display, ...]:
-        return (
-            prose(rf"Over distributions $p$ on {self.problem.size} letters, minimise"),
-            Display((join(Math("I(p||q)", r"I(p\,\|\,q)"), " &= ", self.all, SUMMAND),)),
-            prose("subject to"),
-        )
+        formula = join(Math("I(p||q)", r"I(p\,\|\,q)"), " &= ", self.all, SUMMAND)
+        if self.is_likelihood:
+            term = Math("r_i log p_i", r"r_i \log p_i")
+            formula = join(Math("L(p||r)", r"L(p\,\|\,r)"), " &= -", self.all, term)
+        letters = f"{self.problem.size} letter{'s' * (self.problem.size > 1)}"
+        opening = prose(f"Over distributions $p$ on {letters}, minimise")
+        return opening, Display((formula,)), prose("subject to")
+
+    def slope(self, i: object) -> Math:
+        """The derivative of the function to minimise, at a letter."""
+        if self.is_likelihood:
+            return Math(f"-r_{i}/p_{i}", rf"-\frac{{r_{{{i}}}}}{{p_{{{i}}}}}")
+        return Math(f"log(p_{i}/q_{i}) + 1", rf"\log \frac{{p_{{{i}}}}}{{q_{{{i}}}}} + 1")
 
     def data(self) -> Math | Table:
         return self.by_letter(
@@ -176,6 +192,19 @@ class Setting(Alphabet):
                 "which constraints bind depends on the numbers. Write those that bind with ==, "
                 "leave the others out, and choose means strictly inside their range."
             )
+        nodes = [node for node in self.problem.formulas if isinstance(node, Node)]
+        uses_q = any(name.rstrip("0123456789") == "q" for node in nodes for name in node.names())
+        plain = all(
+            c.source
+            and not set(c.source.args[1].names()) - {"pi"}
+            and (f.has(*self.columns.values()) or not set(c.source.names()) & set(self.columns))
+            for c, f in zip(self.constraints, self.features, strict=True)
+        )
+        if ("q" in self.symbolic and uses_q) or ("x" in self.symbolic and not plain):
+            raise InputError(
+                "Symbolic data would stay numbers inside this formula. Write each constraint as a "
+                "short E[...] of the columns, equal to a number."
+            )
         if "q" in self.symbolic:
             self.priors = self._spread(self.q, positive=True)
         if "x" in self.symbolic:
@@ -188,7 +217,7 @@ class Setting(Alphabet):
                 for i in self.letters
             ]
         if "mean" in self.symbolic:
-            name = "a" if "c" in self.columns else "c"
+            name = next((x for x in "cabdghk" if x not in self.columns), "mean")
             self.targets = [
                 self._standing_for(
                     enclosure(target, {}),
@@ -258,4 +287,6 @@ class Setting(Alphabet):
     def tilt(self, *before: Math | str) -> Math:
         """exp(before + λ·u)."""
         inner = join(*before, *self.show.signed(self.pulls) * bool(self.pulls))
+        if len(self.pulls) > 4:
+            inner = Math("sum_j lambda_j u_ji", r"\sum_j \lambda_j u_{j,i}")
         return Math(f" exp({inner.text})", rf"\,e^{{{inner.latex}}}") if inner.text else join("")

@@ -14,7 +14,7 @@ from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.rational import Exact, short_decimal
 
 _LINE = 70  # visible characters
-_PLAIN_NAME = re.compile(r"[A-Za-z]+[0-9]*(_[A-Za-z0-9]+)?")
+_PLAIN_NAME = re.compile(r"[A-Za-z]+[0-9]*(_[A-Za-z0-9]+|_\{[A-Za-z0-9,]+\})?")
 
 RELATIONS = {
     "==": Math(" = ", " = "),
@@ -75,6 +75,10 @@ class _Latex(_PlusFirst, LatexPrinter):  # type: ignore[misc]
             return super()._deal_with_super_sub(name, style)
         return name_latex(name)
 
+    def _needs_mul_brackets(self, factor: Any, first: bool = False, last: bool = False) -> Any:
+        operator = isinstance(factor, sympy.Derivative | sympy.Limit) and not last
+        return operator or super()._needs_mul_brackets(factor, first, last)
+
     def _print_AppliedUndef(self, call: Any, exp: Any = None) -> str:
         arguments, power = ", ".join(map(self._print, call.args)), f"^{{{exp}}}" * (exp is not None)
         return rf"{self._deal_with_super_sub(call.name)}\left({arguments}\right){power}"
@@ -128,9 +132,9 @@ def column_name(name: str, letter: object = "i") -> Math:
 class Typesetter:
     """Holds the printed name of each symbol, so that no user's text reaches sympy."""
 
-    def __init__(self, *, halves_as_decimals: bool = True) -> None:
+    def __init__(self, *, decimals: bool = True) -> None:
         self._names: dict[Any, Math] = {}
-        self._halves_as_decimals = halves_as_decimals
+        self._decimals = decimals
 
     def symbol(self, text: str, latex: str, *, positive: bool = False, rank: int = 1) -> Any:
         """Symbols sort by rank, and then in the order in which they are made."""
@@ -141,10 +145,11 @@ class Typesetter:
 
     def __call__(self, expression: Any) -> Math:
         expression = sympy.sympify(expression, strict=True)
-        if expression.is_Rational and (self._halves_as_decimals or not expression.q % 5):
+        if expression.is_Rational and (self._decimals or not expression.q % 5):
             text = _rational_text(expression)
             return Math(text, number_latex(Exact(expression)) if "/" in text else text)
-        for number in expression.atoms(sympy.Rational):  # 0.1257, not 1257/10000
+        # 0.1257, not 1257/10000
+        for number in expression.atoms(sympy.Rational) if self._decimals else ():
             if number.q >= 1000 and (decimal := short_decimal(fmpq(abs(number.p), number.q))):
                 symbol = sympy.Symbol(f"d{decimal}", positive=True)
                 self._names[symbol] = Math(decimal, decimal + r"\,")

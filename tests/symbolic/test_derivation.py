@@ -13,6 +13,7 @@ import exactmaxent as em
 x, y = sympy.symbols("x y", real=True)
 t = sympy.Symbol("t", positive=True)
 k = sympy.Symbol("k", integer=True, positive=True)
+j, A = sympy.Symbol("j", integer=True), sympy.IndexedBase("A", real=True)
 START = em.Derivation("A test")
 P1 = em.iprojection(em.Problem(x=[0, 1, 2], where="E[x] == 3/2")).p[0]
 
@@ -30,8 +31,10 @@ P1 = em.iprojection(em.Problem(x=[0, 1, 2], where="E[x] == 3/2")).p[0]
         (exp(sympy.pi * sqrt(163)), "<", 262537412640768744),
         (0, "<", P1, "~", "0.116204"),
         (k, "!=", 0),
+        (sympy.Sum(j, (j, 1, k)), "==", k * (k + 1) / 2),
+        (sympy.Integral(t * exp(-t), (t, 0, sympy.oo)), "==", 1),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_true_steps_are_checked(links):
     assert [step.status for step in START.step(*links).steps] == ["checked"]
@@ -50,8 +53,11 @@ def test_true_steps_are_checked(links):
         (P1, "~", "0.116205"),
         (P1, "==", 0.1162),
         (sympy.Limit(1 / t, t, sympy.oo), "==", 1),
+        (sympy.Sum(j * sympy.binomial(k, j) * (-1) ** j, (j, 0, k)), "==", 0),
+        (sympy.Limit(x**2 / (x**2 + t), t, 0), "==", 1),
+        (A[j], "==", A[k]),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_false_steps_raise(links):
     with pytest.raises(em.FalseStepError, match="is false"):
@@ -66,8 +72,15 @@ def test_false_steps_raise(links):
         (log(x * y), "==", log(x) + log(y)),
         (sympy.Function("exp")(x), ">", 0),
         (sympy.Max(t, 10**9), "==", 10**9),
+        (sympy.Integral(1 / x**2, (x, -t, t)), "==", -2 / t),
+        (sympy.Limit(sympy.Piecewise((1, x > 0), (0, True)), x, 0, "+"), "==", 0),
+        (sympy.Integral(2 * x, x), "==", x**2 + 1),
+        (sympy.Sum(1 / k**2, (k, 1, 10**6)), "<", 2),
+        (sympy.Limit(t**k / (1 + t**k), k, sympy.oo), ">=", 0),
+        (sympy.I + 1, ">", sympy.I),
+        (A[j] * (j - k), "==", A[k] * (j - k) + sympy.Function("f")(j)),
     ],
-    ids=range(5),
+    ids=range(12),
 )
 def test_open_steps_are_never_called_checked(links):
     derivation = START.step(1, "<", 2).step(*links)
@@ -111,6 +124,8 @@ def test_a_computed_fact_must_be_true():
         lambda: START.step(x, "==", x, given=[True]),
         lambda: START.confirm("A list", [False]),
         lambda: START.argue(x),
+        lambda: START.step(0.1 * x + 0.2 * x, "==", 0.3 * x),
+        lambda: START.step(x, "==", sympy.Symbol("x")),
     ],
 )
 def test_misuse_gets_a_message(misuse):

@@ -24,6 +24,7 @@ PROBLEMS = [
     em.Problem(x=range(60), where="E[x] == 20"),
     em.Problem(x=range(1, 7), where=["E[x] >= 4.5", "E[x^2] <= 22", "p1 < 0.5"]),
     em.Problem(q=[1, 2, 3, 4], where="max(p) <= 0.3"),
+    em.Problem(q=range(1, 9), where=" >= ".join(f"p{i}" for i in range(1, 9))),
     em.Problem(q=[1, 2, 1], where="p2^2 == 4*p1*p3"),
     em.Problem(q=[729, 1024], where="p1 <= 1/3 or not p1 < 5e-1"),
     em.Problem(q=[1, 2, 3], x={"a_b": [1, 2, 4]}, where="sqrt(Var[log2(a_b)])/2 <= 1/4"),
@@ -115,7 +116,7 @@ def test_the_signs_expose_a_wrong_active_set(monkeypatch):
 
 def test_a_wrong_multiplier_on_a_curve_is_caught(monkeypatch):
     problem, true = em.Problem(q=[1, 1, 1], where="p1^2 == 2*p2^2"), curved.multipliers_at
-    assert "log(p2/q2) + 1 = mu - 4*lambda*p2" in str(em.derive(problem))
+    assert "log(p_2/q_2) + 1 = mu - 4*lambda*p2" in str(em.derive(problem))
     monkeypatch.setattr(curved, "multipliers_at", lambda *args: [-a for a in true(*args)])
     with pytest.raises(em.FalseStepError):
         em.derive(problem)
@@ -159,3 +160,13 @@ def test_symbolic_data_are_refused_where_the_cases_depend_on_them(where):
 
 def test_the_conditions_for_maxprob(die):
     assert "psi(n_i + 1) = log q_i + alpha + lambda*x_i." in str(em.derive(die, maxprob=True))
+
+
+def test_a_symbolic_mean_at_the_middle_value():
+    assert em.derive(em.Problem(q=[1, 1, 1], where="E[x] == 2"), symbolic="mean").checked
+
+
+@pytest.mark.parametrize(("where", "datum"), [("p1 == q1 + 0.1", "q"), ("E[x] == max(x) - 1", "x")])
+def test_symbols_never_leave_their_numbers_behind(where, datum):
+    with pytest.raises(em.InputError, match="stay numbers"):
+        em.derive(em.Problem(q=[1, 2, 3], where=where), symbolic=datum)

@@ -22,6 +22,7 @@ from exactmaxent.limit.curved.cells import Cell
 from exactmaxent.limit.curved.chart import Smooth
 from exactmaxent.limit.curved.singular import Wedges
 from exactmaxent.limit.curved.stationary import Landscape, Point, Solution
+from exactmaxent.limit.objective import Likelihood, Objective
 from exactmaxent.numeric import linear, real
 from exactmaxent.numeric.precision import exact_mid, precision
 from exactmaxent.numeric.rational import as_fmpq
@@ -83,8 +84,8 @@ def _lower_bound(
     along with the multipliers, so that the bound is flat.
     """
     near = [max(x.mid(), x.rad() / 8) for x in p]
-    logs = landscape.logs(near)
-    height = sum((x * a - r for x, a, r in zip(centre, logs, near, strict=True)), arb(1))
+    logs = landscape.gradient(near)
+    height = sum(map(mul, centre, logs), landscape.objective.intercept(near, landscape.q))
     slopes = landscape.pulled(logs)
     rare = [i for i, x in enumerate(p) if not x > x.rad()][: max(len(steps) - len(forms), 0)]
 
@@ -103,7 +104,7 @@ def _lower_bound(
         return sum(map(mul, rest, steps), level)
 
     bounds = [sum(map(mul, slopes, steps), height), flattened([])]
-    bounds += [flattened(rare)] if rare else []
+    bounds += [flattened(rare)] if rare and not isinstance(landscape.objective, Likelihood) else []
     return max(value.lower() if value.is_finite() else arb(0) for value in bounds)
 
 
@@ -111,9 +112,10 @@ class CellSearch:
     """`candidates` holds every point of the cell that is at or below `ceiling`, if `complete`."""
 
     def __init__(
-        self, cell: Cell, q: Sequence[fmpq], start: Sequence[arb], ceiling: arb, budget: Budget
+        self, cell: Cell, objective: Objective, start: Sequence[arb], ceiling: arb, budget: Budget
     ) -> None:
-        self._cell, self._q, self._budget, self.ceiling = cell, q, budget, ceiling
+        self._cell, self._objective, self._budget, self.ceiling = cell, objective, budget, ceiling
+        q = self._q = objective.weights
         chart = self._chart = cell.chart(len(q))
         size = len(chart.free)
         budget.require(
@@ -121,7 +123,7 @@ class CellSearch:
             f"A nonlinear projection on {size + 1} letters",
             "merge some letters",
         )
-        self._landscape = Landscape(q, chart)
+        self._landscape = Landscape(objective, chart)
         self._constraints = [
             Smooth(
                 apply("mul", -ONE if "<" in c.relation else ONE, c.function.term),
@@ -131,6 +133,9 @@ class CellSearch:
             for c in cell.curved
         ]
         self._loose = [cell.linear[j].row(len(q)) for j in cell.face.loose]
+        # The objective keeps the letters that it counts positive. The others need constraints.
+        self._unseen = sorted(set(chart.letters) - set(self._landscape.letters))
+        self._loose += [[ONE if i == k else ZERO for i in range(len(q))] for k in self._unseen]
         self._constraints += [
             Smooth(Affine(dict(enumerate(row))), True, chart) for row in self._loose
         ]
@@ -217,7 +222,8 @@ class CellSearch:
     def _tight_at(self, t: Sequence[fmpq]) -> list[Smooth] | None:
         """The constraints that a rational point meets with equality; None if it is not feasible."""
         try:
-            if any(real.sign(x) < 0 for x in self._chart.exact(t, len(self._q))):
+            p = self._chart.exact(t, len(self._q))
+            if any(real.sign(x) < 0 for x in p) or not self._objective.is_finite(p):
                 return None
             sides = [values.side(constraint.value.exact(t)) for constraint in self._constraints]
         except UndecidedError:
@@ -243,7 +249,7 @@ class CellSearch:
         self._guessed.add(tuple(t))
         if (tight := self._tight_at(t)) is None:
             return
-        candidate = Candidate(self._cell, self._q, self._exactly(t), regular=not tight)
+        candidate = Candidate(self._cell, self._objective, self._exactly(t), regular=not tight)
         if not t:
             self._add(candidate, None)
         elif not candidate.divergence() > self.ceiling:
@@ -278,8 +284,9 @@ class CellSearch:
         if tight is None or not set(active) <= set(tight):
             return None
         p = self._chart.exact(t, len(self._q))
+        slopes = {i: self._objective.slope(p[i], self._q[i]) for i in self._landscape.letters}
         gradient = [
-            real.total(a * real.log(p[i] / self._q[i]) for i, a in v.items())
+            real.total(a * slopes.get(i, ZERO) for i, a in v.items())
             for v in self._chart.directions
         ]
         try:
@@ -322,7 +329,9 @@ class CellSearch:
         def locate(bits: int) -> list[Enclosure]:
             better = stationary.refined(landscape, active, s, bits + extra)
             with precision(bits + extra):
-                p = dict(zip(chart.letters, landscape.p(better.t), strict=True))
+                p = dict(zip(landscape.letters, landscape.p(better.t), strict=True))
+                for k, i in enumerate(self._unseen, len(self._constraints) - len(self._unseen)):
+                    p |= {} if k in indices else {i: self._constraints[k].value(better.t)}
             return [p.get(i, ZERO) for i in range(len(self._q))]
 
         cell, curves = self._cell, len(self._cell.curved)
@@ -330,10 +339,14 @@ class CellSearch:
         planes = [
             c.row(len(self._q)) for j, c in enumerate(cell.linear) if j not in cell.face.loose
         ]
-        pinned = (pinned_value(function, self._q, chart.letters) for function in functions)
+        pinned = (
+            pinned_value(function, self._q, chart.letters)
+            for function in functions
+            if not isinstance(self._objective, Likelihood)
+        )
         candidate = Candidate(
             cell,
-            self._q,
+            self._objective,
             locate if tight is None else self._exactly(t),
             planes + [self._loose[k - curves] for k in indices if k >= curves],
             functions,

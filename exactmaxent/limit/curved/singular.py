@@ -153,7 +153,7 @@ def _wedge(finder: Wedges, tight: Sequence[Smooth], point: list[fmpq]) -> Wedge 
     """A neighbourhood in which this feasible point is the only minimum, if it is degenerate."""
     landscape, budget = finder.landscape, finder.budget
     chart, size = landscape.chart, len(point)
-    letters = [Pulled(frequency(i), chart) for i in chart.letters]
+    letters = [Pulled(frequency(i), chart) for i in landscape.letters]
     absent = [k for k, letter in enumerate(letters) if letter.exact(point) == 0]
     functions = [(letters[k], True) for k in absent] + [
         (c.value, c.signed) for c in tight if c.value.function.degree is not None
@@ -190,7 +190,9 @@ def _wedge(finder: Wedges, tight: Sequence[Smooth], point: list[fmpq]) -> Wedge 
         ):
             if any(powers):
                 key = tuple(map(int, powers))
-                slopes[key] = slopes.get(key, fmpq(0)) + c * real.log(letter.exact(point) / q)
+                slopes[key] = slopes.get(key, fmpq(0)) + c * landscape.objective.slope(
+                    letter.exact(point), q
+                )
     tangent = [(real.ball(c), powers) for powers, c in slopes.items() if real.sign(c)]
     entering = [(terms(letters[k]), arb(landscape.q[k]).log()) for k in absent]
     for weights in sorted(product(range(1, _MAX_WEIGHT + 1), repeat=size), key=sum)[:150]:

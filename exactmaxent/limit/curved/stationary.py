@@ -10,9 +10,10 @@ in the box if H + ρ GᵀG is positive definite.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from flint import arb, arb_mat, ctx, fmpq
+from flint import arb, arb_mat, ctx
 
 from exactmaxent.limit.curved.chart import Chart, Pulled, Smooth
+from exactmaxent.limit.objective import Likelihood, Objective
 from exactmaxent.numeric.precision import log2_bound, plus_minus, precision
 from exactmaxent.numeric.real import ball
 from exactmaxent.problem.terms import frequency
@@ -26,11 +27,16 @@ class Solution(NamedTuple):
 
 
 class Landscape:
-    """The divergence from q on a chart. Use it at a working precision."""
+    """An objective on a chart, in the `letters` that it counts. Use it at a working precision."""
 
-    def __init__(self, q: Sequence[fmpq], chart: Chart) -> None:
-        self.chart, self.q = chart, [q[i] for i in chart.letters]
-        self._rows = [chart.pull(frequency(i)) for i in chart.letters]
+    def __init__(self, objective: Objective, chart: Chart) -> None:
+        self.objective, self.chart, self.letters = (
+            objective,
+            chart,
+            objective.counted(chart.letters),
+        )
+        self.q = [objective.weights[i] for i in self.letters]
+        self._rows = [chart.pull(frequency(i)) for i in self.letters]
         self._bits = 0
 
     @property
@@ -56,8 +62,8 @@ class Landscape:
         """What a point needs so that balls of half the precision stay clear of the faces."""
         return 32 - 3 * min(0, *(log2_bound(x.mid()) for x in self.p(t)))
 
-    def logs(self, p: Sequence[arb]) -> Point:
-        return [(x / q).log() for x, q in zip(p, self.q, strict=True)]
+    def gradient(self, p: Sequence[arb]) -> Point:
+        return list(map(self.objective.slope, p, self.q))
 
     def curvature(self, diagonal: Sequence[arb]) -> arb_mat:
         rows = [
@@ -88,8 +94,10 @@ def _newton(landscape: Landscape, active: Sequence[Smooth], x: Point, around: Po
     """The step from x = (t, λ), with the Jacobian taken over `around`."""
     size = len(x) - len(active)
     t, wide = x[:size], around[:size]
-    residual = landscape.pulled(landscape.logs(landscape.p(t)))
-    hessian = landscape.curvature([1 / value for value in landscape.p(wide)])
+    residual = landscape.pulled(landscape.gradient(landscape.p(t)))
+    hessian = landscape.curvature(
+        list(map(landscape.objective.curvature, landscape.p(wide), landscape.q))
+    )
     normals = [_at(constraint.gradient, wide) for constraint in active]
     for k, constraint in enumerate(active):
         normal = normals[k] if around is x else _at(constraint.gradient, t)
@@ -116,7 +124,7 @@ def converge(
         return None
     if multipliers is None:
         multipliers = fitted(
-            landscape.pulled(landscape.logs(p)), [_at(c.gradient, t) for c in active]
+            landscape.pulled(landscape.gradient(p)), [_at(c.gradient, t) for c in active]
         )
     x = [*t, *(value.mid() for value in multipliers)]
     # A solution close to a face takes many damped steps. The search leads there if it holds one.
@@ -183,11 +191,12 @@ def _is_only_minimum(
     landscape: Landscape, active: Sequence[Smooth], s: Solution, box: Point
 ) -> bool:
     # Terms c p log p add c/p to the diagonal, and a lower bound for that will do.
-    letters, size = landscape.chart.letters, len(box)
+    letters, size = landscape.letters, len(box)
+    is_likelihood = isinstance(landscape.objective, Likelihood)
     factors = [arb(1)] * len(letters)
     rest = arb_mat(size, size)
     for multiplier, constraint in zip(s.multipliers, active, strict=True):
-        if (entropic := constraint.value.function.entropic) is None:
+        if (entropic := constraint.value.function.entropic) is None or is_likelihood:
             rest -= _hessian(constraint, box) * multiplier
             continue
         scales = (
@@ -198,6 +207,9 @@ def _is_only_minimum(
         c.lower() / (min(p.upper(), arb(1)) if c > 0 else p.lower().max(arb(0)))
         for c, p in zip(factors, landscape.p(box), strict=True)
     ]
+    if is_likelihood:
+        greatest = (min(p.upper(), arb(1)) for p in landscape.p(box))
+        diagonal = list(map(landscape.objective.curvature, greatest, landscape.q))
     hessian = landscape.curvature(diagonal) + rest
     if _eliminated(hessian) is not None:
         return True

@@ -1,0 +1,1 @@
+"""From data to a distribution: L-projections of counts, and posteriors."""

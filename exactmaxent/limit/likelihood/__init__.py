@@ -1,0 +1,1 @@
+"""L-projections: the distributions in a set under which given frequencies are most likely."""

@@ -1,0 +1,34 @@
+"""The most likely of finitely many distributions, with every tie."""
+
+from collections.abc import Sequence
+
+from flint import arb, fmpq
+
+from exactmaxent.numeric import real
+from exactmaxent.numeric.precision import precision
+from exactmaxent.numeric.real import ONE
+from exactmaxent.problem.law import Multinomial
+
+
+def best(
+    laws: Sequence[Multinomial], weights: Sequence[fmpq], prior: Sequence[fmpq] | None = None
+) -> list[int]:
+    """The indices that maximise prior · Π q^w; none if that is 0 throughout."""
+    seen = [(i, fmpq(w)) for i, w in enumerate(weights) if w]
+    factors = {
+        k: [(prior[k] if prior else ONE, ONE), *((law.q[i], w) for i, w in seen)]
+        for k, law in enumerate(laws)
+        if all(law.weights[i] for i, _ in seen)
+    }
+    if not factors:
+        return []
+    with precision(64 + max((w.height_bits() for _, w in seen), default=0)):
+        heights = {k: sum((w * arb(x).log() for x, w in f), arb(0)) for k, f in factors.items()}
+        floor = max(map(arb.lower, heights.values()))
+        first, *others = (k for k, height in heights.items() if not height < floor)
+    leaders = [first]
+    for k in others:
+        pairs = zip(factors[k], factors[leaders[0]], strict=True)
+        side = real.sign(real.total(w * real.log(x / y) for (x, w), (y, _) in pairs))
+        leaders = [k] if side > 0 else [*leaders, k] if side == 0 else leaders
+    return leaders

@@ -1,0 +1,240 @@
+"""`Model`: the distributions that may have produced a sample, with a prior on them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from os import PathLike
+from typing import Any, NoReturn
+
+from flint import fmpq
+
+from exactmaxent.errors import EmptySetError, InputError, clip, unknown
+from exactmaxent.numeric import real
+from exactmaxent.numeric.rational import Exact, readable, to_rational
+from exactmaxent.problem import inputs
+from exactmaxent.problem.expressions import mentions_size
+from exactmaxent.problem.files import read_keywords
+from exactmaxent.problem.law import Counts, Multinomial
+from exactmaxent.problem.predicates import contains
+from exactmaxent.problem.problem import Problem, formulas
+from exactmaxent.problem.sets import Region
+from exactmaxent.problem.syntax import Node
+
+KEYWORDS = ("x", "where", "alpha", "candidates", "prior")
+
+
+def distribution(values: object, name: str) -> Multinomial:
+    """Probabilities or whole ratios, read like q."""
+    return inputs.law(values, name)
+
+
+def _key(value: real.Number) -> object:
+    return value if isinstance(value, fmpq) else real.describe(value)
+
+
+def _checked(where: object) -> tuple[Any, ...]:
+    parsed = formulas(where)
+    for node in (item for item in parsed if isinstance(item, Node)):
+        if mentions_size(node) or any(name.rstrip("0123456789") == "q" for name in node.names()):
+            raise InputError(
+                f"{clip(node)} uses q, n or a count, which a model does not have. "
+                "State it in p1, p2, ..., the probabilities of the unknown distribution."
+            )
+    return parsed
+
+
+def _alpha(alpha: Any, size: int | None) -> list[fmpq]:
+    if isinstance(alpha, Iterable):
+        alpha = inputs.entries(alpha, "alpha")
+    given = alpha if isinstance(alpha, list) else [alpha]
+    values = [to_rational(a, f"Entry {i} of alpha") for i, a in enumerate(given, 1)]
+    if (least := min(values)) <= 0:
+        raise InputError(
+            f"alpha has the entry {readable(least)}, so the prior cannot be normalised. "
+            "Give positive entries; ones make it flat."
+        )
+    return values * size if len(values) == 1 and size else values
+
+
+class Model:
+    """A set of distributions with a Dirichlet prior restricted to it, or a list of `candidates`.
+
+    x, where: as for `Problem`. With candidates, `where` keeps those that satisfy it.
+    alpha: the Dirichlet parameters, or one for all letters. Ones by default.
+    candidates: distributions, each written like q. `prior` has their weights, equal by default.
+
+    `problem` holds the columns and the set, `laws` the candidates, and `weights` their prior.
+    """
+
+    size: int
+    problem: Problem
+    laws: tuple[Multinomial, ...]
+    weights: tuple[fmpq, ...]
+    dirichlet: tuple[fmpq, ...]
+
+    def __init__(
+        self,
+        x: Any = None,
+        where: Any = None,
+        *,
+        alpha: Any = None,
+        candidates: Any = None,
+        prior: Any = None,
+        **misspelt: Any,
+    ) -> None:
+        for keyword in misspelt:
+            raise unknown("keyword", keyword, KEYWORDS)
+        if candidates is None and prior is not None:
+            raise InputError("prior weighs candidates, but there are none. For a set, give alpha.")
+        if candidates is not None and alpha is not None:
+            raise InputError("alpha does not apply to candidates. Give their weights as prior.")
+        rows = [] if candidates is None else inputs.entries(candidates, "candidates")
+        laws = [distribution(row, f"candidate {k}") for k, row in enumerate(rows, 1)]
+        sizes = {len(law.weights) for law in laws}
+        if x is None and not laws:
+            sizes = {len(_alpha(alpha, None))} - {1} if alpha is not None else sizes
+            if not sizes:
+                raise InputError(
+                    "A model needs x, candidates or a list alpha, to count its letters."
+                )
+        problem = Problem(x=range(1, min(sizes) + 1) if x is None else x, where=_checked(where))
+        dirichlet = [] if laws else _alpha(1 if alpha is None else alpha, problem.size)
+        if others := (sizes | {len(dirichlet)}) - {problem.size, 0}:
+            raise InputError(
+                f"The model has {problem.size} letters, but {'a candidate' if laws else 'alpha'} "
+                f"has {max(others)} entries. Give one entry for each letter."
+            )
+        vars(self).update(size=problem.size, problem=problem, dirichlet=tuple(dirichlet))
+        self._keep(laws, prior)
+
+    def _keep(self, laws: list[Multinomial], prior: Any) -> None:
+        weights = [1] * len(laws) if prior is None else distribution(prior, "prior").weights
+        if len(weights) != len(laws):
+            raise InputError(
+                f"prior has {len(weights)} weights for {len(laws)} candidates. Give one for each."
+            )
+        if 0 in weights:
+            raise InputError("A candidate has the prior weight 0. Make it positive, or remove it.")
+        kept = [
+            (law, w)
+            for law, w in zip(laws, weights, strict=True)
+            if contains(self.region().condition, law.weights)
+        ]
+        if laws and not kept:
+            raise EmptySetError("The model is empty: no candidate satisfies where. Loosen it.")
+        total = sum(w for _, w in kept)
+        vars(self).update(
+            laws=tuple(law for law, _ in kept), weights=tuple(fmpq(w, total) for _, w in kept)
+        )
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], **changes: Any) -> "Model":
+        """Read a TOML file whose keys are the constructor's. Keywords replace the file's."""
+        return cls(**(read_keywords(path, KEYWORDS) | changes))
+
+    @property
+    def is_finite(self) -> bool:
+        return bool(self.laws)
+
+    @cached_property
+    def candidates(self) -> tuple[tuple[Exact, ...], ...]:
+        return tuple(tuple(map(Exact, law.q)) for law in self.laws)
+
+    @property
+    def prior(self) -> tuple[Exact, ...]:
+        return tuple(map(Exact, self.weights))
+
+    @property
+    def alpha(self) -> tuple[Exact, ...]:
+        return tuple(map(Exact, self.dirichlet))
+
+    def region(self) -> Region:
+        return self.problem.region()
+
+    def event(self, where: Any) -> Region:
+        """Another set of distributions on these letters, written like `where`."""
+        return self.problem.event(_checked(where), 1)
+
+    def observed(self, counts: Any, sample: Any) -> Counts:
+        """Counts, given as such or as a sample of the values of x: rows, for several columns."""
+        if (counts is None) == (sample is None):
+            raise InputError("Give the data once: as counts, or as raw values through sample=.")
+        if sample is None:
+            return inputs.counts(counts, self.size)
+        columns = self.problem.columns.values()
+        letters = {tuple(map(_key, row)): i for i, row in enumerate(zip(*columns, strict=True))}
+        if len(letters) < self.size:
+            raise InputError(
+                "Two letters have the same x, so a sample cannot name one. Give counts."
+            )
+        seen = inputs.entries(sample, "sample")
+        rows = (
+            tuple(inputs.entries(v, "A row of sample")) if len(columns) > 1 else (v,) for v in seen
+        )
+        found = [0] * self.size
+        try:
+            tally = Counter(rows)
+        except TypeError:
+            raise InputError(
+                "sample holds lists, but x has one column. Give single values."
+            ) from None
+        for row, times in tally.items():
+            key = tuple(_key(inputs.exact_number(v, "A value of sample")[0]) for v in row)
+            if key not in letters:
+                raise InputError(
+                    f"sample has {clip(', '.join(map(str, row)))}, which is not a value of x. "
+                    "Add it to x, or give counts in place of sample=."
+                )
+            found[letters[key]] += times
+        return tuple(found)
+
+    def _keywords(self) -> dict[str, Any]:
+        known = {"x": self.problem.x, "where": self.problem.where}
+        finite = {"candidates": self.candidates, "prior": self.prior}
+        return known | (finite if self.is_finite else {"alpha": self.alpha})
+
+    def __eq__(self, other: object) -> bool:
+        return self._keywords() == other._keywords() if isinstance(other, Model) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash((self.problem, self.laws, self.weights, self.dirichlet))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self._keywords(),)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("A Model is immutable. Make a new one.")
+
+    def __repr__(self) -> str:
+        shown = (f"{key}={clip(value)}" for key, value in self._keywords().items() if value)
+        return f"Model({', '.join(shown)})"
+
+
+def _restore(keywords: dict[str, Any]) -> Model:
+    return Model(**keywords)
+
+
+def require_model(model: object) -> Model:
+    if not isinstance(model, Model):
+        raise InputError(
+            f"The model is {clip(repr(model))}, but it must be a Model. "
+            "Make one with Model(x=..., where=...) or Model(candidates=...)."
+        )
+    return model
+
+
+def frequencies(model: Model, counts: Any, sample: Any) -> Sequence[fmpq]:
+    """Those of counts, of a sample, or a distribution itself."""
+    if counts is None or sample is not None:
+        counts = model.observed(counts, sample)
+    r = distribution(counts, "r").q
+    if len(r) != model.size:
+        inputs.counts(counts, model.size)
+    return r
+
+
+def impossible_data() -> EmptySetError:
+    return EmptySetError(
+        "Every distribution in the model gives these data the probability 0, since it rules out a "
+        "letter that was seen. Check the counts, or widen the model."
+    )
