@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping, Set
 from itertools import islice
+from math import gcd
+from numbers import Integral
 from typing import Any
 
 from flint import fmpq
@@ -106,6 +108,10 @@ def _rounding(value: object) -> fmpq:
 
 def law(q: object, name: str = "q") -> Multinomial:
     given = entries(q, name)
+    if all(issubclass(kind, Integral) for kind in set(map(type, given))):
+        whole = list(map(int, given))
+        if min(whole) >= 0 and (unit := gcd(*whole)):
+            return Multinomial(tuple(k // unit for k in whole))
     values = []
     for i, entry in enumerate(given, 1):
         value, _ = exact_number(entry, f"Entry {i} of {name}")
