@@ -156,3 +156,12 @@ def projection_by_slsqp(w, curve):
         for start in starts
     )
     return min(run.fun for run in runs if run.success)
+
+
+def lprojection_by_cvxpy(r, rows, means):
+    import cvxpy
+
+    p = cvxpy.Variable(len(r))
+    sides = [cvxpy.sum(p) == 1, rows @ p == means]
+    cvxpy.Problem(cvxpy.Minimize(-r @ cvxpy.log(p)), sides).solve("CLARABEL")
+    return p.value

@@ -271,6 +271,22 @@ def any_set_cases():
         )
 
 
+def likelihood_cases():
+    numbers = np.random.default_rng(3)
+    counts, rows = numbers.integers(1, 20, 1000), numbers.normal(size=(3, 1000)).round(3)
+    means = [0.1, -0.05, 0.02]
+    columns = dict(zip("abc", rows, strict=True))
+    model = em.Model(columns, [f"E[{x}] == {c}" for x, c in zip(columns, means, strict=True)])
+    yield Case(
+        "L-projection, 15 digits, 1000 letters, 3 moments",
+        partial(em.lprojection, model, counts),
+        "cvxpy",
+        partial(baselines.lprojection_by_cvxpy, counts / counts.sum(), rows, means),
+        2,
+        near(1e-3),
+    )
+
+
 def process_cases():
     process = partial(subprocess.run, check=True, capture_output=True)
     example = Path(__file__).parents[1] / "examples" / "grendar.toml"
@@ -342,7 +358,15 @@ def main(filters):
         return not filters or any(word in work for word in filters)
 
     print("| work | time | baseline | its time | ratio | target |\n|---|---|---|---|---|---|")
-    groups = exact_cases, mode_cases, projection_cases, any_n_cases, any_set_cases, process_cases
+    groups = (
+        exact_cases,
+        mode_cases,
+        projection_cases,
+        any_n_cases,
+        any_set_cases,
+        likelihood_cases,
+        process_cases,
+    )
     met = [report(case) for group in groups for case in group() if wanted(case.work)]
     print("\n| work | peak memory of the process |\n|---|---|")
     for work, statement in MEMORY.items():
