@@ -29,6 +29,7 @@ from exactmaxent.problem.problem import Problem
 
 if TYPE_CHECKING:
     from exactmaxent.finite.concentration import concentration
+    from exactmaxent.inference.posterior import posterior
     from exactmaxent.limit.likelihood.questions import ldivergence, lprojection
     from exactmaxent.limit.questions import iprojection
     from exactmaxent.problem.model import Model
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from exactmaxent.symbolic.derive import derive
     from exactmaxent.symbolic.expansion import expansion
     from exactmaxent.symbolic.quasipolynomial import quasipolynomial
+    from exactmaxent.theorems.bayes.plots import plot_posterior
     from exactmaxent.theorems.plots import plot_bars, plot_convergence, plot_simplex
     from exactmaxent.theorems.rivals import rivals
     from exactmaxent.theorems.verify import verify
@@ -67,8 +69,10 @@ __all__ = [
     "maxprob",
     "plot_bars",
     "plot_convergence",
+    "plot_posterior",
     "plot_simplex",
     "pmf",
+    "posterior",
     "probability",
     "quasipolynomial",
     "rivals",
@@ -79,6 +83,7 @@ __all__ = [
 
 # Loaded on first use: importing takes longer than most answers do.
 _LAZY = {
+    "posterior": "exactmaxent.inference.posterior",
     "concentration": "exactmaxent.finite.concentration",
     "iprojection": "exactmaxent.limit.questions",
     "Derivation": "exactmaxent.symbolic.derivation",
@@ -88,6 +93,7 @@ _LAZY = {
     "derive": "exactmaxent.symbolic.derive",
     "plot_bars": "exactmaxent.theorems.plots",
     "plot_convergence": "exactmaxent.theorems.plots",
+    "plot_posterior": "exactmaxent.theorems.bayes.plots",
     "plot_simplex": "exactmaxent.theorems.plots",
     "expansion": "exactmaxent.symbolic.expansion",
     "quasipolynomial": "exactmaxent.symbolic.quasipolynomial",

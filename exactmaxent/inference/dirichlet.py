@@ -1,0 +1,176 @@
+"""The posterior under a Dirichlet prior restricted to polytopes of dimension d.
+
+Let Z(b) be the sum of the masses of `integrals`, each scaled to Hausdorff measure. Then
+∫ Π p^(b - 1) = Z(b) Π Γ(b_i) / Γ(s), with s = Σ (b_i - 1) + d + 1, and every answer is a ratio of
+two such integrals.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from math import log2, prod
+from typing import Any
+
+from flint import arb, fmpq, fmpq_mat, fmpz
+
+from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
+from exactmaxent.errors import TooExpensiveError
+from exactmaxent.inference.answers import Answer, Value, answers
+from exactmaxent.inference.discrete import Discrete
+from exactmaxent.inference.integrals import Integral, Integrator
+from exactmaxent.inference.modes import Modes, on_polytopes
+from exactmaxent.inference.pieces import Polytope, Vector, disjoint, meet, top_part
+from exactmaxent.inference.quadrature import not_normalisable
+from exactmaxent.inference.residues import WORK
+from exactmaxent.inference.vertices import vertices
+from exactmaxent.numeric.real import ONE, ZERO
+from exactmaxent.problem.law import Counts, Multinomial
+from exactmaxent.problem.model import Model, impossible_data
+from exactmaxent.problem.sets import All, Linear, Region
+
+_MAX_BALL_LETTERS = 7  # a ball of total variation has 2^m - 2 facets
+
+
+def _carries(piece: Polytope, b: Vector) -> bool:
+    """Whether the density is positive on it: a letter that vanishes there must have b = 1."""
+    present = set(piece.letters)
+    return all(k <= 1 or i in present for i, k in enumerate(b))
+
+
+def _root(square: fmpq) -> fmpq | None:
+    root = fmpq(square.p.isqrt(), square.q.isqrt())
+    return root if root * root == square else None
+
+
+class Restricted:
+    """`alpha` is 1 on the letters that are dropped, and the prior is positive on each piece."""
+
+    method = "Dirichlet integrals"
+
+    def __init__(
+        self,
+        pieces: list[Polytope],
+        alpha: Vector,
+        counts: Counts,
+        digits: int | None,
+        budget: Budget,
+    ) -> None:
+        self._alpha, self._counts, self._digits = alpha, counts, digits
+        self._b = tuple(a + k for a, k in zip(alpha, counts, strict=True))
+        self._pieces = [piece for piece in pieces if _carries(piece, self._b)]
+        if not self._pieces:
+            raise impossible_data()
+        self._prior = [Integrator(piece) for piece in disjoint(pieces, budget)]
+        self._parts = [part for part in self._prior if _carries(part.piece, self._b)]
+        self._order = sum(self._b, ZERO) - len(alpha) + pieces[0].dimension + 1
+        self._is_whole = all(a.q == 1 for a in alpha)
+        if not self._is_whole:
+            for part in self._prior:  # refuses now a prior that has no integral
+                part.plan(part.merged(alpha), budget)
+
+    def _ask(
+        self,
+        sums: Sequence[tuple[Sequence[Integrator], Vector]],
+        compute: Callable[[list[Any]], Sequence[Value]],
+        budget: Budget,
+    ) -> tuple[Answer, ...]:
+        """`compute` gets Z(b) over the parts, up to a shared factor, for each (parts, b)."""
+        keys = [[(p, p.merged(b)) for p in parts if _carries(p.piece, b)] for parts, b in sums]
+        plans: dict[tuple[Integrator, Vector], Integral] = {
+            (part, b): part.plan(b, budget) for part, b in dict.fromkeys(k for r in keys for k in r)
+        }
+        cost = Cost.of([plan.cost for plan in plans.values()])
+        budget.require(cost, WORK, "use smaller counts, or fewer letters or constraints")
+        squares = {part: part.piece.gram / self._pieces[0].gram for part, _ in plans}
+        roots = {part: _root(square) for part, square in squares.items()}
+
+        def run() -> Sequence[Value]:
+            masses = {
+                (part, b): plan.run(budget) * (roots[part] or arb(squares[part]).sqrt())
+                for (part, b), plan in plans.items()
+            }
+            return compute([sum((masses[key] for key in row), ZERO) for row in keys])
+
+        exact = self._digits is None and self._is_whole and all(roots.values())
+        return answers(run, self._digits, exact, int(abs(self._order).ceil()), self.method)
+
+    def mean(self, budget: Budget) -> tuple[Answer, ...]:
+        b = self._b
+        raised = [(self._parts, (*b[:i], k + 1, *b[i + 1 :])) for i, k in enumerate(b)]
+
+        def compute(z: list[Any]) -> list[Value]:
+            moments = [k * mass for k, mass in zip(b, z, strict=True)]
+            total = sum(moments)  # s Z(b), since the probabilities sum to 1
+            return [moment / total for moment in moments]
+
+        return self._ask(raised, compute, budget)
+
+    def evidence(self, budget: Budget) -> Answer:
+        n, pairs = sum(self._counts), list(zip(self._alpha, self._counts, strict=True))
+        start, rational = self._order - n, self._digits is None and self._is_whole
+        if rational:
+            bits = magnitude(n) * log2(int(self._order) + 1)
+            cost = Cost(60 * multiplication_seconds(bits), 2 * bits)
+            budget.require(cost, "The exact evidence", "ask for digits")
+
+        def compute(z: list[Any]) -> list[Value]:
+            if rational:
+                ways = prod(fmpq(a.p.rising(k), fmpz.fac_ui(k)) for a, k in pairs)
+                return [z[0] / z[1] * ways * fmpq(fmpz.fac_ui(n), start.p.rising(n))]
+
+            def log_ways(a: fmpq, k: int) -> arb:
+                return arb(a + k).lgamma() - arb(a).lgamma() - arb(k + 1).lgamma()
+
+            return [z[0] / z[1] * (sum(log_ways(*p) for p in pairs) - log_ways(start, n)).exp()]
+
+        return self._ask([(self._parts, self._b), (self._prior, self._alpha)], compute, budget)[0]
+
+    def probability(self, event: Region, budget: Budget) -> Answer:
+        whole = {part.piece: part for part in self._parts}
+        found = (piece for part in whole for piece in meet(part, event, budget))
+        inside = [whole.get(piece) or Integrator(piece) for piece in found]
+        if not inside or inside == self._parts:
+            return self._ask([], lambda _: [ONE if inside else ZERO], budget)[0]
+        sums = [(inside, self._b), (self._parts, self._b)]
+        return self._ask(sums, lambda z: [z[0] / z[1]], budget)[0]
+
+    def within(self, centre: Vector, radius: fmpq, budget: Budget) -> Answer:
+        """Total variation is the largest excess of p over the centre on a set of letters."""
+        letters = sorted({i for piece in self._pieces for i in piece.letters})
+        if len(letters) > _MAX_BALL_LETTERS:
+            raise TooExpensiveError(
+                f"On {len(letters)} letters a ball of total variation has too many facets; the "
+                f"limit is {_MAX_BALL_LETTERS} letters. Ask for the probability of a simpler event."
+            )
+        subsets = (s for k in range(1, len(letters) + 1) for s in combinations(letters, k))
+        walls = (
+            Linear(dict.fromkeys(s, ONE), "<=", sum((centre[i] for i in s), radius))
+            for s in subsets
+        )
+        return self.probability(Region(len(centre), All(tuple(walls))), budget)
+
+    def modes(self, budget: Budget) -> Modes:
+        return on_polytopes(self._pieces, tuple(k - 1 for k in self._b), self._digits, budget)
+
+
+def _point(piece: Polytope, size: int, budget: Budget) -> Multinomial:
+    (vertex,) = vertices(piece, budget)
+    values = dict(
+        zip(piece.letters, fmpq_mat([list(vertex)]).numer_denom()[0].entries(), strict=True)
+    )
+    return Multinomial(tuple(int(values.get(i, 0)) for i in range(size)))
+
+
+def on_set(
+    model: Model, counts: Counts, digits: int | None, budget: Budget
+) -> Restricted | Discrete:
+    pieces = top_part(model.region(), budget)
+    letters = {i for piece in pieces for i in piece.letters}
+    alpha = tuple(a if i in letters else ONE for i, a in enumerate(model.dirichlet))
+    pieces = [piece for piece in pieces if _carries(piece, alpha)]
+    poles = {i for i, a in enumerate(alpha) if a < 1}
+    if not pieces or any(poles - set(piece.letters) for piece in pieces):
+        raise not_normalisable()
+    if pieces[0].dimension > 0:
+        return Restricted(pieces, alpha, counts, digits, budget)
+    laws = list(dict.fromkeys(_point(piece, model.size, budget) for piece in pieces))
+    return Discrete(laws, [ONE] * len(laws), tuple(a - 1 for a in alpha), counts, digits)

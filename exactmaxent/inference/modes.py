@@ -1,0 +1,94 @@
+"""The MAP points: where the posterior density Π p^w, with w = counts + alpha - 1, is largest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from flint import fmpq
+
+from exactmaxent.budget import Budget
+from exactmaxent.display.result import Result, indexed
+from exactmaxent.display.table import Table
+from exactmaxent.errors import InputError
+from exactmaxent.inference.pieces import Polytope, Vector
+from exactmaxent.numeric.ball import Ball, check_digits
+from exactmaxent.numeric.real import ZERO
+from exactmaxent.problem import sets
+from exactmaxent.problem.law import Multinomial
+
+_UNBOUNDED = (
+    "The posterior density has no maximum: it is unbounded near the edge of the simplex, since a "
+    "letter that was not seen has an alpha below 1. Use the mean, or an alpha of at least 1."
+)
+_NOT_CONCAVE = (
+    "The maximum of the posterior density is not sought when a letter that was not seen has an "
+    "alpha below 1, since its logarithm is then not concave. Use an alpha of at least 1."
+)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Modes(Result):
+    """Every maximiser of the posterior density. If they cannot be listed, `notes` says why."""
+
+    _points: tuple[tuple[Ball, ...], ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def points(self) -> tuple[tuple[Ball, ...], ...]:
+        if not self._points:
+            raise InputError(" ".join(self.notes))
+        return self._points
+
+    @property
+    def p(self) -> tuple[Ball, ...]:
+        if len(self.points) > 1:
+            raise InputError(f"There are {len(self.points)} MAP points. Use .points to get all.")
+        return self.points[0]
+
+    def table(self) -> Table:
+        points = self._points
+        heads = [f"point {k}" for k in range(1, len(points) + 1)] if len(points) > 1 else ["value"]
+        rows = zip(indexed("p", len(points[0])), *points, strict=True) if points else ()
+        return Table("MAP", ("quantity", *heads), tuple(rows), self.notes)
+
+
+def among(laws: Sequence[Any], prior: Sequence[Any], powers: Vector, digits: int | None) -> Modes:
+    """On a list of laws that are positive wherever the power is not 0."""
+    from exactmaxent.limit.likelihood.finite import best
+
+    if min(powers) < 0:
+        return Modes((), (_NOT_CONCAVE,)) if len(laws) > 1 else _listed(laws, digits)
+    merged: dict[Vector, tuple[Multinomial, fmpq]] = {}  # a law listed twice is one point
+    for law, weight in zip(laws, prior, strict=True):
+        merged[law.q] = law, weight + merged.get(law.q, (law, ZERO))[1]
+    laws, prior = zip(*merged.values(), strict=True)
+    return _listed([laws[j] for j in best(laws, powers, prior)], digits)
+
+
+def _listed(laws: Sequence[Multinomial], digits: int | None) -> Modes:
+    return Modes(tuple(tuple(Ball(a, check_digits(digits)) for a in law.q) for law in laws))
+
+
+def _is_clearly_unbounded(piece: Polytope, powers: Vector) -> bool:
+    """On a straight path to a face, the density is like t^(Σ w over the letters that vanish)."""
+    w = [powers[i] for i in piece.letters]
+    poles = [j for j, power in enumerate(w) if power < 0]
+    faces = (piece.surviving(without)[0] for without in (*([j] for j in poles), poles))
+    return any(face and sum(w, ZERO) < sum(w[j] for j in face) for face in faces)
+
+
+def on_polytopes(
+    pieces: Sequence[Polytope], powers: Vector, digits: int | None, budget: Budget
+) -> Modes:
+    from exactmaxent.limit.likelihood.questions import maximise
+
+    if min(powers) < 0:
+        unbounded = any(_is_clearly_unbounded(piece, powers) for piece in pieces)
+        return Modes((), (_UNBOUNDED if unbounded else _NOT_CONCAVE,))
+    size = len(powers)
+    region = sets.Region(size, sets.Any(tuple(piece.closed(size) for piece in pieces)))
+    found = maximise(region, powers, check_digits(digits), budget)
+    try:
+        return Modes(found.points)
+    except InputError:
+        return Modes((), ("The MAP points cannot be listed.", *found.notes))

@@ -1,0 +1,64 @@
+"""∫ Π y_i^(b_i - 1) exp(-Σ y) dy / Π Γ(b_i) over a ray or a plane cone, in balls, for any b > 0.
+
+A segment is halved, so that only the outer end of each half can be singular. There the integrand
+is t^(c - 1) times an analytic function, and t = s^q, with q the denominator of c, removes the
+singularity. FLINT's Gauss-Legendre rule then bounds its own error on complex neighbourhoods.
+"""
+
+from collections.abc import Sequence
+
+from flint import acb, arb, ctx, fmpq
+
+from exactmaxent.budget import Budget
+from exactmaxent.errors import InputError
+from exactmaxent.inference.pieces import Vector
+from exactmaxent.inference.residues import WORK
+from exactmaxent.numeric.real import ONE, ZERO
+
+
+def not_normalisable() -> InputError:
+    return InputError(
+        "The prior cannot be normalised: its density has no finite, positive integral over the "
+        "set, because of letters that vanish on part of it. Give those letters alpha = 1."
+    )
+
+
+def order(end: Vector, b: Sequence[fmpq]) -> fmpq:
+    """The c for which the integrand is like t^(c - 1) at this end of a segment."""
+    c = sum((k - 1 for value, k in zip(end, b, strict=True) if value == 0), ONE)
+    if c <= 0:
+        raise not_normalisable()
+    return c
+
+
+def _half(end: Vector, middle: Vector, b: Sequence[fmpq], budget: Budget) -> arb:
+    """The mean of Π (p / middle)^(b - 1) from the end to the middle."""
+    c = order(end, b)
+    lines = [
+        (acb(e / m), acb(1 - e / m), acb(k - 1))
+        for e, m, k in zip(end, middle, b, strict=True)
+        if e and k != 1
+    ]
+
+    def integrand(s: acb, _analytic: bool) -> acb:
+        t, exponent = s ** int(c.q), acb(0)
+        for first, slope, power in lines:
+            value = first + slope * t
+            if not value.real > 0:  # the logarithm might not be analytic here
+                return acb("nan")
+            exponent += power * value.log()
+        return exponent.exp() * s ** int(c.p - 1)
+
+    budget.check(WORK)
+    return acb.integral(integrand, 0, 1, abs_tol=arb(2) ** -ctx.prec / c.p).real * c.q
+
+
+def cone_ball(points: Sequence[Vector], b: Sequence[fmpq], budget: Budget) -> arb:
+    """Per unit of volume, for one or two points, at the current precision."""
+    middle = tuple(sum(column, ZERO) / len(points) for column in zip(*points, strict=True))
+    logarithm = arb(sum(b, ZERO) - len(b) + len(points)).lgamma()
+    for value, k in zip(middle, b, strict=True):
+        logarithm += (k - 1) * arb(value).log() - arb(k).lgamma()
+    if len(points) == 1:
+        return logarithm.exp()
+    return logarithm.exp() * sum((_half(end, middle, b, budget) for end in points), arb(0)) / 2
