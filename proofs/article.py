@@ -17,7 +17,8 @@ about counts. Their main idea is right, and holds in the setting of their exampl
 statements need one more hypothesis: that the set has types whose divergence approaches the
 least possible, written $\delta_n \to 0$. We settle the claims in the table. The statement on
 the mean type that P1 leaves open follows, for rational data, from an argument of Csiszár. The
-Bayesian, duality and empirical-likelihood claims of P2 are not treated."""
+Bayesian claims of P2 need a unique projection, or prior mass in the right place. Its dual for
+the MaxMaxEnt estimator is not treated."""
 
 MARKS = r"""Each step of a proof is marked, and the tables are computed. A \emph{checked} step
 was verified symbolically, by ball arithmetic or by exact computation when this article was
@@ -120,8 +121,11 @@ def markdown() -> str:
 has the probability $\pi(\nu)$. It lies in a given set $\Pi$ with probability $P_n$. MaxProb is
 the most probable type there, and ExpOc the mean type $\bar p$. The divergence
 $I(p) = I(p\,\|\,q)$ has the infimum $I^*$ on $\Pi$, at a projection $\hat p$. The least
-divergence of a type in $\Pi$ is $I^* + \delta_n$, and $\ell_n = m \log(n+1)/n$.
-[lemmas.py](lemmas.py) has the four lemmas that the proofs share.""",
+divergence of a type in $\Pi$ is $I^* + \delta_n$, and $\ell_n = m \log(n+1)/n$. In the Bayesian
+claims, the sample comes from $r$, and a model $\Phi$ has a prior $\mu$. There
+$L(p) = -\sum_i r_i \log p_i$ has the infimum $L^*$ on $\Phi$, at an L-projection, and the
+essential infimum $L_\mu(Q)$ on a set $Q$. [lemmas.py](lemmas.py) has the lemmas that the proofs
+share.""",
     ]
     for name, claim in CLAIMS.items():
         parts += [

@@ -1,4 +1,4 @@
-"""The notation, and the four lemmas on which the proofs rest."""
+"""The notation, and the lemmas on which the proofs rest."""
 
 from sympy import log, symbols
 
@@ -77,6 +77,23 @@ some letter had $\hat p_i = 0 < p_i$, so none has. The derivative is then
 $\sum (p_i - \hat p_i) \log(\hat p_i/q_i)$, over the letters with $\hat p_i > 0$. By the
 identity below, that sum is $I(p) - I^* - I(p\,\|\,\hat p)$."""
 
+MODELS = r"""The last sections treat the mirror problem. The sample is drawn from $r$, and a
+measurable model $\Phi$ of distributions carries a prior probability $\mu$. Let
+$L(p) = -\sum_i r_i \log p_i$, with $0 \log 0 = 0$. It is continuous on the simplex, with values
+in $[0, \infty]$. Its infimum on $\Phi$ is $L^*$, and the points of the closure that attain it
+are the \emph{L-projections}. Write $L_n$ for the same function with the type of the sample in
+place of $r$, so that $p$ gives the sample the probability $e^{-nL_n(p)}$. Write $L_\mu(Q)$ for
+the essential infimum of $L$ on $Q$ under $\mu$, which is $\infty$ if $\mu(Q) = 0$."""
+
+POSTERIOR = r"""Almost surely, every measurable $Q$ has
+$-\frac1n \log \int_Q e^{-nL_n}\,d\mu \to L_\mu(Q)$."""
+
+POSTERIOR_PROOF = r"""Fix $0 < \eta < 1$. By the strong law, each frequency lies between
+$(1 - \eta) r_i$ and $(1 + \eta) r_i$ from some $n$ on; a letter with $r_i = 0$ is never seen.
+Every $-\log p_i$ is nonnegative, so then $(1 - \eta) L \le L_n \le (1 + \eta) L$ on the whole
+simplex. For $c > 0$, the $n$th root of $\int_Q e^{-ncL}\,d\mu$ tends to the essential supremum
+of $e^{-cL}$ on $Q$, which is $e^{-cL_\mu(Q)}$. Take $c = 1 \pm \eta$, and let $\eta \to 0$."""
+
 
 def lemmas() -> em.Derivation:
     p, q, r = symbols("p q r", positive=True)
@@ -89,9 +106,14 @@ def lemmas() -> em.Derivation:
     ):
         proof = proof.state(markup(statement), title=f"Lemma {name}")
         proof = proof.argue(markup(rf"\emph{{Proof.}} {argument}"))
-    return proof.step(
+    proof = proof.step(
         p * log(p / q) - r * log(r / q) - p * log(p / r),
         "==",
         (p - r) * log(r / q),
         because=markup(r"At one letter, with $r = \hat p_i$,"),
+    )
+    return (
+        proof.state(markup(MODELS), title="Models")
+        .state(markup(POSTERIOR), title="Lemma E (the posterior)")
+        .argue(markup(rf"\emph{{Proof.}} {POSTERIOR_PROOF}"))
     )

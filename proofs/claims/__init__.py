@@ -16,4 +16,10 @@ ORDER = (
     "only_two_methods",
     "tsallis",
     "parametric_sets",
+    "bayesian_sanov",
+    "bayesian_law",
+    "three_estimators",
+    "posterior_mean",
+    "likelihood_dual",
+    "parametric_models",
 )
