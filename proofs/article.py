@@ -104,7 +104,7 @@ def latex() -> str:
 
 def markdown() -> str:
     rows = (
-        f"| [{claim.title}](#{claim.title.lower().replace(' ', '-').replace(chr(39), '')}) "
+        f"| [{claim.title}](#{re.sub('[^a-z -]', '', claim.title.lower()).replace(' ', '-')}) "
         f"| {claim.source} | {claim.verdict} |"
         for claim in CLAIMS.values()
     )

@@ -21,11 +21,19 @@ from exactmaxent.numeric.rational import readable
 MAX_BITS = 2**18  # of any number that a formula builds
 ZERO, ONE = fmpq(0), fmpq(1)
 
+
+def ball_power(x: arb, y: arb) -> arb:
+    """FLINT gives NaN for a whole power of a ball whose midpoint is exactly 0."""
+    if x.mid().is_zero() and y.is_integer() and y > 0:
+        return arb(0, (x.rad() ** y).abs_upper())
+    return x**y
+
+
 BALL_OPERATIONS: dict[str, Callable[..., arb]] = {
     "add": lambda first, *rest: sum(rest, first),
     "mul": lambda first, *rest: math.prod(rest, start=first),
     "inv": lambda x: 1 / x,
-    "pow": lambda x, y: x**y,
+    "pow": ball_power,
     "log": arb.log,
     "exp": arb.exp,
     "sin": arb.sin,

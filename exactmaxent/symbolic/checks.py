@@ -56,6 +56,4 @@ def enclosure(expression: Any, values: Mapping[Any, arb]) -> arb:
         return arb.nan()
     if name == "pow" and args[0].is_zero() and args[1] > 0:
         return args[0]
-    if name == "pow" and args[0].contains(0) and expression.exp.is_Integer and args[1] > 0:
-        return arb(0, (args[0].abs_upper() ** args[1]).abs_upper())
     return _OPERATIONS[name](*args)

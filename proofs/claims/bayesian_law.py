@@ -2,7 +2,7 @@
 
 import exactmaxent as em
 from exactmaxent import markup
-from proofs.claim import Claim
+from proofs.claim import Claim, Figure
 from proofs.witnesses import BIASED_COINS, table
 
 PROOF = r"""Mass near a projection gives $L_\mu(\Phi) = L^*$, by continuity. By compactness,
@@ -55,4 +55,8 @@ posterior probability of any fixed ball around the L-projection tends to 1.""",
 mass. Then the posterior concentrates on the set of projections. For convex $\Phi$ that is one
 point if every $r_i > 0$, but otherwise it need not be.""",
     proof,
+    Figure(
+        r"The posterior on the model $p_1 \ge 3/5$, for a fair coin and half heads.",
+        lambda ax: em.plot_posterior(BIASED_COINS, [1, 1], [10, 100, 1000], ax=ax),
+    ),
 )

@@ -103,6 +103,11 @@ def test_random_curves_against_a_grid(rng):
     assert found.proved and -1e-9 < least - float(found.divergence) < 0.02
 
 
+def test_a_curve_that_is_squared_in_an_absent_letter():
+    found = em.lprojection(em.Model([1, 2, 3], "3*p1*p2 + 2*p3^2 - 4*p1^2 >= 0.211"), [4, 4, 0])
+    assert found.proved and found.p[2].exact == 0
+
+
 def test_ties_are_exact():
     finite = em.Model(candidates=[[1, 4, 5], [2, 2, 6], [4, 1, 5], [1, 0, 0], [1, 3, 6]])
     assert len(em.lprojection(finite, [10**20, 10**20, 0]).points) == 3

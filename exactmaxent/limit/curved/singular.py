@@ -133,7 +133,10 @@ class _BlowUp:
 
 def _value(terms: list[tuple[arb, tuple[int, ...], int]], u: list[arb], r: arb) -> arb:
     monomials = (
-        prod((x**k for x, k in zip(u, powers, strict=True) if k), start=c * r**order)
+        prod(
+            (real.ball_power(x, arb(k)) for x, k in zip(u, powers, strict=True) if k),
+            start=c * r**order,
+        )
         for c, powers, order in terms
     )
     return sum(monomials, arb(0))

@@ -224,7 +224,7 @@ def _is_only_minimum(
     scale = sum(map(abs, hessian.entries()), arb(0)) / sum(
         (x * x for x in normals.mid().entries()), arb(0)
     )
-    for power in (1, 8, 64, 2**10, 2**16):
+    for power in (1, 8, 64):
         penalty = (scale * power).mid()
         if (
             all(penalty < limit for limit in limits)
