@@ -19,6 +19,14 @@ def blocks(language):
     return [block for page in PAGES for block in pattern.findall(page.read_text("utf-8"))]
 
 
+def files(pattern):
+    return [path.read_text("utf-8") for path in sorted(ROOT.glob(pattern))]
+
+
+def is_model(text):
+    return bool(re.search(r"^(alpha|candidates) *=", text, re.MULTILINE))
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if ">>>" in page.read_text("utf-8")], ids=lambda page: page.name
 )
@@ -41,11 +49,18 @@ def test_console_examples(example, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(
-    "text", blocks("toml") + [path.read_text("utf-8") for path in sorted(ROOT.glob("examples/*"))]
+    "text", [text for text in blocks("toml") if not is_model(text)] + files("examples/*.toml")
 )
 def test_problem_files_load_and_have_types(text, tmp_path):
     (tmp_path / "problem.toml").write_text(text, "utf-8")
     assert em.count(em.Problem.load(tmp_path / "problem.toml"), 20) > 0
+
+
+@pytest.mark.parametrize("text", [*filter(is_model, blocks("toml")), *files("examples/models/*")])
+def test_model_files_load_and_have_a_projection(text, tmp_path):
+    (tmp_path / "model.toml").write_text(text, "utf-8")
+    model = em.Model.load(tmp_path / "model.toml")
+    assert em.lprojection(model, [1] * model.size).proved
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -9,8 +9,11 @@ from exactmaxent.errors import InputError, unknown
 
 _EXAMPLE = '--q 1/2,1/3,1/6 --x 0,1,2 --where "E[x] == 1"'
 _FLAGS: dict[str, dict[str, Any]] = {
-    "claim": {"help": "maxprob, expoc, sanov, clln, wallis-jaynes or entropy-concentration"},
-    "file": {"nargs": "?", "help": "a TOML file with the keys q, x and where; flags replace them"},
+    "claim": {
+        "help": "maxprob, expoc, sanov, clln, wallis-jaynes or entropy-concentration; "
+        "for a model, bst or blln"
+    },
+    "file": {"nargs": "?", "help": "a TOML file of a problem or a model; flags replace its keys"},
     "--q": {"help": "probabilities, or whole numbers as ratios: 0.2,0.8 or 1,4 (default: uniform)"},
     "--x": {
         "action": "append",
@@ -23,11 +26,21 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "help": "a condition; repeat it for several",
     },
     "-n": {"metavar": "SIZES", "help": "sample sizes, such as 10,50,1e6"},
-    "--counts": {"required": True, "help": "one count for each letter, such as 1,0,5,4"},
+    "--counts": {"help": "one count for each letter, such as 1,0,5,4"},
+    "--sample": {"metavar": "VALUES", "help": "the observed values of x, in place of --counts"},
+    "--alpha": {"help": "the Dirichlet prior of a model, such as 2,1,1 (default: ones)"},
+    "--candidate": {
+        "action": "append",
+        "metavar": "Q",
+        "help": "a member of a finite model, written like --q; repeat it for each",
+    },
+    "--prior": {"help": "the weights of the candidates (default: equal)"},
+    "--r": {"help": "the distribution that the data come from, for bst and blln"},
+    "--seed": {"help": "of the first sample path, for bst and blln (default: 0)"},
     "--event": {
         "action": "append",
         "metavar": "FORMULA",
-        "help": "give the probability of this, given the set",
+        "help": "a set whose probability is wanted; repeat it for several conditions",
     },
     "--top": {"metavar": "K", "help": "give the K most probable, and all that tie with the last"},
     "--radius": {"help": "a total variation from the projection, such as 0.02"},
@@ -64,6 +77,9 @@ _FLAGS: dict[str, dict[str, Any]] = {
     },
 }
 _PROBLEM = "file --q --x --where"
+_PRIOR = "--alpha --candidate --prior"
+_DATA = f"{_PRIOR} --counts --sample"
+_MODEL_EXAMPLE = '--x -1,1,4 --where "E[x] == 0" --counts 3,1,0'
 _WORK = "--budget --jobs --scheduler"
 _FINITE = f"{_PROBLEM} -n --digits --exact --method {_WORK}"
 
@@ -119,9 +135,19 @@ _COMMANDS = {
         f"{_PROBLEM} --digits --float --method --budget --plot",
         f"{_EXAMPLE} --digits 50",
     ),
+    "lprojection": _Command(
+        "the most likely members of a model",
+        f"file --x --where {_DATA} --digits --budget",
+        f"{_MODEL_EXAMPLE} --digits 30",
+    ),
+    "posterior": _Command(
+        "the posterior on a model, or its probability of an event",
+        f"file --x --where {_DATA} --event --digits --exact --budget --plot",
+        f"{_MODEL_EXAMPLE} --exact",
+    ),
     "derive": _Command(
         "the Lagrange derivation, with checked steps",
-        f"{_PROBLEM} --symbolic --maxprob --digits --budget",
+        f"{_PROBLEM} {_DATA} --symbolic --maxprob --digits --budget",
         f"{_EXAMPLE} --document",
     ),
     "expansion": _Command(
@@ -138,8 +164,8 @@ _COMMANDS = {
         f"{_EXAMPLE} -n 10,1e6",
     ),
     "verify": _Command(
-        "whether a limit theorem holds for the problem",
-        f"claim {_PROBLEM} -n --radius --level --digits {_WORK} --plot",
+        "whether a limit theorem holds for the problem or the model",
+        f"claim {_PROBLEM} {_PRIOR} --r --event --seed -n --radius --level --digits {_WORK} --plot",
         f"expoc {_EXAMPLE}",
     ),
 }
@@ -161,6 +187,11 @@ def _attached(argv: Sequence[str]) -> list[str]:
             "--event",
             "-n",
             "--counts",
+            "--sample",
+            "--alpha",
+            "--candidate",
+            "--prior",
+            "--r",
         )
         if takes_value and word.startswith("-") and word not in _FLAGS:
             result[-1] += "=" + word
@@ -195,7 +226,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     for flag in flags:
         if flag == "-n":
             parser.add_argument("-n", "--n", required=name != "verify", **_FLAGS[flag])
-        elif (name, flag) == ("concentration", "--radius"):
+        elif (name, flag) in (("concentration", "--radius"), ("pmf", "--counts")):
             parser.add_argument(flag, required=True, **_FLAGS[flag])
         else:
             parser.add_argument(flag, **_FLAGS[flag])

@@ -2,19 +2,23 @@
 
 from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import exactmaxent as em
 from exactmaxent.budget import Budget, Cost, magnitude
-from exactmaxent.cli import figures
+from exactmaxent.cli import figures, subjects
 from exactmaxent.display.result import Result, indexed
 from exactmaxent.display.table import Table
 from exactmaxent.finite.results import N
 from exactmaxent.numeric.ball import DEFAULT_DIGITS
 from exactmaxent.numeric.rational import to_whole
 from exactmaxent.problem import inputs
+
+if TYPE_CHECKING:
+    from exactmaxent.inference.posterior import Posterior
 
 DONE, FAILED, REFUSED, UNDECIDED = range(4)
 
@@ -28,26 +32,9 @@ _TITLES = {
 Outcome = tuple[Table | Result, int]
 
 
-def _problem(args: Namespace) -> em.Problem:
-    given: dict[str, Any] = {"q": args.q, "where": args.where, "x": {}}
-    for column in args.x or ():
-        name, _, values = column.rpartition("=")
-        if (name := name.strip() or "x") in given["x"]:
-            raise em.InputError(
-                f"--x gives the column '{name}' twice. Name each, as in --x y=1,4,9."
-            )
-        given["x"][name] = values
-    given = {key: value for key, value in given.items() if value not in (None, {})}
-    if args.file is not None:
-        return em.Problem.load(args.file, **given)
-    if "q" not in given and "x" not in given:
-        raise em.InputError("There is no problem to work on. Give a problem file, or --q or --x.")
-    return em.Problem(**given)
-
-
 def _options(args: Namespace) -> dict[str, Any]:
     keys: tuple[str, ...] = "digits", "method", "budget", "event", "top", "radius", "level", "order"
-    keys += ("symbolic", "maxprob")
+    keys += ("symbolic", "maxprob", "r", "seed")
     options = {key: value for key in keys if (value := getattr(args, key, None)) is not None}
     if getattr(args, "exact", False):
         if args.digits is not None:
@@ -59,7 +46,9 @@ def _options(args: Namespace) -> dict[str, Any]:
 
 def _sweep(args: Namespace) -> list[Any]:
     question = getattr(em, args.command)
-    return em.sweep(question, _problem(args), args.n, executor=args.executor, **_options(args))
+    return em.sweep(
+        question, subjects.problem(args), args.n, executor=args.executor, **_options(args)
+    )
 
 
 def _numbers(args: Namespace) -> Outcome:
@@ -78,7 +67,7 @@ def _results(args: Namespace) -> Outcome:
 
 
 def _types(args: Namespace) -> Outcome:
-    problem = _problem(args)
+    problem = subjects.problem(args)
     limit = None if args.limit is None else to_whole(args.limit, "--limit", 1, 10**6)
     rows, notes = [], []
     for n in inputs.sample_sizes(args.n):
@@ -96,7 +85,7 @@ def _types(args: Namespace) -> Outcome:
 
 
 def _pmf(args: Namespace) -> Outcome:
-    problem = _problem(args)
+    problem = subjects.problem(args)
     counts = inputs.counts(args.counts, problem.size)
     row = (*counts, em.pmf(problem, counts, **_options(args)))
     return Table(
@@ -106,19 +95,56 @@ def _pmf(args: Namespace) -> Outcome:
 
 def _iprojection(args: Namespace) -> Outcome:
     options: dict[str, Any] = {"certify": not args.float, **_options(args)}
-    result = em.iprojection(_problem(args), **options)
+    result = em.iprojection(subjects.problem(args), **options)
     return result, DONE if result.proved or args.float else UNDECIDED
 
 
+def _lprojection(args: Namespace) -> Outcome:
+    result = em.lprojection(subjects.model(args), **subjects.data(args), **_options(args))
+    return result, DONE if result.proved else UNDECIDED
+
+
+def _with_modes(table: Table, result: "Posterior") -> Table:
+    try:
+        points = result.map.points
+    except em.Error as error:
+        return replace(table, notes=(*table.notes, str(error)))
+    rows = (
+        (f"MAP{f' {k}' * (len(points) > 1)}: p{i}", value)
+        for k, point in enumerate(points, 1)
+        for i, value in enumerate(point, 1)
+    )
+    return replace(table, rows=(*table.rows, *rows))
+
+
+def _posterior(args: Namespace) -> Outcome:
+    options = _options(args)
+    event = options.pop("event", None)
+    result = em.posterior(subjects.model(args), **subjects.data(args), **options)
+    if event is None:
+        return _with_modes(result.table(), result), DONE
+    row = ("; ".join(event), result.probability(event))
+    return Table("Posterior probability", ("event", "probability"), (row,)), DONE
+
+
 def _derive(args: Namespace) -> Outcome:
-    result = em.derive(_problem(args), **_options(args))
+    if args.counts is None and args.sample is None:
+        result = em.derive(subjects.problem(args), **_options(args))
+    else:
+        model, counts = subjects.model(args), subjects.data(args)["counts"]
+        counts = model.observed(None, args.sample) if counts is None else counts
+        result = em.derive(model, counts, **_options(args))
     return result, DONE if result.checked else UNDECIDED
 
 
 def _verify(args: Namespace) -> Outcome:
+    from exactmaxent.theorems.verify import MODEL_CLAIMS, check_claim
+
     if args.file is None and args.claim.endswith(".toml"):
         raise em.InputError(f"Name the claim before the file, as in: verify expoc {args.claim}")
-    result = em.verify(args.claim, _problem(args), args.n, executor=args.executor, **_options(args))
+    of_model = check_claim(args.claim) in MODEL_CLAIMS
+    subject = subjects.model(args) if of_model else subjects.problem(args)
+    result = em.verify(args.claim, subject, args.n, executor=args.executor, **_options(args))
     status = {"holds": DONE, "fails": FAILED, "undecided": UNDECIDED}[result.verdict]
     return result, status if result.bounds_hold else FAILED
 
@@ -164,10 +190,15 @@ COMMANDS: dict[str, Callable[[Namespace], Outcome]] = {
     "expoc": _results,
     "covariance": _results,
     "iprojection": _iprojection,
-    "rivals": lambda args: (em.rivals(_problem(args), args.n, **_options(args)), DONE),
+    "lprojection": _lprojection,
+    "posterior": _posterior,
+    "rivals": lambda args: (em.rivals(subjects.problem(args), args.n, **_options(args)), DONE),
     "derive": _derive,
-    "expansion": lambda args: (em.expansion(_problem(args), **_options(args)), DONE),
-    "quasipolynomial": lambda args: (em.quasipolynomial(_problem(args), **_options(args)), DONE),
+    "expansion": lambda args: (em.expansion(subjects.problem(args), **_options(args)), DONE),
+    "quasipolynomial": lambda args: (
+        em.quasipolynomial(subjects.problem(args), **_options(args)),
+        DONE,
+    ),
     "verify": _verify,
 }
 
@@ -178,5 +209,5 @@ def answer(args: Namespace) -> Outcome:
         return COMMANDS[args.command](args)
     figures.check(args)
     outcome, path = COMMANDS[args.command](args), Path(args.plot)
-    _write(path.parent, {path.name: figures.render(args, _problem(args))})
+    _write(path.parent, {path.name: figures.render(args)})
     return outcome

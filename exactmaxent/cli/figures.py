@@ -4,8 +4,10 @@ import os
 from argparse import Namespace
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import exactmaxent as em
+from exactmaxent.cli import subjects
 from exactmaxent.errors import clip
 from exactmaxent.problem import inputs
 
@@ -17,8 +19,10 @@ def check(args: Namespace) -> None:
     from exactmaxent.display.plots import require_matplotlib
 
     path = Path(args.plot)
-    if args.command == "verify" and args.claim not in ("maxprob", "expoc"):
-        raise em.InputError("--plot applies only to the claims maxprob and expoc. Leave it out.")
+    if args.command == "verify" and args.claim not in ("maxprob", "expoc", "blln"):
+        raise em.InputError(
+            "--plot applies only to the claims maxprob, expoc and blln. Leave it out."
+        )
     if path.suffix.lower() not in SUFFIXES:
         raise em.InputError(
             f"--plot takes its format from the suffix, and '{clip(args.plot)}' has no known one. "
@@ -34,7 +38,7 @@ def check(args: Namespace) -> None:
     require_matplotlib()
 
 
-def render(args: Namespace, problem: em.Problem) -> bytes:
+def render(args: Namespace) -> bytes:
     from matplotlib.figure import Figure
 
     from exactmaxent.display.plots import FIGURE
@@ -42,11 +46,21 @@ def render(args: Namespace, problem: em.Problem) -> bytes:
     figure = Figure(**FIGURE)
     given = getattr(args, "n", None)
     sizes = [] if given is None else sorted(set(inputs.sample_sizes(given)))
-    if args.command == "verify" or len(sizes) > 1:
-        em.plot_convergence(problem, sizes or None, ax=figure.add_subplot(), budget=args.budget)
+    options: dict[str, Any] = {"ax": figure.add_subplot(), "budget": args.budget}
+    if args.command == "posterior":
+        model = subjects.model(args)
+        counts = model.observed(args.counts, args.sample)
+        if not (n := sum(counts)):
+            raise em.InputError("--plot needs at least one observation. Leave it out.")
+        em.plot_posterior(model, counts, [k for k in (n // 100, n // 10, n) if k], **options)
+    elif getattr(args, "claim", None) == "blln":
+        em.plot_posterior(subjects.model(args), args.r, sizes or None, **options)
+    elif args.command == "verify" or len(sizes) > 1:
+        em.plot_convergence(subjects.problem(args), sizes or None, **options)
     else:
+        problem = subjects.problem(args)
         plot = em.plot_simplex if problem.size == 3 else em.plot_bars
-        plot(problem, sizes[0] if sizes else None, ax=figure.add_subplot(), budget=args.budget)
+        plot(problem, sizes[0] if sizes else None, **options)
     image = BytesIO()
     figure.savefig(image, format=Path(args.plot).suffix[1:].lower(), dpi=200, bbox_inches="tight")
     return image.getvalue()

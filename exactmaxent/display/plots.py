@@ -80,7 +80,7 @@ def require_matplotlib(ax: object = None) -> None:
         )
 
 
-def _axes(ax: "Axes | None") -> "Axes":
+def axes(ax: "Axes | None") -> "Axes":
     if ax is None:
         from matplotlib import pyplot
 
@@ -88,7 +88,7 @@ def _axes(ax: "Axes | None") -> "Axes":
     return ax
 
 
-def _finish(ax: "Axes", title: str, notes: Sequence[str]) -> "Axes":
+def finish(ax: "Axes", title: str, notes: Sequence[str]) -> "Axes":
     """The title and the notes may quote a user's text, in which $ is not mathematics."""
     ax.set_title(title, fontsize="medium", **_LITERAL)
     ax.legend(
@@ -157,7 +157,7 @@ def draw_convergence(
     ax: "Axes | None", series: Sequence[Distances], guide: str, title: str, notes: Sequence[str]
 ) -> "Axes":
     """`guide` labels a line of slope -1."""
-    ax = _axes(ax)
+    ax = axes(ax)
     ax.set(xscale="log", yscale="log", xlabel="$n$")
     ax.set_ylabel(r"total variation from the nearest $\hat p$")
     ax.grid(color="0.9", linewidth=0.6)
@@ -174,7 +174,7 @@ def draw_convergence(
         ax.plot(ends, [height / n for n in ends], "k--", linewidth=0.9, label=guide, zorder=1)
     if any(one.zero or one.unresolved for one in series):
         _zeros(ax, series)
-    return _finish(ax, title, notes)
+    return finish(ax, title, notes)
 
 
 def planar(p: Sequence[float]) -> tuple[float, float]:
@@ -235,7 +235,7 @@ def draw_simplex(
     title: str,
     notes: Sequence[str],
 ) -> "Axes":
-    ax = _axes(ax)
+    ax = axes(ax)
     _triangle(ax)
     _shape(ax, shape)
     if types:
@@ -244,7 +244,7 @@ def draw_simplex(
         _plot(ax, types, label=f"types ({len(types)})", markersize=size, **style)
     for one in series:
         _plot(ax, one.points, label=one.label, zorder=3, **_markers(one.role))
-    return _finish(ax, title, notes)
+    return finish(ax, title, notes)
 
 
 def draw_bars(
@@ -253,7 +253,7 @@ def draw_bars(
     """One distribution from each series: bars side by side, or outlines when they are many."""
     from matplotlib.ticker import MaxNLocator
 
-    ax, size = _axes(ax), len(series[0].points[0])
+    ax, size = axes(ax), len(series[0].points[0])
     width = 0.8 / len(series)
     for k, one in enumerate(series):
         style, heights = _STYLES[one.role], one.points[0]
@@ -284,4 +284,4 @@ def draw_bars(
     ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     top = 1.05 * max(max(one.points[0]) for one in series)
     ax.set(xlabel="letter", ylabel="frequency", xlim=(0.5, size + 0.5), ylim=(0, top))
-    return _finish(ax, title, notes)
+    return finish(ax, title, notes)

@@ -37,7 +37,7 @@ _DECADES, _PER_DECADE, _TRIES = 4, 8, 12
 _QUICK_SECONDS = 2.0  # for work that nobody asked for by name
 _SERIES_SECONDS = 6.0
 _P_HAT = r"$\hat p$"
-_UNPROVED = "The projection is not proved."
+UNPROVED = "The projection is not proved."
 _CLAIMS = {"MaxProb": MAXPROB, "ExpOc": EXPOC}
 
 
@@ -47,14 +47,14 @@ def _check(problem: Problem, ax: object, budget: float | None) -> None:
     Budget(budget)
 
 
-def _short(n: int) -> str:
+def short(n: int) -> str:
     return str(n) if n < 10**9 else f"about {n:.3g}"
 
 
-def _title(problem: Problem, n: int | None = None) -> str:
+def title(problem: Problem, n: int | None = None) -> str:
     parts = [item if isinstance(item, str) else "a predicate" for item in problem.where]
     where = " and ".join(f"({p})" if parts[1:] and " or " in p else p for p in parts)
-    return clip(where or "no constraint", 56) + (f",  n = {_short(n)}" if n else "")
+    return clip(where or "no constraint", 56) + (f",  n = {short(n)}" if n else "")
 
 
 def _gist(error: Error) -> str:
@@ -86,7 +86,7 @@ def _projections(problem: Problem, budget: float | None, notes: list[str]) -> li
             with suppress(Error):
                 return [_floats(iprojection(problem, certify=False, budget=budget).p)]
         limit = iprojection(problem, digits=_DIGITS, budget=budget)
-        notes += [_UNPROVED] * (not limit.proved)
+        notes += [UNPROVED] * (not limit.proved)
         return list(map(_floats, limit.points))
     return []
 
@@ -99,7 +99,7 @@ def _selections(
     with _optional("MaxProb is", notes):
         modes = maxprob(problem, n, budget=budget)
         shown, ties = _frequencies(modes.types[:most], n), int(modes.ties)
-        total = _short(ties) if ties < 10**300 else "over 1e+300"
+        total = short(ties) if ties < 10**300 else "over 1e+300"
         tied = f" ({f'{len(shown)} of ' * (len(shown) < ties)}{total} ties)" * (ties > 1)
         series.append(Series("MaxProb", f"MaxProb/$n${tied}", shown))
     with _optional("ExpOc is", notes):
@@ -113,7 +113,7 @@ def _types(problem: Problem, n: int, budget: float | None, notes: list[str]) -> 
     with _optional("The types are", notes):
         if (total := int(count(problem, n, budget=seconds))) <= MOST_TYPES:
             return _frequencies(types(problem, n, budget=seconds), n)
-        notes.append(f"The types are too many to show: {_short(total)}.")
+        notes.append(f"The types are too many to show: {short(total)}.")
     return []
 
 
@@ -149,7 +149,7 @@ def plot_simplex(
     if n is not None:
         found = _types(problem, n, budget, notes)
         series += _selections(problem, n, MOST_TYPES, budget, notes)
-    return plots.draw_simplex(ax, outline, found, series, _title(problem, n), notes)
+    return plots.draw_simplex(ax, outline, found, series, title(problem, n), notes)
 
 
 def plot_bars(
@@ -169,7 +169,7 @@ def plot_bars(
         series.append(Series("projection", _P_HAT + which, [point]))
     if n is not None:
         series += _selections(problem, n, 1, budget, notes)
-    return plots.draw_bars(ax, series, _title(problem, n), notes)
+    return plots.draw_bars(ax, series, title(problem, n), notes)
 
 
 def _grid(period: int) -> list[range]:
@@ -220,7 +220,7 @@ def _omissions(role: str, errors: dict[int, Error], asked: bool) -> Iterator[str
             continue
         reasons.setdefault(reason, []).append(n)
     for reason, sizes in reasons.items():
-        yield f"{reason} n = {clip(', '.join(map(_short, sizes)))}."
+        yield f"{reason} n = {clip(', '.join(map(short, sizes)))}."
 
 
 def _distances(role: str, rows: Sequence[Convergence]) -> Distances:
@@ -281,7 +281,7 @@ def plot_convergence(
         )
     grid = [range(size, size + 1) for size in asked] or _grid(found.period)
     study = Study(problem, limit, _DIGITS, fmpq(0), fmpq(0))  # the means use no radius or level
-    notes = [_UNPROVED] * (not limit.proved)
+    notes = [UNPROVED] * (not limit.proved)
     series, failures = [], []
     for role in _CLAIMS:
         rows, errors = _rows(role, study, grid, bool(asked), budget)
@@ -291,4 +291,4 @@ def plot_convergence(
     if not series:
         raise failures[0]
     guide = _guide(problem, limit, found.verdict)
-    return plots.draw_convergence(ax, series, guide, _title(problem), notes)
+    return plots.draw_convergence(ax, series, guide, title(problem), notes)

@@ -14,7 +14,9 @@ from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.rational import Exact
 from exactmaxent.problem.problem import Problem
 from exactmaxent.theorems import published
-from exactmaxent.theorems.verify import Verification, verify
+from exactmaxent.theorems.bayes import witnesses
+from exactmaxent.theorems.verification import Verification
+from exactmaxent.theorems.verify import verify
 
 _THEOREMS = {
     "maxprob": "Theorem 1 (MaxProb)",
@@ -58,10 +60,15 @@ class Reproduction(Result):
     cells: int
     mismatches: tuple[str, ...]
     checks: tuple[tuple[str, Verification], ...]
+    bayesian: tuple[witnesses.Check, ...]
 
     @property
     def passed(self) -> bool:
-        return not self.mismatches and all(c.verdict == "holds" and c.rows for _, c in self.checks)
+        return (
+            not self.mismatches
+            and all(c.verdict == "holds" and c.rows for _, c in self.checks)
+            and all(check.passed for check in self.bayesian)
+        )
 
     def preface(self) -> tuple[Table, ...]:
         return self.tables
@@ -77,8 +84,10 @@ class Reproduction(Result):
         ]
         for prior, check in self.checks:
             rows.append((_THEOREMS[check.claim], prior, check.verdict, prose(_evidence(check))))
-        notes = (*self.mismatches, "Everything agrees." if self.passed else "A check FAILED.")
-        return Table("Checks", ("claim", "prior", "result", "evidence"), tuple(rows), notes)
+        rows += [(c.claim, f"model {c.case}", c.result, c.evidence) for c in self.bayesian]
+        outcome = "Everything agrees." if self.passed else "A check FAILED."
+        notes: tuple[str | Math, ...] = (*witnesses.LEGEND, *self.mismatches, outcome)
+        return Table("Checks", ("claim", "case", "result", "evidence"), tuple(rows), notes)
 
     def data(self) -> dict[str, Any]:
         return {
@@ -87,6 +96,7 @@ class Reproduction(Result):
             "mismatches": list(self.mismatches),
             "tables": [table.data() for table in self.tables],
             "theorems": [{"prior": prior, **check.data()} for prior, check in self.checks],
+            "bayesian": [check.data() for check in self.bayesian],
         }
 
     def files(self) -> dict[str, str]:
@@ -98,6 +108,11 @@ class Reproduction(Result):
         sections = {"The published tables, recomputed": self.latex()}
         sections |= {
             f"{_THEOREMS[check.claim]}, {prior}": check.latex() for prior, check in self.checks
+        }
+        sections |= {
+            f"{c.claim}, model {c.case}": c.verification.latex()
+            for c in self.bayesian
+            if c.verification is not None
         }
         sections |= {
             f"{found.title}, {prior}": found.latex() for prior, found in derivations.items()
@@ -173,4 +188,5 @@ def reproduce() -> Reproduction:
         for claim in _THEOREMS
         for prior, problem in problems.items()
     )
-    return Reproduction(tables, len(outcomes), (*filter(None, outcomes), *ties), checks)
+    mismatches = (*filter(None, outcomes), *ties)
+    return Reproduction(tables, len(outcomes), mismatches, checks, tuple(witnesses.checks()))

@@ -4,19 +4,14 @@ The verdict rests on the hypotheses alone, because no table proves a limit. The 
 inequality that must hold at every n, and so checks the computation.
 """
 
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from exactmaxent.budget import Budget
-from exactmaxent.display.cells import Math, prose
 from exactmaxent.display.progress import tracked
-from exactmaxent.display.result import Result
-from exactmaxent.display.table import Table
 from exactmaxent.errors import Error, InputError, TooExpensiveError, UndecidedError, unknown
 from exactmaxent.finite.concentration import check_radius
 from exactmaxent.finite.parallel import as_executor, gather
-from exactmaxent.finite.results import N
 from exactmaxent.limit.general import describe
 from exactmaxent.limit.minimum import minimum
 from exactmaxent.limit.projection import prepare, project
@@ -28,7 +23,10 @@ from exactmaxent.problem import inputs
 from exactmaxent.problem.problem import Problem, require_problem
 from exactmaxent.theorems import coverage, hypotheses, means, rates
 from exactmaxent.theorems.claims import Study
-from exactmaxent.theorems.hypotheses import PROVED, REFUTED, UNIQUE, Hypothesis
+from exactmaxent.theorems.verification import ROW_SECONDS, Verification
+
+if TYPE_CHECKING:
+    from exactmaxent.problem.model import Model
 
 CLAIMS = {
     "maxprob": means.MAXPROB,
@@ -39,58 +37,14 @@ CLAIMS = {
     "entropy-concentration": coverage.ENTROPY_CONCENTRATION,
 }
 
-_DEFAULT_ROW_SECONDS = 2.0
+MODEL_CLAIMS = ("bst", "blln")
+_MODEL_DIGITS = 6
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Verification(Result):
-    """`verdict` is "holds", "fails" or "undecided". `rows` is the evidence at each n."""
-
-    claim: str
-    verdict: str
-    hypotheses: tuple[Hypothesis, ...]
-    rows: tuple[Any, ...] = ()
-    limit: Projection | None = None
-    notes: tuple[str | Math, ...] = ()
-
-    @property
-    def bounds_hold(self) -> bool:
-        return all(row.within is not False for row in self.rows)
-
-    @property
-    def reasons(self) -> tuple[str, ...]:
-        """The hypotheses on which the verdict rests."""
-        needed = [h for h in self.hypotheses if h.needed]
-        deciding = [h for h in needed if h.status != PROVED] or needed
-        broken = ("a finite-n bound is broken, which is a fault of exactmaxent; please report it",)
-        return tuple(f"{h.name}: {h.status} ({h.reason})" for h in deciding) + broken * (
-            not self.bounds_hold
-        )
-
-    def preface(self) -> tuple[Table, ...]:
-        verdict = "is undecided" if self.verdict == "undecided" else self.verdict
-        several = any(h.name == UNIQUE and h.status == REFUTED for h in self.hypotheses)
-        target = r", for the nearest $\hat p$," * (several and self.claim != "sanov")
-        title = prose(f"The claim that {CLAIMS[self.claim].statement}{target} {verdict}")
-        rows = tuple((h.label, h.status, h.explanation) for h in self.hypotheses)
-        return (Table(title, ("hypothesis", "status", "reason"), rows),)
-
-    def table(self) -> Table:
-        names = (N, *CLAIMS[self.claim].columns, "within")
-        kept = [
-            k
-            for k in range(len(names))
-            if not self.rows or any(row[k] is not None for row in self.rows)
-        ]
-        columns, rows = (
-            tuple(names[k] for k in kept),
-            tuple(tuple(row[k] for k in kept) for row in self.rows),
-        )
-        return Table(prose("At finite $n$"), columns, rows, self.notes)
-
-    def data(self) -> dict[str, Any]:
-        found = [{"name": h.name, "status": h.status, "reason": h.reason} for h in self.hypotheses]
-        return {"claim": self.claim, "verdict": self.verdict, "hypotheses": found, **super().data()}
+def check_claim(claim: object) -> str:
+    if not isinstance(claim, str) or claim not in (*CLAIMS, *MODEL_CLAIMS):
+        raise unknown("claim", claim, (*CLAIMS, *MODEL_CLAIMS))
+    return claim
 
 
 def _observe(claim: str, study: Study, n: int, seconds: float | None, optional: bool) -> Any:
@@ -106,9 +60,12 @@ def _observe(claim: str, study: Study, n: int, seconds: float | None, optional: 
 
 def verify(
     claim: str,
-    problem: Problem,
+    problem: "Problem | Model",
     n: Any = None,
     *,
+    r: Any = None,
+    event: Any = None,
+    seed: Any = 0,
     radius: Any = 0.05,
     level: Any = 0.95,
     digits: int | None = None,
@@ -121,11 +78,11 @@ def verify(
     entropy-concentration (which uses `level`). `n` gives the sample sizes for the table, and
     `budget` the seconds for each step at one size. By default the sizes rise by powers of ten, and
     those that have no type or are slow are left out.
+
+    For a Model and data drawn from `r`, it is bst (which uses `event`) or blln (which uses
+    `radius`). `seed` starts the sample paths of their tables.
     """
-    if not isinstance(claim, str) or claim not in CLAIMS:
-        raise unknown("claim", claim, CLAIMS)
-    theorem, constraints = CLAIMS[claim], require_problem(problem).region().polytope
-    digits = theorem.digits if digits is None else check_digits(digits)
+    check_claim(claim)
     radius, level = check_radius(radius), to_rational(level, "The level")
     if not 0 < level < 1:
         raise InputError(
@@ -136,6 +93,20 @@ def verify(
         raise InputError(
             "The radius is 0, but the law of large numbers needs a positive one. Try 0.05."
         )
+    if claim in MODEL_CLAIMS:
+        from exactmaxent.problem.model import require_model
+        from exactmaxent.theorems.bayes.evidence import Setting
+        from exactmaxent.theorems.bayes.verify import verify_model
+
+        digits = check_digits(_MODEL_DIGITS if digits is None else digits)
+        setting = Setting(require_model(problem), digits, radius=radius, event=event)
+        return verify_model(claim, setting, asked, r, seed, budget, executor)
+    problem = require_problem(problem)
+    if r is not None or event is not None:
+        raise InputError(f"r and event belong to bst and blln, not to {claim}. Leave them out.")
+    theorem, constraints = CLAIMS[claim], problem.region().polytope
+    digits = theorem.digits if digits is None else check_digits(digits)
+    result = partial(Verification, claim, statement=theorem.statement, columns=theorem.columns)
     clock, linear = Budget(budget), constraints is not None
     try:
         if constraints is not None:
@@ -145,7 +116,7 @@ def verify(
         if linear:
             raise
         found = hypotheses.unexamined("the projection was not found")
-        return Verification(claim, found.verdict, found.hypotheses, notes=(str(error),))
+        return result(found.verdict, found.hypotheses, notes=(str(error),))
 
     def projection(digits: int) -> Projection:
         if constraints is None:
@@ -161,7 +132,7 @@ def verify(
     # The divergence from the limit falls like 1/n², so that many digits cancel.
     limit = projection(digits + 4 + 2 * len(str(max(sizes, default=0))))
     study = Study(problem, limit, digits, radius, level)
-    seconds = budget or (None if asked else _DEFAULT_ROW_SECONDS)
+    seconds = budget or (None if asked else ROW_SECONDS)
     with tracked(float("inf")) as clock:
         tasks = [partial(_observe, claim, study, size, seconds, not asked) for size in sizes]
         outcomes = gather(tasks, as_executor(executor), clock, "The table over n")
@@ -180,4 +151,4 @@ def verify(
         ]:
             notes.append(f"Left out {reason}: n = {', '.join(missing)}.")
     verdict = found.verdict if all(row.within is not False for row in rows) else "undecided"
-    return Verification(claim, verdict, found.hypotheses, tuple(rows), limit, tuple(notes))
+    return result(verdict, found.hypotheses, tuple(rows), limit, tuple(notes))

@@ -25,6 +25,7 @@ def test_reproduce_agrees_with_every_published_cell(command, tmp_path, compile_l
     status, out, _ = command(f"reproduce --out {tmp_path / 'out'}")
     assert status == 0
     assert "101 of 101 published cells" in out
+    assert out.count("refuted") == 2 and "41/55 at n = 2, 0.60059 at n = 4000" in out
     assert " 1000  53734  0.0830  0.0700  0.4110  0.4360  0.0790  0.1460  0.2710  0.5040" in out
     assert "   10  0.0721  0.0736  0.4365  0.4178  0.0701  0.1510  0.2877  0.4912" in out
     assert json.loads((tmp_path / "out" / "results.json").read_text())["passed"] is True
@@ -50,7 +51,8 @@ def test_reproduce_refuses_a_folder_that_is_a_file(command, tmp_path):
 def test_the_example_in_each_help_text_runs_in_each_format(command, name, style):
     example = arguments._COMMANDS[name].example.replace("--document", "")
     status, out, err = command(f"{name} {example} --format {style}")
-    assert (status, err) == (0, "")
+    assert status == 0
+    assert bool(err) == ((name, style) == ("posterior", "csv"))  # CSV has no place for its note
     assert json.loads(out)["rows"] if style == "json" else out.count("\n") >= 2
 
 

@@ -1,0 +1,52 @@
+"""From a file and flags to what a command is about: a problem, or a model with its data."""
+
+from argparse import Namespace
+from typing import Any
+
+import exactmaxent as em
+
+_MODEL_FLAGS = ("alpha", "candidate", "prior", "sample", "r", "seed")
+
+
+def _keywords(args: Namespace, **others: Any) -> dict[str, Any]:
+    given: dict[str, Any] = {"where": args.where, "x": {}, **others}
+    for column in args.x or ():
+        name, _, values = column.rpartition("=")
+        if (name := name.strip() or "x") in given["x"]:
+            raise em.InputError(
+                f"--x gives the column '{name}' twice. Name each, as in --x y=1,4,9."
+            )
+        given["x"][name] = values
+    return {key: value for key, value in given.items() if value not in (None, {})}
+
+
+def problem(args: Namespace) -> em.Problem:
+    for flag in _MODEL_FLAGS:
+        if getattr(args, flag, None) is not None:
+            raise em.InputError(
+                f"--{flag} belongs to a model, which derive takes with --counts or --sample, "
+                "and verify with bst or blln. Leave it out."
+            )
+    given = _keywords(args, q=args.q)
+    if args.file is not None:
+        return em.Problem.load(args.file, **given)
+    if "q" not in given and "x" not in given:
+        raise em.InputError("There is no problem to work on. Give a problem file, or --q or --x.")
+    return em.Problem(**given)
+
+
+def model(args: Namespace) -> "em.Model":
+    if getattr(args, "q", None) is not None:
+        raise em.InputError("A model has no --q. Give its members with --where or --candidate.")
+    given = _keywords(args, candidates=args.candidate, prior=args.prior, alpha=args.alpha)
+    if args.file is not None:
+        return em.Model.load(args.file, **given)
+    if not given.keys() & {"x", "candidates", "alpha"}:
+        raise em.InputError("There is no model to work on. Give a model file, --x or --candidate.")
+    return em.Model(**given)
+
+
+def data(args: Namespace) -> dict[str, Any]:
+    if (args.counts is None) == (args.sample is None):
+        raise em.InputError("Give the data once: with --counts, or as values of x with --sample.")
+    return {"counts": args.counts, "sample": args.sample}

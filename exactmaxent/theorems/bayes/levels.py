@@ -1,0 +1,107 @@
+"""The least L-divergence on each piece of a model, and exact comparisons between them.
+
+Balls can prove that two minima differ, but never that they agree. Agreement needs one minimiser to
+lie in the other piece, or both to be rational, so that the minima are sums of known logarithms.
+"""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cached_property
+
+from flint import arb, fmpq
+
+from exactmaxent.budget import Budget
+from exactmaxent.errors import UndecidedError
+from exactmaxent.limit.curved.cells import Cell
+from exactmaxent.limit.face import homogeneous, with_slacks
+from exactmaxent.limit.likelihood.questions import maximise
+from exactmaxent.numeric import linear, real
+from exactmaxent.numeric.ball import Ball
+from exactmaxent.numeric.linear import Row
+from exactmaxent.numeric.precision import exact_mid
+from exactmaxent.numeric.rational import as_fmpq
+from exactmaxent.numeric.real import ONE, ZERO, Number
+from exactmaxent.problem.sets import All, Region
+
+
+def divergence(p: Sequence[fmpq], r: Sequence[fmpq]) -> Number:
+    """L(p‖r), for a p that is positive wherever r is."""
+    return -real.total(weight * real.log(x) for x, weight in zip(p, r, strict=True) if weight)
+
+
+def _guess(value: Ball) -> fmpq:
+    """The simplest fraction that these digits could stand for."""
+    middle, longest = exact_mid(value.arb()), 10 ** (value.digits // 3)
+    return as_fmpq(Fraction(int(middle.p), int(middle.q)).limit_denominator(longest))
+
+
+class Level:
+    """The minimum of L(·‖r) on the closure of a polytope that allows every letter of r."""
+
+    def __init__(self, cell: Cell, r: Sequence[fmpq], digits: int, budget: Budget) -> None:
+        self.cell, self._r, self._budget = cell, r, budget
+        self._rows, self._signed = homogeneous(cell.linear, len(r))
+        found = maximise(Region(len(r), All(cell.linear)), r, digits, budget)
+        if not found.proved:
+            raise UndecidedError("An L-projection is not proved.")
+        self.value: arb = found.divergence.arb()
+        self._point = found.members[0]
+
+    def _least(self, cost: Row) -> Number:
+        """The minimum of cost·p on the piece."""
+        letters, loose = self.cell.face
+        slacks: list[Number] = [ZERO] * len(loose)
+        matrix = [*with_slacks(self._rows, letters, loose), [ONE] * len(letters) + slacks]
+        costs = [*(cost[i] for i in letters), *slacks]
+        point = linear.minimise(matrix, [*[ZERO] * len(self._rows), ONE], costs).point
+        assert point is not None
+        return linear.dot(costs, point)
+
+    @cached_property
+    def exact(self) -> Number | None:
+        """The minimum, if a rational guess meets the condition max Σ r_i x_i / p_i = 1."""
+        p, r = list(map(_guess, self._point)), self._r
+        if sum(p) != 1 or any(x < 0 or (w and not x) for x, w in zip(p, r, strict=True)):
+            return None
+        sides = (real.sign(linear.dot(row, p)) for row in self._rows)
+        if any(s < 0 or (s and not signed) for s, signed in zip(sides, self._signed, strict=True)):
+            return None
+        gradient = [-w / x if w else ZERO for x, w in zip(p, r, strict=True)]
+        return divergence(p, r) if real.sign(self._least(gradient) + 1) >= 0 else None
+
+    def _meets(self, row: Row) -> bool:
+        """Whether row·p >= 0 is proved at the minimiser."""
+        terms = (real.ball(u) * x.arb() for u, x in zip(row, self._point, strict=True))
+        return bool(sum(terms, arb(0)) > 0) or real.sign(self._least(row)) >= 0
+
+    def is_no_lower(self, other: "Level") -> bool:
+        """True only with a proof."""
+        if self is other or self.value > other.value:
+            return True
+        if self.value < other.value:
+            return False
+        self._budget.check("Comparing the pieces of the model")
+        pairs = zip(other._rows, other._signed, strict=True)
+        mirrored = [[-u for u in row] for row, signed in pairs if not signed]
+        if all(map(self._meets, [*other._rows, *mirrored])):
+            return True
+        if self.exact is None or other.exact is None:
+            return False
+        return real.sign(self.exact - other.exact) >= 0
+
+
+def least(levels: Sequence[Level]) -> arb:
+    value = levels[0].value
+    for level in levels[1:]:
+        value = value.min(level.value)
+    return value
+
+
+def attains(part: Sequence[Level], whole: Sequence[Level]) -> bool:
+    """Whether a part of a set is proved to reach the minimum of the whole."""
+    return all(level in part or any(map(level.is_no_lower, part)) for level in whole)
+
+
+def exact_least(levels: Sequence[Level]) -> Number | None:
+    known = (one for one in levels if one.exact is not None and attains([one], levels))
+    return next((one.exact for one in known), None)
