@@ -12,7 +12,7 @@ from exactmaxent.numeric import real
 from exactmaxent.numeric.ball import Ball, enclose
 from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.real import ONE, ZERO
-from exactmaxent.problem.calculus import derivative
+from exactmaxent.problem.calculus import derivative, first_extreme
 from exactmaxent.problem.problem import Problem
 from exactmaxent.problem.sets import Curved, Linear, Region, constraints
 from exactmaxent.problem.terms import Function
@@ -51,7 +51,8 @@ def multipliers_at(
     with precision(bits):
         tight = [c for c in members if not abs(c.function.ball_at(candidate.locate(bits))) > 0]
     found: dict[Linear | Curved, Ball | None] = dict.fromkeys(tight)
-    if _regression(candidate, tight, bits) is not None:
+    smooth = not any(first_extreme(c.function.term) for c in tight)
+    if smooth and _regression(candidate, tight, bits) is not None:
         balls = enclose(
             lambda bits: _regression(candidate, tight, bits) or [arb.nan()] * len(tight),
             digits,

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
+from operator import is_
 
 from flint import fmpq
 
@@ -43,8 +44,7 @@ def _partial(term: Apply, k: int) -> Term:
         case "cos":
             return apply("mul", -ONE, apply("sin", a))
     raise InputError(
-        "In the limit, max, min and abs can be compared only when their arguments are linear in p "
-        "and few. Write the cases out with 'and' and 'or'."
+        "max, min and abs have no derivative. Write the cases out with 'and' and 'or'."
     )
 
 
@@ -65,6 +65,27 @@ def derivative(
         parts = [apply("mul", _partial(term, k), d) for k, d in enumerate(inner) if not _is_zero(d)]
         known[id(term)] = apply("add", *parts) if parts else ZERO
     return known[id(term)]
+
+
+def first_extreme(term: Term) -> Apply | None:
+    """A max or min in the term that has none inside it."""
+    seen, pending, found = set(), [term], None
+    while pending:
+        part = pending.pop()
+        if isinstance(part, Apply) and id(part) not in seen:
+            seen.add(id(part))
+            if part.op in ("max", "min"):
+                pending, found = [], part
+            pending += part.args
+    return found
+
+
+def replaced(term: Term, known: dict[int, Term]) -> Term:
+    """The term, with each part whose id is in `known` replaced."""
+    if isinstance(term, Apply) and id(term) not in known:
+        args = [replaced(arg, known) for arg in term.args]
+        known[id(term)] = term if all(map(is_, args, term.args)) else apply(term.op, *args)
+    return known.get(id(term), term)
 
 
 def signature(term: Term, names: Sequence[int] | Mapping[int, int]) -> Hashable:

@@ -167,3 +167,17 @@ def test_a_local_result_says_so_and_gives_no_verdict():
 def test_empty_sets(where):
     with pytest.raises(em.EmptySetError):
         em.iprojection(em.Problem(q=[1, 1, 1], where=where))
+
+
+@pytest.mark.parametrize(
+    ("where", "cases"),
+    [
+        ("abs(p1^2 - p2) >= 0.5", "p1^2 - p2 >= 0.5 or p2 - p1^2 >= 0.5"),
+        ("min(p1*p2, p2*p3) >= 0.1", "p1*p2 >= 0.1 and p2*p3 >= 0.1"),
+        ("max(p1, p2)*p3 <= 0.05", "p1*p3 <= 0.05 and p2*p3 <= 0.05"),
+        ("abs(abs(p1*p2 - 0.1) - 0.02) <= 0.001", "0.079 <= p1*p2 <= 0.081"),
+    ],
+)
+def test_extremes_of_nonlinear_terms_are_split_into_cases(where, cases):
+    found, expected = (em.iprojection(em.Problem([2, 3, 5], where=w)) for w in (where, cases))
+    assert found.proved and list(map(str, found.p)) == list(map(str, expected.p))

@@ -15,9 +15,10 @@ from exactmaxent.budget import Budget
 from exactmaxent.errors import InputError, TooExpensiveError
 from exactmaxent.limit.curved.chart import Chart
 from exactmaxent.limit.face import Face, find_face, homogeneous
-from exactmaxent.numeric.real import ONE, ZERO
+from exactmaxent.numeric.real import ONE, ZERO, Real
+from exactmaxent.problem.calculus import first_extreme, replaced
 from exactmaxent.problem.sets import MAX_PIECES, SIGNS, Curved, Linear, Piece, Region
-from exactmaxent.problem.terms import Function, apply, frequency
+from exactmaxent.problem.terms import Affine, Apply, Function, Term, apply, frequency, minus
 
 _MAX_CHARTED = 300  # letters
 
@@ -72,10 +73,31 @@ def _semidefinite(form: fmpq_mpoly) -> int:
     return next((side for side in (1, -1) if min((-side * matrix).charpoly().coeffs()) >= 0), 0)
 
 
+def _compared(term: Term, relation: str) -> Linear | Curved:
+    term = Affine({}, term) if isinstance(term, fmpq | Real) else term
+    if isinstance(term, Affine):
+        return Linear(term.slopes, relation, -term.offset)
+    return Curved(Function(term), relation)
+
+
+def _cases(curved: Curved, extreme: Apply) -> list[list[Linear | Curved]]:
+    """One for each argument that a max or min may take."""
+    side = ">=" if extreme.op == "max" else "<="
+    return [
+        [
+            _compared(replaced(curved.function.term, {id(extreme): arg}), curved.relation),
+            *(_compared(minus(arg, other), side) for other in extreme.args if other is not arg),
+        ]
+        for arg in extreme.args
+    ]
+
+
 def _alternatives(curved: Curved, chart: Chart) -> list[list[Linear | Curved]] | None:
     """Simpler conjunctions whose union has the same closure; None if there are none."""
     if curved.relation == "!=":
         return [[Curved(curved.function, relation)] for relation in "<>"]
+    if (extreme := first_extreme(curved.function.term)) is not None:
+        return _cases(curved, extreme)
     form, signs, letters = chart.form(curved.function), SIGNS[curved.relation], list(chart.cone)
     if form is None:
         return None
