@@ -10,7 +10,7 @@ from itertools import combinations
 from math import log2, prod
 from typing import Any
 
-from flint import arb, fmpq, fmpq_mat, fmpz
+from flint import arb, fmpq, fmpq_mat
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
 from exactmaxent.errors import TooExpensiveError
@@ -18,6 +18,7 @@ from exactmaxent.inference.answers import Answer, Value, answers
 from exactmaxent.inference.discrete import Discrete
 from exactmaxent.inference.integrals import Integral, Integrator
 from exactmaxent.inference.modes import Modes, on_polytopes
+from exactmaxent.inference.monomials import factorial
 from exactmaxent.inference.pieces import Polytope, Vector, disjoint, meet, top_part
 from exactmaxent.inference.quadrature import not_normalisable
 from exactmaxent.inference.residues import WORK
@@ -76,7 +77,8 @@ class Restricted:
         """`compute` gets Z(b) over the parts, up to a shared factor, for each (parts, b)."""
         keys = [[(p, p.merged(b)) for p in parts if _carries(p.piece, b)] for parts, b in sums]
         plans: dict[tuple[Integrator, Vector], Integral] = {
-            (part, b): part.plan(b, budget) for part, b in dict.fromkeys(k for r in keys for k in r)
+            (part, b): part.plan(b, budget, self._digits is not None)
+            for part, b in dict.fromkeys(k for r in keys for k in r)
         }
         cost = Cost.of([plan.cost for plan in plans.values()])
         budget.require(cost, WORK, "use smaller counts, or fewer letters or constraints")
@@ -114,8 +116,8 @@ class Restricted:
 
         def compute(z: list[Any]) -> list[Value]:
             if rational:
-                ways = prod(fmpq(a.p.rising(k), fmpz.fac_ui(k)) for a, k in pairs)
-                return [z[0] / z[1] * ways * fmpq(fmpz.fac_ui(n), start.p.rising(n))]
+                ways = prod((fmpq(a.p.rising(k), factorial(k)) for a, k in pairs), start=ONE)
+                return [z[0] / z[1] * ways * fmpq(factorial(n), start.p.rising(n))]
 
             def log_ways(a: fmpq, k: int) -> arb:
                 return arb(a + k).lgamma() - arb(a).lgamma() - arb(k + 1).lgamma()

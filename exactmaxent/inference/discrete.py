@@ -46,7 +46,8 @@ class Discrete:
 
     def _terms(self, powers: Vector, chosen: Sequence[int], budget: Budget) -> dict[int, Any]:
         """prior Π (scale q)^powers, with the scale of `_scale`."""
-        used, scale, terms = [(i, k) for i, k in enumerate(powers) if k], self._scale(), {}
+        used, scale = [(i, k) for i, k in enumerate(powers) if k], self._scale()
+        terms: dict[int, Any] = {}
         for j in chosen:
             budget.check(_WORK)
             law = self._laws[j]

@@ -15,12 +15,13 @@ from flint import arb, fmpq, fmpz
 from exactmaxent.budget import Budget, Cost
 from exactmaxent.errors import InputError, TooExpensiveError
 from exactmaxent.inference import quadrature, residues
-from exactmaxent.inference.monomials import cone_cost, cone_integral
+from exactmaxent.inference.monomials import cone_cost, cone_integral, factorial
 from exactmaxent.inference.pieces import Polytope, Vector, opposite
 from exactmaxent.inference.vertices import Vertices, determinant, facets, simplices, vertices
 from exactmaxent.numeric.real import ONE, ZERO
 
 _QUICK = 0.05  # seconds; no other route is planned when residues take less
+_QUADRATURE_PAYS = 0.5
 _MAX_SIMPLICES = 10**5
 
 Cone = tuple[fmpq, tuple[Vector, ...]]  # a signed volume, and the points that span it
@@ -46,14 +47,15 @@ class Integrator:
         self._shape = Polytope(tuple(range(len(groups))), merged[:height], merged[height:])
         self._corners: dict[Polytope, Vertices] = {}
         self._triangulation: list[Cone] = []
-        self._known: dict[tuple[int, ...], fmpq] = {}
+        self._known: dict[tuple[int, ...], fmpq | arb] = {}
 
     def merged(self, b: Sequence[fmpq]) -> Vector:
         """The mass depends on b only through this."""
         return tuple(sum((b[i] for i in group), ZERO) for group in self._groups)
 
-    def plan(self, b: Vector, budget: Budget) -> Integral:
+    def plan(self, b: Vector, budget: Budget, ball_will_do: bool = False) -> Integral:
         """For parameters that are merged."""
+        budget.check(residues.WORK)
         if len(b) == 1:
             return Integral(Cost(0), lambda _: ONE)
         if any(k.q != 1 for k in b):
@@ -64,10 +66,12 @@ class Integrator:
         best = self._by_residues(whole)
         if best is None:
             best = self._by_cones(whole, budget)
-        elif best.cost.seconds > _QUICK and self._shape.dimension <= 1:
+        if best.cost.seconds > _QUICK and self._shape.dimension <= 1:
             best = min(best, self._by_cones(whole, budget), key=lambda route: route.cost)
+            if ball_will_do and best.cost.seconds > _QUADRATURE_PAYS:
+                return self._by_quadrature(b, budget)
 
-        def run(clock: Budget) -> fmpq:
+        def run(clock: Budget) -> fmpq | arb:
             if whole not in self._known:
                 self._known[whole] = best.run(clock)
             return self._known[whole]
@@ -90,15 +94,15 @@ class Integrator:
             )
         if not self._has_separate_cuts:
             return None
-        forms = []
+        forms: list[tuple[Vector, tuple[int, ...]]] = []
         for wall in shape.walls:
             totals = dict.fromkeys(wall, 0)
             for value, k in zip(wall, b, strict=True):
                 totals[value] += k
             forms.append((tuple(totals), tuple(totals.values())))
         return Integral(
-            Cost.of([residues.cost(*form) for form in forms]),
-            lambda clock: 1 - sum(1 - residues.gamma_form(*form, False, clock) for form in forms),
+            Cost.of([residues.cost(u, k) for u, k in forms]),
+            lambda clock: sum((residues.gamma_form(*f, False, clock) - 1 for f in forms), ONE),
         )
 
     def _vertices(self, shape: Polytope, budget: Budget) -> Vertices:
@@ -144,7 +148,7 @@ class Integrator:
             for volume, points in cones:
                 clock.check(residues.WORK)
                 total += volume * cone_integral(points, a, clock)
-            return total / prod(map(fmpz.fac_ui, a))
+            return total / prod(map(factorial, a), start=fmpz(1))
 
         return Integral(Cost.of([cone_cost(points, a) for _, points in cones]), run)
 

@@ -11,6 +11,8 @@ from exactmaxent.display.result import Result, indexed
 from exactmaxent.display.table import Table
 from exactmaxent.errors import InputError
 from exactmaxent.inference.pieces import Polytope, Vector
+from exactmaxent.limit.likelihood.finite import best
+from exactmaxent.limit.likelihood.questions import maximise
 from exactmaxent.numeric.ball import Ball, check_digits
 from exactmaxent.numeric.real import ZERO
 from exactmaxent.problem import sets
@@ -54,19 +56,12 @@ class Modes(Result):
 
 def among(laws: Sequence[Any], prior: Sequence[Any], powers: Vector, digits: int | None) -> Modes:
     """On a list of laws that are positive wherever the power is not 0."""
-    from exactmaxent.limit.likelihood.finite import best
-
-    if min(powers) < 0:
-        return Modes((), (_NOT_CONCAVE,)) if len(laws) > 1 else _listed(laws, digits)
     merged: dict[Vector, tuple[Multinomial, fmpq]] = {}  # a law listed twice is one point
     for law, weight in zip(laws, prior, strict=True):
         merged[law.q] = law, weight + merged.get(law.q, (law, ZERO))[1]
     laws, prior = zip(*merged.values(), strict=True)
-    return _listed([laws[j] for j in best(laws, powers, prior)], digits)
-
-
-def _listed(laws: Sequence[Multinomial], digits: int | None) -> Modes:
-    return Modes(tuple(tuple(Ball(a, check_digits(digits)) for a in law.q) for law in laws))
+    points = (laws[j].q for j in best(laws, powers, prior))
+    return Modes(tuple(tuple(Ball(a, check_digits(digits)) for a in q) for q in points))
 
 
 def _is_clearly_unbounded(piece: Polytope, powers: Vector) -> bool:
@@ -80,13 +75,13 @@ def _is_clearly_unbounded(piece: Polytope, powers: Vector) -> bool:
 def on_polytopes(
     pieces: Sequence[Polytope], powers: Vector, digits: int | None, budget: Budget
 ) -> Modes:
-    from exactmaxent.limit.likelihood.questions import maximise
-
     if min(powers) < 0:
         unbounded = any(_is_clearly_unbounded(piece, powers) for piece in pieces)
         return Modes((), (_UNBOUNDED if unbounded else _NOT_CONCAVE,))
-    size = len(powers)
-    region = sets.Region(size, sets.Any(tuple(piece.closed(size) for piece in pieces)))
+    if not any(powers):
+        return Modes((), ("The posterior is flat, so every point of the set is a MAP point.",))
+    first, *others = (piece.closed(len(powers)) for piece in pieces)
+    region = sets.Region(len(powers), sets.Any((first, *others)) if others else first)
     found = maximise(region, powers, check_digits(digits), budget)
     try:
         return Modes(found.points)

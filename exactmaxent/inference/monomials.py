@@ -17,6 +17,10 @@ from exactmaxent.inference.residues import WORK, series
 from exactmaxent.numeric.real import ONE
 
 
+def factorial(k: int) -> fmpz:
+    return fmpz.fac_ui(k)  # type: ignore[arg-type]
+
+
 def _forms(points: Sequence[Vector]) -> list[tuple[list[fmpz], fmpz]]:
     """Each letter's values at the points, as integers with a denominator."""
     rows = (fmpq_mat([list(column)]).numer_denom() for column in zip(*points, strict=True))
@@ -31,7 +35,7 @@ def _bits(points: Sequence[Vector], a: Sequence[int]) -> float:
 def _line_cost(points: Sequence[Vector], a: Sequence[int]) -> Cost:
     n = magnitude(sum(a)) + 1
     size = n * (_bits(points, a) + 2 * n)
-    return Cost(1e-4 + len(a) * multiplication_seconds(size), size)
+    return Cost(1e-4 + len(a) * multiplication_seconds(size) / 3, size)
 
 
 def _along(start: Vector, end: Vector, a: Sequence[int], factor: fmpq_poly) -> fmpq:
@@ -47,14 +51,14 @@ def _expanded(points: Sequence[Vector], a: Sequence[int], budget: Budget) -> fmp
     product, denominator = ring.constant(1), fmpz(1)
     # Sparse forms go first, which keeps the product short for longer.
     for (top, bottom), k in sorted(
-        zip(_forms(points), a, strict=True), key=lambda f: -f[0][0].count(0)
+        zip(_forms(points), a, strict=True), key=lambda f: sum(map(bool, f[0][0]))
     ):
         form = sum((c * t for c, t in zip(top, ring.gens(), strict=True)), ring.constant(0))
         denominator *= bottom**k
         for _ in range(k):
             budget.check(WORK)
             product *= form
-    factorials = [fmpz.fac_ui(k) for k in range(sum(a) + 1)]
+    factorials = [factorial(k) for k in range(sum(a) + 1)]
     terms = (prod((factorials[k] for k in powers), start=c) for powers, c in product.terms())
     return fmpq(sum(terms, fmpz(0)), denominator)
 
@@ -83,7 +87,7 @@ def _fan(apex: Vector, start: Vector, end: Vector, a: Sequence[int], budget: Bud
         factor = fmpq_poly(total) / fmpz(scale) ** degree
     rest = [0 if i in moving else k for i, k in enumerate(a)]
     height = prod((apex[i] ** a[i] for i in moving), start=ONE)
-    return _along(start, end, rest, factor) * height * fmpz.fac_ui(n + 1) / common
+    return _along(start, end, rest, factor) * height * factorial(n + 1) / common
 
 
 def cone_cost(points: Sequence[Vector], a: Sequence[int]) -> Cost:
@@ -99,16 +103,16 @@ def cone_cost(points: Sequence[Vector], a: Sequence[int]) -> Cost:
         each = multiplication_seconds(bits) / 3 + len(moving) * (1e-7 + bits * 3e-11)
         return Cost.of([*[_line_cost(points, a)] * 2, Cost(degree * degree * each / 2)])
     terms = magnitude(comb(sum(a) + len(points) - 1, len(points) - 1))
-    return Cost(1e-4 + terms * (5e-6 + n * (5e-8 + bits * 1e-10)), terms * (300 + bits / 2))
+    return Cost(1e-4 + terms * (5e-6 + n * (2e-8 + bits * 5e-11)), terms * (300 + bits / 2))
 
 
 def cone_integral(points: Sequence[Vector], a: Sequence[int], budget: Budget) -> fmpq:
     """A triangle is quickest when its first point has few letters."""
     if len(points) == 1:
         powers = (value**k for value, k in zip(points[0], a, strict=True))
-        return prod(powers, start=fmpq(fmpz.fac_ui(sum(a))))
+        return prod(powers, start=fmpq(factorial(sum(a))))
     if len(points) == 2:
-        return _along(points[0], points[1], a, fmpq_poly([1])) * fmpz.fac_ui(sum(a) + 1)
+        return _along(points[0], points[1], a, fmpq_poly([1])) * factorial(sum(a) + 1)
     if len(points) == 3:
         return _fan(points[0], points[1], points[2], a, budget)
     return _expanded(points, a, budget)

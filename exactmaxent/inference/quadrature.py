@@ -40,17 +40,26 @@ def _half(end: Vector, middle: Vector, b: Sequence[fmpq], budget: Budget) -> arb
         if e and k != 1
     ]
 
-    def integrand(s: acb, _analytic: bool) -> acb:
-        t, exponent = s ** int(c.q), acb(0)
-        for first, slope, power in lines:
-            value = first + slope * t
-            if not value.real > 0:  # the logarithm might not be analytic here
-                return acb("nan")
-            exponent += power * value.log()
-        return exponent.exp() * s ** int(c.p - 1)
+    top, bottom = int(c.p), int(c.q)
 
-    budget.check(WORK)
-    return acb.integral(integrand, 0, 1, abs_tol=arb(2) ** -ctx.prec / c.p).real * c.q
+    def integrand(s: acb, _analytic: bool) -> acb:
+        budget.check(WORK)
+        t = s**bottom
+        values = [(first + slope * t, slope, power) for first, slope, power in lines]
+        if not all(value.real > 0 for value, _, _ in values):  # a logarithm might not be analytic
+            return acb("nan")
+        if not s.real > 0:
+            return sum((power * v.log() for v, _, power in values), acb(0)).exp() * s ** (top - 1)
+        # The mean-value form of the logarithm, whose terms of order n cancel near the peak.
+        centre = s.mid()
+        level = (top - 1) * centre.log()
+        for first, slope, power in lines:
+            level += power * (first + slope * centre**bottom).log()
+        rate = sum((power * slope / value for value, slope, power in values), acb(0))
+        return (level + (rate * bottom * t + top - 1) / s * (s - centre)).exp()
+
+    tolerance = arb(2) ** -ctx.prec / top
+    return acb.integral(integrand, 0, 1, abs_tol=tolerance, use_heap=True).real * bottom
 
 
 def cone_ball(points: Sequence[Vector], b: Sequence[fmpq], budget: Budget) -> arb:

@@ -1,0 +1,253 @@
+import pickle
+from fractions import Fraction as F
+from math import comb, factorial, prod
+
+import mpmath
+import pytest
+import sympy
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+import exactmaxent as em
+from exactmaxent.budget import Budget
+from exactmaxent.inference.integrals import Integrator
+from exactmaxent.inference.monomials import _expanded
+from exactmaxent.inference.pieces import top_part
+from exactmaxent.inference.vertices import determinant, simplices, vertices
+
+few = settings(max_examples=max(settings.default.max_examples // 6, 1))
+
+
+def lists(low, high, size):
+    return st.lists(st.integers(low, high), min_size=size, max_size=size)
+
+
+def form(row):
+    return " + ".join(f"({a})*p{i}" for i, a in enumerate(row, 1))
+
+
+def on(size, where=None, **keywords):
+    return em.Model(x=range(1, size + 1), where=where, **keywords)
+
+
+def close(ball, value, digits=15):
+    with mpmath.workdps(digits + 20):
+        value = mpmath.mpmathify(value)
+        slack = abs(value) * mpmath.mpf(10) ** -digits
+        return ball.upper - ball.lower <= slack and abs(ball.lower - value) <= slack
+
+
+@given(lists(0, 30, 4), lists(1, 4, 4))
+def test_the_whole_simplex_gives_the_dirichlet_multinomial(counts, alpha):
+    post, n = em.posterior(em.Model(alpha=alpha), counts), sum(counts)
+    pairs = list(zip(counts, alpha, strict=True))
+    assert post.mean == tuple(F(k + a, n + sum(alpha)) for k, a in pairs)
+    ways = prod(comb(k + a - 1, k) for k, a in pairs)
+    assert post.evidence == F(ways, comb(n + sum(alpha) - 1, n))
+    a, size = counts[0] + alpha[0], n + sum(alpha) - 1
+    tail = sum(comb(size, k) * F(2 ** (size - k), 3**size) for k in range(a))
+    assert post.probability("p1 > 1/3") == tail
+
+
+@few
+@given(st.integers(1, 4), st.integers(1, 4), st.integers(-3, 3), lists(0, 4, 3), lists(1, 2, 3))
+def test_a_segment_agrees_with_sympy(down, up, middle, counts, alpha):
+    assume(-down < middle < up)
+    t = sympy.Symbol("t")
+    first = (middle * t + up * (1 - t)) / (up + down)
+    p, end = (first, t, 1 - t - first), min(F(up, up - middle), F(down, down + middle))
+
+    def mass(powers, factor=1, top=end):
+        density = prod(v ** (k + a - 1) for v, k, a in zip(p, powers, alpha, strict=True))
+        return sympy.integrate(sympy.expand(factor * density), (t, 0, top))
+
+    post = em.posterior(em.Model([-down, middle, up], "E[x] == 0", alpha=alpha), counts)
+    ways = factorial(sum(counts)) // prod(map(factorial, counts))
+    assert post.mean == tuple(mass(counts, v) / mass(counts) for v in p)
+    assert post.evidence == ways * mass(counts) / mass([0] * 3)
+    assert post.probability(f"p2 < {end / 3}") == mass(counts, top=end / 3) / mass(counts)
+
+
+@few
+@given(st.integers(3, 4), st.data())
+def test_a_box_agrees_with_sympy(size, data):
+    counts, lows = data.draw(lists(0, 3, size)), data.draw(lists(0, 2, size - 1))
+    free = sympy.symbols(f"t:{size - 1}")
+    p = [*free, 1 - sum(free)]
+
+    def mass(factor, width):
+        value = factor * prod(v**k for v, k in zip(p, counts, strict=True))
+        for t, low in zip(free, lows, strict=True):
+            value = sympy.Poly(value, t).integrate().as_expr()
+            value = value.subs(t, F(low + width, 12)) - value.subs(t, F(low, 12))
+        return value
+
+    def box(width):
+        return [f"{low}/12 <= p{i} <= {low + width}/12" for i, low in enumerate(lows, 1)]
+
+    post = em.posterior(on(size, box(2)), counts)
+    assert post.mean[0] == mass(p[0], 2) / mass(1, 2)
+    assert post.probability(box(1)) == mass(1, 1) / mass(1, 2)
+
+
+@given(st.integers(2, 5), st.data())
+def test_every_route_agrees_with_expansion_on_a_triangulation(size, data):
+    rows = st.tuples(lists(-3, 3, size), st.sampled_from(["==", ">=", ">="]))
+    where = [f"{form(r)} {s} 0" for r, s in data.draw(st.lists(rows, min_size=1, max_size=3))]
+    b, budget = data.draw(lists(1, 4, size)), Budget()
+    try:
+        (piece,) = top_part(on(size, where).region(), budget)
+    except em.EmptySetError:
+        return
+    a = [b[i] - 1 for i in piece.letters]
+    cones = simplices(vertices(piece, budget), piece.dimension)
+    expected = sum(abs(determinant(piece, c)) * _expanded(c, a, budget) for c in cones)
+    part = Integrator(piece)
+    assert part.plan(part.merged(b), budget).run(budget) * prod(map(factorial, a)) == expected
+
+
+@few
+@given(lists(-3, 3, 4), lists(-3, 3, 4), lists(0, 3, 4), st.sampled_from([None, "E[x] == 2.4"]))
+def test_probabilities_add_up_and_overlaps_count_once(first, second, counts, where):
+    post = em.posterior(on(4, where), counts)
+    a, b, chance = f"{form(first)} >= 0", f"{form(second)} > 0", post.probability
+    assert chance(a) + chance(f"not {a}") == 1
+    assert chance(f"{a} or {b}") + chance(f"{a} and {b}") == chance(a) + chance(b)
+
+
+def test_the_witnesses():
+    coin = on(2, "p1 >= 3/5")
+    assert em.posterior(coin, [1, 1]).mean[0] == F(41, 55)
+    assert f"{em.posterior(coin, [2000, 2000]).mean[0]:.5f}" == "0.60059"
+    post = em.posterior(em.Model([-1, 1, 4], "E[x] == 0"), sample=[-1, 1, -1, -1])
+    assert all(a in b for a, b in zip((F(3, 5), F(1, 3), F(1, 15)), post.map.p, strict=True))
+    flat = em.posterior(on(2), [5, 5])
+    assert flat.probability("p1 <= 1/4 or p1 == 1/2") == flat.probability("p1 < 1/4")
+    with pytest.raises(em.InputError, match="cannot be listed"):
+        _ = em.posterior(on(3, "p1 == 1/2"), [4, 0, 0]).map.points
+
+
+def test_the_prior_lives_on_the_top_dimensional_part():
+    post = em.posterior(on(2, "p1 <= 1/4 or p1 == 1/2 or 1/8 < p1 < 1/5"), [5, 5])
+    assert post.mean == em.posterior(on(2, "p1 <= 1/4"), [5, 5]).mean
+    assert F(1, 4) in post.map.p[0]
+    assert em.posterior(on(3, "p1 == 0", alpha=[3, 1, 2]), [0, 1, 1]).mean == (0, F(2, 5), F(3, 5))
+
+
+def test_planes_are_weighed_by_hausdorff_measure():
+    parallel = em.posterior(on(3, "p1 == 1/2 or p1 == 3/4"), [0, 0, 0])
+    assert parallel.probability("p1 == 1/2") == F(2, 3)
+    crossing = em.posterior(on(3, "p1 * (p2 - p3) == 0"), [0, 0, 0])
+    with mpmath.workdps(40):
+        assert close(crossing.probability("p1 == 0"), 2 / (2 + mpmath.sqrt(3)))
+    assert em.posterior(crossing.model, [1, 0, 0]).mean == (F(2, 3), F(1, 6), F(1, 6))
+
+
+def test_isolated_points_have_counting_measure():
+    post = em.posterior(on(2, "p1 == 1/4 or p1 == 3/4 or p2 == 1/4"), [1, 0])
+    assert (post.probability("p1 >= 3/4"), post.probability("p1 > 3/4")) == (F(3, 4), 0)
+    assert len(em.posterior(post.model, [2, 2]).map.points) == 2
+
+
+def test_thin_events_have_probability_zero():
+    post = em.posterior(on(3), [1, 2, 3])
+    assert post.probability("p1 == p2") == post.probability("p2^2 == 4*p1*p3") == 0
+    assert post.probability("p1 != p2") == 1
+    assert post.probability("p1^2 >= 1/4") == post.probability("p1 >= 1/2")
+
+
+def test_within_is_a_ball_of_total_variation():
+    assert em.posterior(on(3), [0, 0, 0]).within([1, 1, 1], "1/3") == F(2, 3)
+    post = em.posterior(on(4), [1, 0, 2, 1])
+    assert post.within([1, 0, 0, 0], 0.5) == post.probability("p1 >= 1/2")
+    assert (post.within([1] * 4, 0), post.within([1] * 4, 1)) == (0, 1)
+    assert em.posterior(em.Model(candidates=[[1, 1], [1, 3]]), [0, 0]).within([1, 1], 0.25) == 1
+
+
+@few
+@given(st.lists(lists(0, 4, 3).filter(any), max_size=4), lists(0, 9, 3))
+def test_candidates_follow_bayes_rule(rows, counts):
+    rows = [*rows, [1, 2, 3]]
+    model = em.Model(candidates=rows, prior=range(1, len(rows) + 1))
+    joint = [w * em.pmf(em.Problem(q=q), counts) if any(counts) else w
+             for w, q in zip(model.prior, rows, strict=True)]  # fmt: skip
+    post, balls = em.posterior(model, counts), em.posterior(model, counts, digits=30)
+    assert post.evidence == sum(joint)
+    assert post.weights == tuple(w / sum(joint) for w in joint)
+    assert post.mean[0] == sum(
+        w * q[0] for w, q in zip(post.weights, model.candidates, strict=True)
+    )
+    exact, enclosed = ([*p.mean, *p.weights, p.evidence] for p in (post, balls))
+    assert all(a in b for a, b in zip(exact, enclosed, strict=True))
+
+
+def test_candidates_at_huge_n():
+    model, counts = em.Model(candidates=[[1, 2], [2, 1], [1, 9]]), [10**12 + 1, 10**12]
+    assert close(em.posterior(model, counts, digits=15).weights[1], F(2, 3))
+    with pytest.raises(em.TooExpensiveError, match="digits"):
+        _ = em.posterior(model, counts).mean
+    weighted = em.Model(candidates=[[1, 2], [2, 1]], prior=[2, 1])
+    assert len(em.posterior(weighted, counts).map.points) == 2
+
+
+def test_alpha_that_is_not_whole_gives_the_beta_distribution():
+    post = em.posterior(em.Model(alpha=["1/2", "1/3", 2]), [0, 3, 1], digits=30)
+    with mpmath.workdps(50):
+        tail = mpmath.betainc(0.5, mpmath.mpf(19) / 3, 0, 0.25, regularized=True)
+    assert close(post.probability("p1 <= 1/4"), tail, 30)
+    assert F(3, 41) in post.mean[0]
+    assert F(3, 8) in em.posterior(em.Model(alpha=[0.5, 0.5]), [2, 0]).evidence
+    assert "no maximum" in repr(post.map)
+    with pytest.raises(em.InputError, match="no maximum"):
+        _ = post.map.points
+
+
+def test_a_segment_with_singular_ends_agrees_with_mpmath():
+    post = em.posterior(em.Model([-1, 1, 4], "E[x] == 0", alpha="1/2"), [3, 0, 0])
+
+    def mass(power):  # p3 = sin(a)^2 / 5 cancels both singularities
+        return mpmath.quad(lambda a: (5 + 3 * mpmath.sin(a) ** 2) ** power, [0, mpmath.pi / 2])
+
+    with mpmath.workdps(30):
+        assert close(post.mean[0], mass(3.5) / mass(2.5) / 10)
+        assert close(post.evidence, mass(2.5) / mass(-0.5) / 1000)
+
+
+def test_quadrature_encloses_the_exact_value():
+    model, counts = em.Model([-1, 1, 4], "E[x] == 0"), [300, 200, 50]
+    (piece,) = top_part(model.region(), Budget())
+    part = Integrator(piece)
+    b = part.merged(counts)
+    ball = part._by_quadrature(b, Budget()).run(Budget())
+    assert ball.contains(part.plan(b, Budget()).run(Budget())) and ball.rel_accuracy_bits() > 30
+    far = em.posterior(on(2, "p1 >= 3/5"), [10**6, 10**6], digits=15)
+    assert 0.6 < far.mean[0] < 0.600002
+
+
+def test_a_posterior_is_immutable_and_picklable():
+    post = em.posterior(on(3, "p1 >= p2"), [1, 2, 3])
+    text = post.text()
+    copy = pickle.loads(pickle.dumps(post))
+    assert copy == post and copy.text() == text and copy.map == post.map
+    with pytest.raises(AttributeError):
+        post.mean = ()
+
+
+@pytest.mark.parametrize(
+    ("keywords", "counts", "error", "words"),
+    [
+        ({"where": "p1 == 0"}, [1, 0, 0], em.EmptySetError, "probability 0"),
+        ({"candidates": [[0, 1, 1]]}, [1, 0, 0], em.EmptySetError, "probability 0"),
+        ({"where": "p1 > 1"}, [1, 0, 0], em.EmptySetError, "empty"),
+        ({"where": "H(p) > 1"}, [1, 0, 0], em.InputError, "curved"),
+        ({"where": "p1 > sqrt(2)/2"}, [1, 0, 0], em.InputError, "irrational"),
+        ({"where": "p1 * p2 == 0", "alpha": 2}, [0, 0, 0], em.InputError, "normalised"),
+        ({"where": "p1 == p2", "alpha": 0.5}, [1, 1, 1], em.InputError, "normalised"),
+        ({"where": "E[x] > 2", "alpha": 0.5}, [1, 1, 1], em.InputError, "not whole"),
+        ({"where": "E[x] > 2.1"}, [10**9] * 3, em.TooExpensiveError, "would take"),
+        ({}, [1, -1, 0], em.InputError, "Count 2"),
+    ],
+)
+def test_refusals_name_their_cause(keywords, counts, error, words):
+    with pytest.raises(error, match=words):
+        _ = em.posterior(on(3, **keywords), counts).mean
