@@ -6,7 +6,7 @@ variables are gamma, so letters that no constraint tells apart are merged first.
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, compress
 from math import prod
 from typing import NamedTuple
 
@@ -115,7 +115,7 @@ class Integrator:
         shape, corners = self._shape, self._vertices(self._shape, budget)
         apex = min(
             self._vertices(shape.with_walls(()), budget),
-            key=lambda v: sum(k for value, k in zip(v, a, strict=True) if value),
+            key=lambda v: sum(compress(a, v)),
         )
         cones = []
         for edge in facets(corners):

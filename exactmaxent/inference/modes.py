@@ -83,7 +83,8 @@ def on_polytopes(
     first, *others = (piece.closed(len(powers)) for piece in pieces)
     region = sets.Region(len(powers), sets.Any((first, *others)) if others else first)
     found = maximise(region, powers, check_digits(digits), budget)
-    try:
-        return Modes(found.points)
-    except InputError:
-        return Modes((), ("The MAP points cannot be listed.", *found.notes))
+    if not found.proved:
+        return Modes((), ("The MAP points could not be proved.", *found.notes))
+    if found.dimension:
+        return Modes((), ("The MAP points cannot be listed.", found.continuum))
+    return Modes(found.points)

@@ -101,7 +101,7 @@ def cone_cost(points: Sequence[Vector], a: Sequence[int]) -> Cost:
         moving = [k for value, k in zip(points[0], a, strict=True) if value and k]
         degree = magnitude(sum(moving)) * (len(moving) > 1)
         each = multiplication_seconds(bits) / 3 + len(moving) * (1e-7 + bits * 3e-11)
-        return Cost.of([*[_line_cost(points, a)] * 2, Cost(degree * degree * each / 2)])
+        return Cost.of([_line_cost(points[1:], a), Cost(degree * degree * each / 5)])
     terms = magnitude(comb(sum(a) + len(points) - 1, len(points) - 1))
     return Cost(1e-4 + terms * (5e-6 + n * (2e-8 + bits * 5e-11)), terms * (300 + bits / 2))
 
