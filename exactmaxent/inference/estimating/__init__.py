@@ -1,0 +1,1 @@
+"""Estimating equations on data: empirical likelihood and exponential tilting."""

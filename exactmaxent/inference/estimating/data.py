@@ -1,0 +1,237 @@
+"""Observations as columns of float64, from arrays, mappings, data frames and CSV files.
+
+A clean float64 column costs one pass and is not copied. Entries are looked at one by one only when
+they are text or objects, or to name a fault.
+"""
+
+import csv
+import math
+import os
+import re
+from collections.abc import Collection, Mapping, Sequence
+from numbers import Number
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactmaxent.errors import InputError, clip, unknown
+
+Floats = NDArray[np.float64]
+
+_DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
+_MISSING = {"", "nan", "none", "na", "<na>", "nat", "n/a", "null"}
+
+
+class Data(NamedTuple):
+    """`names` lists every column, and `sources` has the entries of those that were read."""
+
+    names: tuple[str, ...]
+    columns: dict[str, Floats]
+    frequencies: Floats | None
+    size: int
+    skipped: int
+    sources: Mapping[str, Any]
+
+    def exact(self, name: str) -> list[str]:
+        """Text as typed, integers in full, and the shortest decimal of a float in its own type."""
+        return list(map(_text, self.sources[name]))
+
+
+class _Table(NamedTuple):
+    """`rows` numbers the rows for messages, where that is not by position."""
+
+    names: tuple[str, ...]
+    columns: Sequence[Any]
+    rows: Sequence[int] | None = None
+    skipped: int = 0
+
+
+def _text(entry: Any) -> str:
+    return str(int(entry) if isinstance(entry, bool | np.bool_) else entry).strip()
+
+
+def _number(entry: Any) -> float:
+    if _DECIMAL.fullmatch(text := _text(entry)):
+        return float(text)
+    try:
+        return float(entry) if isinstance(entry, Number) else math.nan  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+
+
+def _array(values: Any) -> Any:
+    """Numbers keep their type, and anything else becomes objects."""
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(values.mask, None, values.data) if values.mask.any() else values.data
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError("The rows of the data differ in length. Give each every column.") from None
+    if array.dtype.kind in "mMc":
+        return array.astype(str)
+    return np.asarray(values, dtype=object) if array.dtype.kind == "U" else array
+
+
+def _floats(array: Any) -> Floats:
+    """With NaN for whatever is not a number."""
+    if array.dtype.kind in "fiub":
+        return np.asarray(array, dtype=np.float64)
+    return np.fromiter(map(_number, array), np.float64, len(array))
+
+
+def _fault(entry: Any, place: str) -> InputError:
+    text = _text(entry)
+    if text.lower() in _MISSING:
+        return InputError(f"The value in {place} is missing. Fill it in, or remove the row.")
+    cause = "is not a number. Write it like 1234.5 or 1e-3, or remove the row."
+    if re.fullmatch(r"[+-]?[\d.]*,[\d,.]*([eE][+-]?\d+)?", text):
+        cause = "has a comma. Use a decimal point, and no separator of thousands."
+    elif _DECIMAL.fullmatch(text) or math.isinf(_number(entry)):
+        cause = "is not finite in float64. Change its units, or remove the row."
+    return InputError(f"The value '{clip(text)}' in {place} {cause}")
+
+
+def _file(path: Any, wanted: Collection[str]) -> _Table:
+    """Rows are numbered as in a spreadsheet, so the header counts."""
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace", newline="") as file:
+            lines = file.readlines()
+        first = next((line for line in lines if line.strip()), "")
+        if "\0" in first:
+            raise csv.Error("it is not text in UTF-8")
+        dialect = csv.Sniffer().sniff(first, ",;\t") if set(first) & set(",;\t") else csv.excel
+        grid = list(csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=True))
+    except OSError as error:
+        raise InputError(f"Cannot read {clip(path)}: {error.strerror}. Check the path.") from None
+    except csv.Error as error:
+        raise InputError(f"Cannot read {clip(path)}: {error}. Save it as CSV in UTF-8.") from None
+    numbers = [k for k, row in enumerate(grid, 1) if "".join(row).strip()]
+    if not numbers:
+        raise InputError(f"{clip(path)} is empty. It needs a header and a row of values.")
+    top, *numbers = numbers
+    names, rows = tuple(map(str.strip, grid[top - 1])), [grid[k - 1] for k in numbers]
+    if not set(wanted) & set(names):
+        for k, row in zip(numbers[:20], rows, strict=False):
+            if set(wanted) & set(re.findall(r"\w+", " ".join(row))):
+                raise InputError(
+                    f"The header seems to be in row {k} of {clip(path)}. Remove what is above it."
+                )
+    if all(_DECIMAL.fullmatch(name) for name in names if name):
+        raise InputError(f"{clip(path)} has no header. Name its columns in the first row.")
+    for k, row in zip(numbers, rows, strict=True):
+        if len(row) != len(names):
+            if "".join(row[len(names) :]).strip():
+                raise InputError(
+                    f"Row {k} of {clip(path)} has {len(row)} cells, but the header has "
+                    f"{len(names)}. Use decimal points, and put no title above the header."
+                )
+            row += [""] * (len(names) - len(row))
+    columns = [np.array([row[j] for row in rows], dtype=object) for j in range(len(names))]
+    return _Table(names, columns, numbers, len(grid) - top - len(rows))
+
+
+def _table(data: Any, wanted: Collection[str]) -> _Table:
+    if isinstance(data, Mapping):
+        return _Table(tuple(map(str, data)), list(data.values()))
+    if isinstance(data, str | os.PathLike):
+        return _file(data, wanted)
+    if hasattr(type(data), "get_columns"):  # Polars
+        return _Table(tuple(data.columns), data.get_columns())
+    if hasattr(type(data), "iloc") and data.ndim == 2:  # pandas
+        return _Table(tuple(map(str, data.columns)), [column for _, column in data.items()])
+    array = _array(data)
+    if array.dtype.names:
+        return _Table(array.dtype.names, [array[name] for name in array.dtype.names])
+    if array.ndim == 1:
+        return _Table(("x",), [data if isinstance(data, list | tuple) else array])
+    if array.ndim == 2:
+        return _Table(tuple(f"x{j + 1}" for j in range(array.shape[1])), list(array.T))
+    raise InputError(
+        f"The data is {clip(repr(data))}, but it must be an array of 1 or 2 dimensions, a mapping "
+        "of columns, a data frame or the path of a CSV file."
+    )
+
+
+def _column(values: Any, label: str, size: int | None = None) -> Any:
+    array = _array(values)
+    if array.ndim != 1:
+        raise InputError(f"The entries of {label} must form a flat list, with one for each row.")
+    if size is not None and len(array) != size:
+        raise InputError(
+            f"There are {len(array)} entries in {label}, but the data has {size} rows. "
+            "Give one for each row."
+        )
+    return array
+
+
+def _empty_rows(table: _Table, suspects: Any, size: int) -> Any:
+    """In a lone column, a missing value is a fault and not an empty row."""
+    if table.rows is not None or len(table.names) == 1:
+        return suspects[:0]
+    for name, values in zip(table.names, table.columns, strict=True):
+        entries = _column(values, f"column '{clip(name)}'", size)[suspects]
+        suspects = suspects[np.array([_text(e).lower() in _MISSING for e in entries], dtype=bool)]
+    return suspects
+
+
+def _counts(values: Any, label: str, rows: Any) -> Floats:
+    counts = _floats(values)
+    good = (counts >= 0) & (counts <= 2**53) & (counts == np.floor(counts))
+    if not good.all():
+        i = int(good.argmin())
+        if math.isnan(counts[i]):
+            raise _fault(values[i], f"row {rows[i]} of {label}")
+        raise InputError(
+            f"The value {clip(_text(values[i]))} in row {rows[i]} of {label} is not a frequency. "
+            "Give the times that each row was observed: a whole number from 0 to 2^53."
+        )
+    if not counts.any():
+        raise InputError("Every frequency is 0. At least one row must have been observed.")
+    return counts
+
+
+def read(data: Any, wanted: Collection[str] | None, frequencies: Any = None) -> Data:
+    """The wanted columns that exist, or all for None. `frequencies` may name a column."""
+    table = _table(data, wanted or ())
+    names, counted = table.names, frequencies if isinstance(frequencies, str) else None
+    if counted is not None and counted not in names:
+        raise unknown("column", counted, names)
+    size, sources, arrays = None, {}, {}
+    for name, values in zip(names, table.columns, strict=True):
+        if name == counted or (name if wanted is None else name in wanted):
+            if name in arrays:
+                raise InputError(f"Two columns are named '{clip(name)}'. Rename one of them.")
+            arrays[name] = _column(values, f"column '{clip(name)}'", size)
+            # NumPy would round a long integer that stands among floats.
+            sources[name] = list(values) if isinstance(values, list | tuple) else arrays[name]
+            size = len(arrays[name])
+    if size is None and names:
+        size = len(_column(table.columns[0], f"column '{clip(names[0])}'"))
+    if not size:
+        raise InputError("The data has no observations. Give at least one row of values.")
+    label = "the frequencies" if counted is None else f"column '{clip(counted)}'"
+    if frequencies is not None:
+        frequencies = _column(frequencies, label, size) if counted is None else arrays[counted]
+    columns = {
+        name: _floats(array) for name, array in arrays.items() if wanted is None or name in wanted
+    }
+    rows: Any = table.rows or range(1, size + 1)
+    skipped = table.skipped
+    if not all(np.isfinite(column).all() for column in columns.values()):
+        bad = ~np.isfinite(list(columns.values())).all(axis=0)
+        empty = _empty_rows(table, np.flatnonzero(bad), size)
+        bad[empty] = False
+        if bad.any():
+            i = int(bad.argmax())
+            name = next(name for name, column in columns.items() if not math.isfinite(column[i]))
+            raise _fault(arrays[name][i], f"row {rows[i]} of column '{clip(name)}'")
+        kept = np.delete(np.arange(size), empty)
+        if not len(kept):
+            raise InputError("Every row of the data is empty. Give at least one row of values.")
+        columns = {name: column[kept] for name, column in columns.items()}
+        sources = {name: arrays[name][kept] for name in columns}
+        frequencies = None if frequencies is None else frequencies[kept]
+        rows, size, skipped = kept + 1, len(kept), len(empty)
+    counts = None if frequencies is None else _counts(frequencies, label, rows)
+    return Data(names, columns, counts, size, skipped, sources)

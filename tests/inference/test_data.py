@@ -1,0 +1,118 @@
+from decimal import Decimal
+
+import numpy as np
+import pytest
+
+from exactmaxent import InputError
+from exactmaxent.inference.estimating.data import read
+
+NAN = float("nan")
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, encoding="utf-8"):
+        (path := tmp_path / "data.csv").write_bytes(text.encode(encoding))
+        return path
+
+    return save
+
+
+def test_a_clean_array_is_not_copied():
+    x = np.arange(5.0)
+    assert read(x, ["x"]).columns["x"] is x
+    assert read({"x": x, "label": list("abcde")}, ["x", "t"]).columns == {"x": x}
+
+
+def test_the_columns_of_a_matrix_are_numbered():
+    data = read([[1, 2], [3, 4], [5, 6]], None)
+    assert (data.names, data.size, data.exact("x2")) == (("x1", "x2"), 3, ["2", "4", "6"])
+
+
+@pytest.mark.parametrize(
+    ("values", "exact"),
+    [
+        (np.array([0.1, 2.5], dtype=np.float32), ["0.1", "2.5"]),
+        (np.array([2**62 + 1]), [str(2**62 + 1)]),
+        ([10**17 + 1, 0.1], [str(10**17 + 1), "0.1"]),
+        ([Decimal("0.10"), " 1e-3"], ["0.10", "1e-3"]),
+        (np.array([True, False]), ["1", "0"]),
+    ],
+)
+def test_entries_are_exact_decimals(values, exact):
+    assert read(values, None).exact("x") == exact
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_frames_skip_empty_rows_and_name_missing_values(library):
+    frame = pytest.importorskip(library).DataFrame
+    data = read(frame({"x": [1.5, None, 2.0], "k": [1, None, 3], "s": ["a", None, "b"]}), "x", "k")
+    assert (data.exact("x"), list(data.frequencies), data.skipped) == (["1.5", "2.0"], [1, 3], 1)
+    with pytest.raises(InputError, match="row 2 of column 'x' is missing"):
+        read(frame({"x": [1.5, None], "s": ["a", "b"]}), ["x"])
+
+
+@pytest.mark.parametrize(
+    ("data", "frequencies", "message"),
+    [
+        ([1, NAN], None, "row 2 of column 'x' is missing"),
+        (np.ma.array([1, 2], mask=[0, 1]), None, "row 2 of column 'x' is missing"),
+        ([1, "1_0"], None, "'1_0' in row 2 of column 'x' is not a number"),
+        ([1, np.inf], None, "not finite"),
+        ([1j], None, "not a number"),
+        (np.array(["2020-01-01"], dtype="datetime64[ns]"), None, "not a number"),
+        ([], None, "no observations"),
+        ([[NAN, NAN]], None, "Every row"),
+        ([[1, 2], [3]], None, "differ in length"),
+        ({"x": [1, 2], "y": [1]}, None, "1 entries in column 'y'"),
+        ({"x": 3}, None, "flat list"),
+        (None, None, "must be an array"),
+        ([1, 2], [1, 0.5], "row 2 of the frequencies is not a frequency"),
+        ([1, 2], [-1, 2], "row 1 of the frequencies is not a frequency"),
+        ([1, 2], [0, 0], "Every frequency"),
+        ([1, 2], "k", "Unknown column"),
+    ],
+)
+def test_a_fault_is_named(data, frequencies, message):
+    with pytest.raises(InputError, match=message):
+        read(data, None, frequencies)
+
+
+@pytest.mark.parametrize(
+    ("text", "skipped"),
+    [
+        ("x\n1.50\n-2\n", 0),
+        ("\ufeffx;y\r\n1.50;a,b\r\n;\r\n-2;c", 1),
+        ("\ny\tx\na\t1.50\n\n\nb\t-2\n", 2),
+        ('"y", "x" \n"a,b", 1.50 \nc, "-2",\n', 0),
+    ],
+)
+def test_a_file_is_read_as_people_save_it(saved, text, skipped):
+    data = read(saved(text), ["x"])
+    assert (data.exact("x"), data.skipped) == (["1.50", "-2"], skipped)
+    assert list(data.columns["x"]) == [1.5, -2]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x;y\n1,5;2\n", "row 2 of column 'x' has a comma"),
+        ("x\n1,5\n", "Row 2 .* has 2 cells.* decimal points"),
+        ("Survey,\nx,y\n1,2\n", "header seems to be in row 2"),
+        ("1,2\n3,4\n", "no header"),
+        ("y,x\n1,2\n\n3\n", "row 4 of column 'x' is missing"),
+        ("x,x\n1,2\n", "Two columns"),
+        ("x\n", "no observations"),
+        ("\n", "is empty"),
+    ],
+)
+def test_an_ambiguous_file_is_refused_with_the_cause(saved, text, message):
+    with pytest.raises(InputError, match=message):
+        read(saved(text), ["x"])
+
+
+def test_an_unreadable_file_is_refused(saved, tmp_path):
+    with pytest.raises(InputError, match="UTF-8"):
+        read(saved("x\n1\n", "utf-16"), ["x"])
+    with pytest.raises(InputError, match="Check the path"):
+        read(tmp_path / "absent.csv", ["x"])
