@@ -14,6 +14,7 @@ import baselines
 import mpmath
 import numpy as np
 from harness import Case, peak_memory, report
+from posteriors import posterior_cases
 
 import exactmaxent as em
 
@@ -365,6 +366,7 @@ def main(filters):
         any_n_cases,
         any_set_cases,
         likelihood_cases,
+        posterior_cases,
         process_cases,
     )
     met = [report(case) for group in groups for case in group() if wanted(case.work)]

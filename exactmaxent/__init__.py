@@ -29,6 +29,7 @@ from exactmaxent.problem.problem import Problem
 
 if TYPE_CHECKING:
     from exactmaxent.finite.concentration import concentration
+    from exactmaxent.inference.estimating.questions import estimate, moment_test
     from exactmaxent.inference.posterior import posterior
     from exactmaxent.limit.likelihood.questions import ldivergence, lprojection
     from exactmaxent.limit.questions import iprojection
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from exactmaxent.symbolic.quasipolynomial import quasipolynomial
     from exactmaxent.theorems.bayes.plots import plot_posterior
     from exactmaxent.theorems.plots import plot_bars, plot_convergence, plot_simplex
+    from exactmaxent.theorems.profile_plot import plot_profile
     from exactmaxent.theorems.rivals import rivals
     from exactmaxent.theorems.verify import verify
 
@@ -60,6 +62,7 @@ __all__ = [
     "count",
     "covariance",
     "derive",
+    "estimate",
     "expansion",
     "expoc",
     "iprojection",
@@ -67,9 +70,11 @@ __all__ = [
     "lprojection",
     "markup",
     "maxprob",
+    "moment_test",
     "plot_bars",
     "plot_convergence",
     "plot_posterior",
+    "plot_profile",
     "plot_simplex",
     "pmf",
     "posterior",
@@ -90,10 +95,13 @@ _LAZY = {
     "Model": "exactmaxent.problem.model",
     "ldivergence": "exactmaxent.limit.likelihood.questions",
     "lprojection": "exactmaxent.limit.likelihood.questions",
+    "estimate": "exactmaxent.inference.estimating.questions",
+    "moment_test": "exactmaxent.inference.estimating.questions",
     "derive": "exactmaxent.symbolic.derive",
     "plot_bars": "exactmaxent.theorems.plots",
     "plot_convergence": "exactmaxent.theorems.plots",
     "plot_posterior": "exactmaxent.theorems.bayes.plots",
+    "plot_profile": "exactmaxent.theorems.profile_plot",
     "plot_simplex": "exactmaxent.theorems.plots",
     "expansion": "exactmaxent.symbolic.expansion",
     "quasipolynomial": "exactmaxent.symbolic.quasipolynomial",

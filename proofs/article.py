@@ -17,8 +17,7 @@ about counts. Their main idea is right, and holds in the setting of their exampl
 statements need one more hypothesis: that the set has types whose divergence approaches the
 least possible, written $\delta_n \to 0$. We settle the claims in the table. The statement on
 the mean type that P1 leaves open follows, for rational data, from an argument of Csiszár. The
-Bayesian claims of P2 need a unique projection, or prior mass in the right place. Its dual for
-the MaxMaxEnt estimator is not treated."""
+Bayesian claims of P2 need a unique projection, or prior mass in the right place."""
 
 MARKS = r"""Each step of a proof is marked, and the tables are computed. A \emph{checked} step
 was verified symbolically, by ball arithmetic or by exact computation when this article was

@@ -11,7 +11,7 @@ from exactmaxent.budget import Budget
 from exactmaxent.errors import EmptySetError, InputError
 from exactmaxent.limit.curved.cells import Cell, cells
 from exactmaxent.limit.face import find_face, homogeneous
-from exactmaxent.numeric import linear, real
+from exactmaxent.numeric import real
 from exactmaxent.numeric.real import ONE, ZERO
 from exactmaxent.problem.sets import All, Linear, Region
 
@@ -82,14 +82,6 @@ class Polytope:
         return self.with_walls(walls)
 
 
-def _dimension(cell: Cell, size: int) -> int:
-    """That of the cell's polytope."""
-    rows, _ = homogeneous(cell.linear, size)
-    letters, loose = cell.face
-    plane = [[row[i] for i in letters] for j, row in enumerate(rows) if j not in loose]
-    return len(letters) - 1 - len(plane) + len(linear.relations(plane))
-
-
 def _is_thin(cell: Cell, size: int) -> bool:
     """Whether it lies where a nonzero polynomial vanishes, which has measure 0 in its polytope."""
     equalities = (item.function for item in cell.curved if item.relation == "==")
@@ -146,7 +138,7 @@ def disjoint(pieces: Sequence[Polytope], budget: Budget) -> list[Polytope]:
 def top_part(region: Region, budget: Budget) -> list[Polytope]:
     """The closures of the pieces of greatest dimension. They may overlap."""
     size = region.size
-    found = [(cell, _dimension(cell, size)) for cell in cells(region, range(size), budget)]
+    found = [(cell, cell.dimension(size)) for cell in cells(region, range(size), budget)]
     if not found:
         raise EmptySetError("The model is empty: no distribution satisfies where. Loosen it.")
     bounds = [(cell, dimension - _is_thin(cell, size)) for cell, dimension in found]
@@ -161,6 +153,6 @@ def meet(piece: Polytope, event: Region, budget: Budget) -> list[Polytope]:
     solid = (
         _polytope(cell, size)
         for cell in cells(both, piece.letters, budget)
-        if _dimension(cell, size) == piece.dimension and not _is_thin(cell, size)
+        if cell.dimension(size) == piece.dimension and not _is_thin(cell, size)
     )
     return disjoint(list(solid), budget)

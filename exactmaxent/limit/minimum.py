@@ -184,7 +184,10 @@ def _minimum(found: list[Cell], objective: Objective, budget: Budget) -> Minimum
     relaxed.sort(key=lambda c: c.divergence().mid())
     candidates: list[Candidate] = []
     fallbacks: list[Candidate] = []
-    ceiling, complete, doubtful = arb.pos_inf(), True, False
+    ceiling = min(
+        (c.divergence().upper() for c in relaxed if not c.cell.curved), default=arb.pos_inf()
+    )
+    complete, doubtful = True, False
     for start in relaxed:
         if start.divergence() > ceiling:
             continue
@@ -194,7 +197,7 @@ def _minimum(found: list[Cell], objective: Objective, budget: Budget) -> Minimum
             for c, side in zip(start.cell.curved, sides, strict=True)
         ):
             defined = all(_nearby(c.function, start).is_finite() for c in start.cell.curved)
-            doubtful |= bool(start.dimension and 0 in sides)
+            doubtful |= bool(start.dimension and (0 in sides or not defined))
             start.regular = defined and (0 not in sides or _is_regular(start, sides))
             candidates.append(start)
             ceiling = min(ceiling, start.divergence().upper())

@@ -95,7 +95,7 @@ class LProjection(Projection):
 
     @property
     def members(self) -> tuple[tuple[Ball, ...], ...]:
-        """One projection for each choice of the observed entries."""
+        """At least one projection for each choice of the observed entries."""
         return self._points
 
     @property

@@ -13,7 +13,7 @@ from exactmaxent.problem.problem import Problem
 from exactmaxent.problem.sets import MIRRORED, Linear
 from exactmaxent.problem.syntax import Node
 
-_POINTWISE: dict[str, Callable[..., Any]] = {
+POINTWISE: dict[str, Callable[..., Any]] = {
     "neg": operator.neg,
     "inv": lambda value: 1 / value,
     "pow": operator.pow,
@@ -55,7 +55,7 @@ def float_q(problem: Problem) -> Any:
 
 
 def _operation(node: Node) -> Callable[..., Any]:
-    operation = _POINTWISE.get(node.word if node.op == "call" else node.op)
+    operation = POINTWISE.get(node.word if node.op == "call" else node.op)
     if operation is None or (node.op == "call" and len(node.args) > 1):
         raise _NotSimple
     return operation

@@ -150,7 +150,7 @@ def _globally(s: Alphabet, whole: Projection, found: Minimum) -> Step:
         prose("The least divergence is" if whole.proved else "The least divergence found is"),
         Display((approximation(s.least, whole.divergence),)),
     ]
-    if any(candidate.dimension for point in found.points for candidate in point):
+    if whole.proved and any(candidate.dimension for point in found.points for candidate in point):
         parts.append(
             prose("It is attained wherever $p$ agrees with a point above at each $r_i > 0$.")
         )

@@ -12,6 +12,7 @@ from exactmaxent.problem.problem import Problem, require_problem
 from exactmaxent.symbolic.curved import curved_steps
 from exactmaxent.symbolic.derivation import Derivation
 from exactmaxent.symbolic.digamma import GRADIENTS, digamma_steps
+from exactmaxent.symbolic.duals import dual_steps
 from exactmaxent.symbolic.linear import linear_steps
 from exactmaxent.symbolic.setting import Alphabet, Setting
 
@@ -19,7 +20,7 @@ SYMBOLIC = ("q", "x", "mean")
 
 
 def derive(
-    problem: Problem | Model,
+    problem: Any,
     counts: Any = None,
     *,
     sample: Any = None,
@@ -32,8 +33,10 @@ def derive(
 
     `symbolic` names the data that become symbols: any of q, x and mean. With `maxprob`, it starts
     from the conditions for the most probable counts, and takes their limit. For a model and data,
-    it derives the L-projection.
+    it derives the L-projection, and for estimating equations their primal and dual problems.
     """
+    if not isinstance(problem, Problem | Model) and (steps := dual_steps(problem)):
+        return Derivation("The primal and dual problems", tuple(steps), shows_checks=False)
     if isinstance(problem, Model):
         from exactmaxent.symbolic.likelihood import likelihood_steps
 

@@ -8,6 +8,7 @@ from flint import arb, fmpq
 from exactmaxent.budget import Budget
 from exactmaxent.display.cells import Cell, Math, prose
 from exactmaxent.display.table import Table
+from exactmaxent.errors import UndecidedError
 from exactmaxent.limit.face import homogeneous
 from exactmaxent.limit.lagrange import to_sympy
 from exactmaxent.limit.likelihood.polytope import LikelihoodProjection
@@ -102,6 +103,8 @@ def _on_polytope(
     rows, _ = homogeneous(constraints, size)
     face = nonempty_face(constraints, rows, range(size), size)
     found = LikelihoodProjection(r, rows, face, budget).solve(bits)
+    if found.doubtful and any(a is None for a in found.multipliers):
+        raise UndecidedError("The multipliers cannot be chosen. Leave out redundant constraints.")
     if constraints:
         yield _linear_form(s, constraints, face.letters)
     yield _conditions()

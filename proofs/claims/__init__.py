@@ -16,6 +16,7 @@ ORDER = (
     "only_two_methods",
     "tsallis",
     "parametric_sets",
+    "entropy_dual",
     "bayesian_sanov",
     "bayesian_law",
     "three_estimators",

@@ -53,7 +53,8 @@ CLAIM = Claim(
 posterior probability of any fixed ball around the L-projection tends to 1.""",
     r"""Let $\Phi$ be closed, $L^*$ finite, and let each ball around some projection have prior
 mass. Then the posterior concentrates on the set of projections. For convex $\Phi$ that is one
-point if every $r_i > 0$, but otherwise it need not be.""",
+point if every $r_i > 0$, but otherwise it need not be. So the paper is right if it means $r$ to
+be positive on every letter; we allow zeros, since small samples have them.""",
     proof,
     Figure(
         r"The posterior on the model $p_1 \ge 3/5$, for a fair coin and half heads.",

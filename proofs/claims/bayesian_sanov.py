@@ -43,8 +43,8 @@ CLAIM = Claim(
     r"""For any $Q$ in $\Phi$ on which $L$ is somewhere finite, the posterior probability of $Q$
 decays almost surely at the rate $\inf_Q L - \inf_\Phi L$. The paper cites a proof for a
 discrete prior.""",
-    r"""The rate is $L_\mu(Q) - L_\mu(\Phi)$, with essential infima under the prior. That is the
-published rate for a countable $\Phi$ with mass at each point. A density needs mass near a
-projection on $Q$, within $Q$, and near one on $\Phi$.""",
+    r"""If $L_\mu(\Phi)$ is finite, the rate is $L_\mu(Q) - L_\mu(\Phi)$, with essential infima
+under the prior. That is the published rate for a countable $\Phi$ with mass at each point. A
+density needs mass near a projection on $Q$, within $Q$, and near one on $\Phi$.""",
     proof,
 )

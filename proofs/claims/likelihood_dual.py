@@ -18,7 +18,8 @@ $r_i > 0$, the logarithms already demand $s_i > 0$."""
 
 COUNTEREXAMPLE = r"""Let $u = (-1, 1, 4)$ and $r = (3/4, 1/4, 0)$. The published dual maximises
 the concave function whose derivative is below. So it takes $\lambda = 1/2$, where $s_3 = -1$,
-and gives $p = (1/2, 1/2, 0)$."""
+and gives $p = (1/2, 1/2, 0)$. Section~\ref{three_estimators} shows that this can change the
+estimate of $\theta$."""
 
 
 def proof() -> em.Derivation:

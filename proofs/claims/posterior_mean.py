@@ -5,9 +5,11 @@ from exactmaxent import markup
 from proofs.claim import Claim
 from proofs.witnesses import BIASED_COINS, table, vector
 
-PROOF = r"""As in Section~\ref{mean_violates}, the distance of the mean from $\hat p$ is at most
-$\varepsilon$ plus the posterior probability outside the ball of radius $\varepsilon$. Any other
-selection whose distance from MNPL tends to 0 has its limit too."""
+PROOF = r"""As in Section~\ref{mean_violates}, the total variation of the mean from $\hat p$ is
+at most $\varepsilon$ plus the posterior probability outside the ball of radius $\varepsilon$.
+Any other selection whose distance from MNPL tends to 0 has its limit too. With several
+projections the paper can be right about the mean: in Section~\ref{parametric_models} it is
+$(1/2, 1/2)$, outside the model, infinitely often."""
 
 
 def proof() -> em.Derivation:

@@ -108,6 +108,25 @@ def test_a_curve_that_is_squared_in_an_absent_letter():
     assert found.proved and found.p[2].exact == 0
 
 
+def test_no_continuum_is_claimed_where_the_domain_may_be_one_point():
+    found = em.lprojection(em.Model([1, 2, 3], "p1 <= 1/2 and sqrt(p2*p3 - 1/16) <= 1"), [1, 0, 0])
+    assert (found.dimension, found.proved, exact(found.p)) == (0, False, ["1/2", "1/4", "1/4"])
+
+
+@pytest.mark.parametrize(
+    ("where", "counts", "points"),
+    [
+        ("p1*p2 >= 1/4 or p3 <= 1/2", [1, 3, 3], 1),
+        ("p1 == 1/2 and p2*p3 == 1/32", [1, 0, 0], 2),
+        ("p1 <= 1/2 - 1e-60", [1, 1, 0], 1),
+        ("p1 == sqrt(2)/4 and p2 >= p3 and 2*p2 >= 2*p3", [1, 1, 1], 1),
+    ],
+)
+def test_degenerate_sets_are_proved(where, counts, points):
+    found = em.lprojection(em.Model([1, 2, 3], where), counts, budget=10)
+    assert (found.proved, len(found.points)) == (True, points)
+
+
 def test_ties_are_exact():
     finite = em.Model(candidates=[[1, 4, 5], [2, 2, 6], [4, 1, 5], [1, 0, 0], [1, 3, 6]])
     assert len(em.lprojection(finite, [10**20, 10**20, 0]).points) == 3

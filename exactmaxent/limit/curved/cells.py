@@ -15,6 +15,7 @@ from exactmaxent.budget import Budget
 from exactmaxent.errors import InputError, TooExpensiveError
 from exactmaxent.limit.curved.chart import Chart
 from exactmaxent.limit.face import Face, find_face, homogeneous
+from exactmaxent.numeric.linear import relations
 from exactmaxent.numeric.real import ONE, ZERO, Real
 from exactmaxent.problem.calculus import first_extreme, replaced
 from exactmaxent.problem.sets import MAX_PIECES, SIGNS, Curved, Linear, Piece, Region
@@ -30,6 +31,12 @@ class Cell(NamedTuple):
     curved: tuple[Curved, ...]
     face: Face
     piece: Piece
+
+    def dimension(self, size: int) -> int:
+        """That of the cell's polytope."""
+        (letters, loose), (rows, _) = self.face, homogeneous(self.linear, size)
+        plane = [[row[i] for i in letters] for j, row in enumerate(rows) if j not in loose]
+        return len(letters) - 1 - len(plane) + len(relations(plane))
 
     def chart(self, size: int) -> Chart:
         if len(self.face.letters) > _MAX_CHARTED:

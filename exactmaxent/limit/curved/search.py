@@ -104,7 +104,11 @@ def _lower_bound(
         return sum(map(mul, rest, steps), level)
 
     bounds = [sum(map(mul, slopes, steps), height), flattened([])]
-    bounds += [flattened(rare)] if rare and not isinstance(landscape.objective, Likelihood) else []
+    if isinstance(landscape.objective, Likelihood):  # it falls in each p
+        tops = (min(x.upper(), arb(1)).max(arb((1, -1000))) for x in p)
+        bounds.append(sum(map(landscape.objective.term, tops, landscape.q), arb(0)))
+    elif rare:
+        bounds.append(flattened(rare))
     return max(value.lower() if value.is_finite() else arb(0) for value in bounds)
 
 
@@ -257,7 +261,7 @@ class CellSearch:
                 self._add(candidate, found.holds)
             else:  # it may be no minimum, but it bounds them
                 self.ceiling = min(self.ceiling, candidate.divergence().upper())
-                self.fallback = candidate
+                self.fallback, candidate.regular = candidate, False
 
     def _try_from(self, start: Point, tight: list[int]) -> None:
         required = [k for k, constraint in enumerate(self._constraints) if not constraint.signed]

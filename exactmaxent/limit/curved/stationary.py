@@ -225,7 +225,7 @@ def _is_only_minimum(
         (x * x for x in normals.mid().entries()), arb(0)
     )
     for power in (1, 8, 64):
-        penalty = (scale * power).mid()
+        penalty = ((scale if scale > 0 else arb(1)) * power).mid()
         if (
             all(penalty < limit for limit in limits)
             and (basis := _eliminated((hessian + normals.transpose() * normals * penalty).mid()))

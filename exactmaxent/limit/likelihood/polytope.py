@@ -28,7 +28,7 @@ from exactmaxent.numeric.precision import exact_mid, log2_bound, plus_minus, pre
 from exactmaxent.numeric.rational import as_fmpq
 from exactmaxent.numeric.real import ONE, ZERO, Number, ball, balls
 
-_PATH_BITS = (FLOAT_BITS, 200, 600, 1800)
+_PATH_BITS = (FLOAT_BITS, 200, 600, 1800, 5400)
 
 
 class Solution(NamedTuple):
@@ -240,11 +240,15 @@ class LikelihoodProjection:
         spread = (6 * gap / min(self._w[i] for i in self._seen)).abs_upper().sqrt()
         near = {i: p[i] * (1 + plus_minus(spread)) for i in self._seen}
         p = self._filled(near | {i: plus_minus(gap / x) for i, x in s.items()}, pivots)
-        design = arb_mat([balls(row) for row in _columns(self._rows, sure)])
+        rows = _columns(self._rows, sure)
+        idle = linear.relations(rows)  # their multipliers are not unique, and are not reported
+        design = arb_mat([balls(row) for j, row in enumerate(rows) if j not in idle])
         pulls = [[arb(self._cost[i]) - (self._w[i] / p[i] if i in near else 0)] for i in sure]
-        multipliers = (design * design.transpose()).solve(design * arb_mat(pulls), nonstop=True)
-        if spread < 1 and all(p[i] > 0 for i in sure) and multipliers[0, 0].is_finite():
-            return [p[i] for i in range(len(self._cost))], [*multipliers.entries()]
+        solved = (design * design.transpose()).solve(design * arb_mat(pulls), nonstop=True)
+        if spread < 1 and all(p[i] > 0 for i in sure) and solved[0, 0].is_finite():
+            rest = iter(solved.entries())
+            multipliers = [ZERO if j in idle else next(rest) for j in range(len(rows))]
+            return [p[i] for i in range(len(self._cost))], multipliers
         return None
 
     def _try_exactly(self, near: Sequence[Enclosure], bits: int) -> bool:

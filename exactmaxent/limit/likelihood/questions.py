@@ -103,7 +103,7 @@ def maximise(region: Region, weights: Sequence[fmpq], digits: int, budget: Budge
     shown = general.describe_set(region, found, digits)
     return LProjection(
         **vars(shown),
-        dimension=max(candidate.dimension for point in found.points for candidate in point),
+        dimension=shown.proved * max(c.dimension for point in found.points for c in point),
         observed=tuple(i for i, w in enumerate(r) if w),
     )
 

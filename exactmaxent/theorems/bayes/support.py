@@ -13,10 +13,9 @@ from flint import arb, fmpq
 from exactmaxent.budget import Budget
 from exactmaxent.errors import EmptySetError, UndecidedError
 from exactmaxent.limit.curved.cells import Cell, cells
-from exactmaxent.limit.face import homogeneous
 from exactmaxent.limit.likelihood.finite import best
 from exactmaxent.limit.results import LProjection
-from exactmaxent.numeric import linear, real
+from exactmaxent.numeric import real
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.problem.model import Model
 from exactmaxent.problem.predicates import contains
@@ -38,12 +37,6 @@ class Rates(NamedTuple):
     true: arb
 
 
-def _dimension(cell: Cell, size: int) -> int:
-    rows, (letters, loose) = homogeneous(cell.linear, size)[0], cell.face
-    tight = [[row[i] for i in letters] for j, row in enumerate(rows) if j not in loose]
-    return len(letters) - 1 - len(tight) + len(linear.relations(tight))
-
-
 def _polytopes(region: Region, budget: Budget) -> list[Cell]:
     if region.kind != "opaque":
         found = list(cells(region, range(region.size), budget))
@@ -54,9 +47,9 @@ def _polytopes(region: Region, budget: Budget) -> list[Cell]:
 
 def _top_dimension(model: Model, pieces: Sequence[Cell]) -> int:
     """The dimension of the support, once the density is known to be positive and integrable."""
-    top, alpha = max(_dimension(cell, model.size) for cell in pieces), model.dirichlet
+    top, alpha = max(cell.dimension(model.size) for cell in pieces), model.dirichlet
     alive = {i for cell in pieces for i in cell.face.letters}
-    for letters in (cell.face.letters for cell in pieces if _dimension(cell, model.size) == top):
+    for letters in (cell.face.letters for cell in pieces if cell.dimension(model.size) == top):
         if any(alpha[i] != 1 for i in alive.difference(letters)):
             raise UndecidedError("The prior density is 0 or infinite on a whole piece.")
         # On a section of the simplex, Hölder's inequality gives a sufficient condition.
@@ -73,7 +66,7 @@ class _Sets:
     ) -> None:
         seen = {i for i, weight in enumerate(r) if weight}
         self.whole = [Level(c, r, digits, budget) for c in pieces if seen <= set(c.face.letters)]
-        self.massive = [one for one in self.whole if _dimension(one.cell, len(r)) == top]
+        self.massive = [one for one in self.whole if one.cell.dimension(len(r)) == top]
 
     def nearness(self, label: str, needed: bool = True) -> Hypothesis:
         if attains(self.massive, self.whole):

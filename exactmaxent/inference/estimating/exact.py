@@ -1,0 +1,235 @@
+"""Certified answers, on the data read as exact decimals."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from flint import arb, arb_mat, fmpq
+
+from exactmaxent.budget import Budget, Cost, multiplication_seconds
+from exactmaxent.errors import EmptySetError, InputError, UndecidedError
+from exactmaxent.inference.estimating.equations import Equations, differentiate, substitute
+from exactmaxent.limit.face import homogeneous
+from exactmaxent.limit.likelihood.questions import maximise
+from exactmaxent.limit.projection import nonempty_face, project
+from exactmaxent.numeric import linear
+from exactmaxent.numeric.ball import Ball, enclose
+from exactmaxent.numeric.precision import bits_for, log2_bound, plus_minus, precision
+from exactmaxent.numeric.rational import to_rational
+from exactmaxent.numeric.real import BALL_OPERATIONS, ZERO
+from exactmaxent.problem.problem import Problem
+from exactmaxent.problem.syntax import Node
+
+OUTSIDE = "Zero is outside the convex hull of the equations' values, so no weights meet them."
+BOUNDARY = "Zero is on the boundary of the convex hull, where some weights must vanish."
+
+_OPERATIONS: dict[str, Any] = {
+    **BALL_OPERATIONS,
+    "neg": lambda x: -x,
+    "ln": arb.log,
+    "sqrt": arb.sqrt,
+    "abs": abs,
+    "log2": lambda x: x.log() / arb(2).log(),
+    "log10": lambda x: x.log() / arb(10).log(),
+}
+
+
+class Outcome(NamedTuple):
+    """Without weights, the statistic is infinite and `reason` says why."""
+
+    statistic: Any
+    rank: int
+    weights: Any = None
+    multipliers: Any = None
+    reason: str | None = None
+
+
+def _require_formulas(equations: Equations) -> None:
+    if equations.function is not None:
+        raise InputError(
+            "A Python function gives only floats. Write formulas, or leave out digits."
+        )
+
+
+def exact_test(
+    criterion: str,
+    equations: Equations,
+    columns: Mapping[str, Sequence[str]],
+    counts: Sequence[int],
+    digits: int,
+    budget: Budget,
+) -> Outcome:
+    _require_formulas(equations)
+    size, total = len(counts), sum(counts)
+    budget.require(
+        Cost(2e-5 * size * (1 + len(equations.nodes)) ** 2, 2e3 * size),
+        f"A certified test on {size} observations",
+        "leave out digits",
+    )
+    names = {name: Node("name", word=f"c{k}") for k, name in enumerate(columns)}
+    means = (Node("call", (substitute(node, names),), "E") for node in equations.nodes)
+    where = [Node("chain", (mean, Node("number", word="0")), "==") for mean in means]
+    problem = Problem(counts, {names[k].word: v for k, v in columns.items()} or None, where)
+    constraints, e = problem.region().polytope or (), problem.law.q
+    rows, _ = homogeneous(constraints, size)
+    rank = len(rows) - len(linear.relations(rows))
+    try:
+        face = nonempty_face(constraints, rows, range(size), size)
+    except EmptySetError:
+        return Outcome(math.inf, rank, reason=OUTSIDE)
+    reason = BOUNDARY if len(face.letters) < size else None
+    if criterion == "el" and reason:
+        return Outcome(math.inf, rank, reason=reason)
+    if criterion == "emme":
+        found = project(problem, constraints, digits + 1, "dual", budget)
+        statistic = found.divergence * (2 * total)
+    else:
+        found = maximise(problem.region(), e, digits, budget)
+
+        def compute(bits: int) -> list[fmpq | arb]:
+            weights = maximise(problem.region(), e, bits // 3 + 2 * len(str(total)), budget).p
+            if not any(linear.dot(row, e) != 0 for row in rows):
+                return [ZERO]
+            with precision(2 * bits + 64):
+                terms = (
+                    k * (x / w.arb()).log() for k, x, w in zip(counts, e, weights, strict=True)
+                )
+                return [2 * sum(terms, arb(0))]
+
+        (statistic,) = enclose(compute, digits, scale=lambda: 64)
+    return Outcome(statistic, rank, found.p, found.multipliers, reason)
+
+
+def _ball(node: Node, values: Mapping[str, arb]) -> arb:
+    if node.op == "number":
+        return arb(node.value)
+    if node.op == "name":
+        return values[node.word] if node.word in values else arb.pi()
+    args = [_ball(arg, values) for arg in node.args]
+    if node.op == "chain":
+        raise InputError("digits needs smooth equations, with no comparison or abs. Leave it out.")
+    value: arb = _OPERATIONS[node.word if node.op == "call" else node.op](*args)
+    return value if all(map(arb.is_finite, args)) else arb.nan()
+
+
+class _Saddle:
+    """F(θ, λ) = Σ n_i ρ(λ·u_i(θ)), with ρ = -log(1 - z) or exp(z).
+
+    It is convex in λ. At a zero of its gradient, the profile -min_λ F has the Hessian
+    F_θλ F_λλ⁻¹ F_λθ - F_θθ, so θ is a strict local optimum if that is positive definite.
+    """
+
+    def __init__(
+        self,
+        criterion: str,
+        equations: Equations,
+        rows: list[dict[str, fmpq]],
+        counts: Sequence[int],
+    ) -> None:
+        self.is_el, self.names, self.rows, self.counts = (
+            criterion == "el",
+            equations.parameters,
+            rows,
+            counts,
+        )
+        self.u = equations.nodes
+        self.first = [[differentiate(u, a) for u in self.u] for a in self.names]
+        self.second = [
+            [[differentiate(g, b) for g in row] for b in self.names] for row in self.first
+        ]
+
+    def at(self, x: Sequence[arb]) -> tuple[arb, arb_mat, arb_mat, list[arb]]:
+        """F, its gradient and Hessian, and each n_i ρ'."""
+        d, size = len(self.names), len(x)
+        total, gradient, hessian, weights = arb(0), arb_mat(size, 1), arb_mat(size, size), []
+        for row, k in zip(self.rows, self.counts, strict=True):
+            values = {n: arb(v) for n, v in row.items()} | dict(zip(self.names, x, strict=False))
+
+            def pulled(balls: Sequence[arb]) -> arb:
+                return sum((a * u for a, u in zip(x[d:], balls, strict=True)), arb(0))
+
+            u = [_ball(node, values) for node in self.u]
+            first = [[_ball(node, values) for node in nodes] for nodes in self.first]
+            z, dz = pulled(u), arb_mat(size, 1, [*map(pulled, first), *u])
+            inner = arb_mat(size, size)
+            for a in range(d):
+                for b in range(d):
+                    inner[a, b] = pulled([_ball(node, values) for node in self.second[a][b]])
+                for j, slope in enumerate(first[a], d):
+                    inner[a, j] = inner[j, a] = slope
+            rise = 1 / (1 - z) if self.is_el else z.exp()
+            total += k * (rise.log() if self.is_el else rise)
+            gradient += dz * (k * rise)
+            hessian += (inner + dz * dz.transpose() * (rise if self.is_el else 1)) * (k * rise)
+            weights.append(k * rise)
+        return total, gradient, hessian, weights
+
+    def enclosed(
+        self, x: list[arb], units: list[arb], bits: int, budget: Budget
+    ) -> list[arb] | None:
+        """Balls that hold one stationary point, by the interval Newton test. `x` is refined."""
+        for _ in range(8 + bits.bit_length()):
+            budget.check("Certifying the estimate")
+            _, gradient, hessian, _ = self.at(x)
+            step = hessian.solve(gradient, nonstop=True).entries()
+            if not all(map(arb.is_finite, step)):
+                return None
+            if max(log2_bound(h / unit) for h, unit in zip(step, units, strict=True)) < -bits - 2:
+                radii = [unit * arb((1, -bits)) for unit in units]
+                box = [a + plus_minus(r) for a, r in zip(x, radii, strict=True)]
+                total, _, hessian, _ = self.at(box)
+                step = hessian.solve(gradient, nonstop=True).entries()
+                inside = total.is_finite() and all(
+                    abs(h) < r for h, r in zip(step, radii, strict=True)
+                )
+                return [a - h for a, h in zip(x, step, strict=True)] if inside else None
+            x[:] = [(a - h).mid() for a, h in zip(x, step, strict=True)]
+        return None
+
+    def is_optimum(self, hessian: arb_mat) -> bool:
+        """The signs of the leading minors, with λ first, are those of that Schur complement."""
+        d, rows = len(self.names), hessian.tolist()
+        order = [*range(d, len(rows)), *range(d)]
+        minors = (
+            (-1) ** a * arb_mat([[rows[i][j] for j in order[:size]] for i in order[:size]]).det()
+            for a, size in enumerate(range(len(self.u), len(rows) + 1))
+        )
+        return all(minor > 0 for minor in minors)
+
+
+def exact_estimate(
+    criterion: str,
+    equations: Equations,
+    columns: Mapping[str, Sequence[str]],
+    counts: Sequence[int],
+    guess: Sequence[float],
+    units: Sequence[float],
+    digits: int,
+    budget: Budget,
+) -> tuple[list[Ball], Outcome]:
+    """From a guess at (θ, λ), for independent equations. `units` are their standard errors."""
+    _require_formulas(equations)
+    d, total, size = len(equations.parameters), sum(counts), len(counts)
+    work = 20 * size * len(guess) ** 2 * (2e-6 + multiplication_seconds(2 * bits_for(digits)))
+    budget.require(
+        Cost(work, 2e3 * size), f"Certifying an estimate on {size} observations", "leave out digits"
+    )
+    rows = [{name: to_rational(v[i], name) for name, v in columns.items()} for i in range(size)]
+    saddle, x = _Saddle(criterion, equations, rows, counts), list(map(arb, guess))
+
+    def compute(bits: int) -> list[fmpq | arb]:
+        with precision(bits + 128):
+            box = saddle.enclosed(x, list(map(arb, units)), bits + 32, budget)
+            if box is None or not saddle.is_optimum((found := saddle.at(box))[2]):
+                raise UndecidedError(
+                    "The estimate could not be proved a strict local optimum. Leave out digits."
+                )
+            mass, statistic = sum(found[3], arb(0)), found[0]
+            statistic = -2 * statistic if saddle.is_el else -2 * total * (statistic / total).log()
+            return [statistic, *box, *(w / mass for w in found[3])]
+
+    statistic, *values = enclose(compute, digits, scale=lambda: 16)
+    rank = len(guess) - d
+    return values[:d], Outcome(
+        statistic, rank, tuple(values[d + rank :]), tuple(values[d : d + rank])
+    )

@@ -1,0 +1,282 @@
+"""`moment_test` and `estimate`."""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from exactmaxent.budget import Budget, Cost
+from exactmaxent.errors import EmptySetError, InputError, UndecidedError, unknown
+from exactmaxent.inference.estimating import weights
+from exactmaxent.inference.estimating.data import Data, read
+from exactmaxent.inference.estimating.equations import Equations
+from exactmaxent.inference.estimating.exact import (
+    BOUNDARY,
+    OUTSIDE,
+    Outcome,
+    exact_estimate,
+    exact_test,
+)
+from exactmaxent.inference.estimating.profile import Point, Profile
+from exactmaxent.inference.estimating.results import Estimate, MomentTest
+from exactmaxent.limit.face import find_face
+from exactmaxent.numeric.ball import check_digits
+from exactmaxent.numeric.rational import to_rational
+
+_TIED = 1e-6  # statistics this close are reported as a tie
+
+
+class _Sample:
+    """The rows with a positive frequency."""
+
+    def __init__(self, data: Any, equations: Equations, frequencies: Any, criterion: Any) -> None:
+        self.criterion = criterion.lower() if isinstance(criterion, str) else criterion
+        if self.criterion not in weights.CRITERIA:
+            raise unknown("criterion", criterion, weights.CRITERIA)
+        self.data: Data = read(data, equations.columns, frequencies)
+        equations.require_names(self.data.names)
+        self.columns, self.size, self.counts = (
+            self.data.columns,
+            self.data.size,
+            self.data.frequencies,
+        )
+        self.kept = (
+            None if self.counts is None or self.counts.all() else np.flatnonzero(self.counts)
+        )
+        if self.kept is not None and self.counts is not None:
+            self.columns = {name: column[self.kept] for name, column in self.columns.items()}
+            self.size, self.counts = len(self.kept), self.counts[self.kept]
+        self.total = self.size if self.counts is None else int(self.counts.sum())
+        self.e = None if self.counts is None else self.counts / self.total
+        skipped = self.data.skipped
+        self.notes = (f"Empty rows skipped: {skipped}.",) * bool(skipped)
+
+    def exactly(self) -> tuple[dict[str, list[str]], list[int]]:
+        rows = range(self.size) if self.kept is None else self.kept
+        columns = {
+            name: list(map(self.data.exact(name).__getitem__, rows)) for name in self.columns
+        }
+        return columns, [1] * self.size if self.counts is None else list(map(int, self.counts))
+
+    def require_finite(self, u: Any) -> weights.Basis:
+        if (basis := weights.independent(u)) is None:
+            j, i = np.argwhere(~np.isfinite(u))[0]
+            row = (i if self.kept is None else self.kept[i]) + 1
+            raise InputError(
+                f"Equation {j + 1} is undefined at observation {row}. "
+                "Look for a division by zero, or a logarithm or root out of its range."
+            )
+        return basis
+
+    def on_all_rows(self, found: Any) -> Callable[[], Any]:
+        return partial(_spread, found, self.kept, self.data.size)
+
+
+def _spread(found: Any, places: Any, size: int) -> Any:
+    """Weights, or a function that gives them, with zeros at the other places."""
+    found = found() if callable(found) else found
+    if found is None or places is None:
+        return found
+    whole = np.zeros(size, dtype=object if isinstance(found, tuple) else float)
+    whole[places] = found
+    return tuple(whole) if isinstance(found, tuple) else whole
+
+
+def _face(u: Any, budget: Budget) -> Any:
+    """The observations that can have weight, by exact arithmetic on the rounded values."""
+    budget.require(Cost(3e-5 * u.size * len(u)), "Placing zero on the boundary of the convex hull")
+    distinct, places = np.unique(u, axis=1, return_inverse=True)
+    rows: Any = [[to_rational(repr(x), "A value") for x in row] for row in distinct.tolist()]
+    letters = find_face(rows, [False] * len(u), range(distinct.shape[1])).letters
+    return np.isin(places.ravel(), letters)
+
+
+def _float_test(sample: _Sample, u: Any, budget: Budget) -> Outcome:
+    criterion, basis = sample.criterion, sample.require_finite(u)
+    rank, one_sided = len(basis.rows), (u.min(axis=1) >= 0) != (u.max(axis=1) <= 0)
+    found = False if one_sided.any() else weights.fit(criterion, basis, sample.e)
+    if isinstance(found, weights.Fit):
+        tilt = partial(weights.tilted, criterion, basis.rows, sample.e, found.multipliers)
+        multipliers = found.multipliers @ basis.matrix if rank == len(u) else None
+        return Outcome(2 * sample.total * float(found.divergence), rank, tilt, multipliers)
+    live = (u[one_sided] == 0).all(axis=0) & (not found)
+    if live.any() and (len(u) > 1 or live.all()):
+        live[live] = _face(u[:, live], budget)
+    if not live.any() or (criterion == "el" and not live.all()):
+        return Outcome(math.inf, rank, reason=BOUNDARY if live.any() else OUTSIDE)
+    e = np.full(sample.size, 1 / sample.size)[live] if sample.e is None else sample.e[live]
+    basis = sample.require_finite(u[:, live])
+    if live.all() or isinstance(found := weights.fit(criterion, basis, e / e.sum()), bool):
+        raise UndecidedError(
+            "The weights did not converge in float64, so near the boundary of the convex hull. "
+            "Ask for digits, which uses exact arithmetic."
+        )
+    w = _spread(weights.tilted(criterion, basis.rows, e, found.multipliers), live, sample.size)
+    return Outcome(
+        2 * sample.total * float(found.divergence - np.log(e.sum())), rank, w, None, BOUNDARY
+    )
+
+
+def moment_test(
+    data: Any,
+    equations: Any,
+    *,
+    criterion: str = "el",
+    frequencies: Any = None,
+    digits: int | None = None,
+    budget: float | None = None,
+) -> MomentTest:
+    """Test that each equation has mean 0, by empirical likelihood or by exponential tilting.
+
+    `equations` are formulas in the data's columns, or a vectorised function of the columns.
+    `criterion` is "el" or "emme". The answer is in float64, unless `digits` asks for enclosures.
+    """
+    system, clock = Equations(equations, ()), Budget(budget)
+    sample = _Sample(data, system, frequencies, criterion)
+    with np.errstate(all="ignore"):
+        u = system.values(sample.columns, sample.size, ())
+        if digits is None:
+            found = _float_test(sample, u, clock)
+        else:
+            sample.require_finite(u)
+            found = exact_test(
+                sample.criterion, system, *sample.exactly(), check_digits(digits), clock
+            )
+    notes = (*sample.notes, *filter(None, [found.reason]))
+    return MomentTest(
+        sample.criterion,
+        system,
+        found.statistic,
+        found.rank,
+        found.multipliers,
+        sample.total,
+        digits is not None,
+        notes,
+        sample.on_all_rows(found.weights),
+    )
+
+
+def _start(parameters: Any) -> dict[str, fmpq]:
+    if (
+        not isinstance(parameters, Mapping)
+        or not parameters
+        or not all(isinstance(k, str) for k in parameters)
+    ):
+        raise InputError("parameters must give each name a starting value, as in {'t': 1}.")
+    return {name: to_rational(value, f"The start of {name}") for name, value in parameters.items()}
+
+
+def _standard_errors(profile: Profile, best: Point, basis: weights.Basis, w: Any) -> Any:
+    """Those of θ, from (Gᵀ Ω⁻¹ G)⁻¹/N under the fitted weights."""
+    slopes = basis.matrix @ profile.equations.slopes(profile.columns, w, best.theta, profile.scales)
+    information = slopes.T @ np.linalg.solve((basis.rows * w) @ basis.rows.T, slopes)
+    sizes = np.sqrt(information.diagonal())
+    if not sizes.all() or np.linalg.eigvalsh(information / np.outer(sizes, sizes))[0] < 1e-13:
+        raise InputError(
+            f"The {len(basis.rows)} independent equations do not identify the {len(sizes)} "
+            "parameters at the optimum. Add an equation, or remove a parameter."
+        )
+    inverse = np.linalg.inv(information / np.outer(sizes, sizes))
+    return np.sqrt(inverse.diagonal() / profile.total) / sizes
+
+
+def estimate(
+    data: Any,
+    equations: Any,
+    parameters: Mapping[str, Any],
+    *,
+    criterion: str = "el",
+    frequencies: Any = None,
+    digits: int | None = None,
+    budget: float | None = None,
+) -> Estimate:
+    """The parameters at which the equations fit best. `parameters` gives their starting values.
+
+    The other arguments are those of `moment_test`; a function also takes the parameters by name.
+    `digits` certifies the statistic and a local optimum.
+    """
+    start = _start(parameters)
+    system, clock = Equations(equations, list(start)), Budget(budget)
+    sample, theta = (
+        _Sample(data, system, frequencies, criterion),
+        np.array(list(map(float, start.values()))),
+    )
+    columns = {
+        name: column.copy() for name, column in sample.columns.items()
+    }  # intervals come later
+    profile = Profile(
+        sample.criterion,
+        system,
+        columns,
+        sample.size,
+        sample.e,
+        sample.total,
+        np.where(theta, abs(theta), 1),
+    )
+    with np.errstate(all="ignore"):
+        points, tried = profile.minima(theta, clock)
+        if not points:
+            sample.require_finite(system.values(columns, sample.size, theta))
+            raise EmptySetError(
+                f"No optimum was found from {tried} starts: wherever the search went, the model "
+                "was empty or the fit did not converge. Check the equations, or give another start."
+            )
+        scale, least = 2 * sample.total, min(point.divergence for point in points)
+        points.sort(
+            key=lambda p: (
+                max(scale * (p.divergence - least), _TIED),
+                abs((p.theta - theta) / profile.scales).sum(),
+            )
+        )
+        best = points[0]
+        basis = sample.require_finite(system.values(columns, sample.size, best.theta))
+        inner = weights.fit(sample.criterion, basis, sample.e)
+        assert isinstance(inner, weights.Fit)
+        w = weights.tilted(sample.criterion, basis.rows, sample.e, inner.multipliers)
+        errors = _standard_errors(profile, best, basis, w)
+    rank, unique = len(basis.rows), len(basis.rows) == len(best.multipliers)
+    values: list[Any] = best.theta.tolist()
+    found = Outcome(scale * float(best.divergence), rank, w, best.multipliers if unique else None)
+    if digits is not None:
+        if not unique:
+            raise InputError(
+                "digits needs independent equations. Leave out those that repeat others."
+            )
+        units = [*errors, *1 / abs(system.values(columns, sample.size, best.theta)).max(axis=1)]
+        guess = [*values, *best.multipliers.tolist()]
+        values, found = exact_estimate(
+            sample.criterion,
+            system,
+            *sample.exactly(),
+            guess,
+            list(map(float, units)),
+            check_digits(digits),
+            clock,
+        )
+    optima = tuple(
+        (dict(zip(start, p.theta.tolist(), strict=True)), scale * float(p.divergence))
+        for p in points
+    )
+    tied = sum(statistic - scale * float(least) <= _TIED for _, statistic in optima)
+    notes = [*sample.notes, f"This is the best local optimum found from {tried} starts."]
+    notes += [f"{tied} optima tie; this is nearest the start, and .optima has all."] * (tied > 1)
+    notes += [f"Worse local optima in .optima: {len(points) - tied}."] * (len(points) > tied)
+    return Estimate(
+        sample.criterion,
+        system,
+        found.statistic,
+        rank - len(start),
+        found.multipliers,
+        sample.total,
+        digits is not None,
+        tuple(notes),
+        sample.on_all_rows(found.weights),
+        dict(zip(start, values, strict=True)),
+        dict(zip(start, errors.tolist(), strict=True)),
+        optima,
+        profile,
+        best,
+    )

@@ -1,0 +1,135 @@
+"""The weights nearest the empirical ones under which the rows have mean zero, in float64.
+
+Both criteria minimise a convex f(λ), and the divergence is -min f:
+
+    el     f = -Σ e log(1 - λ·u),   w = e/(1 - λ·u)
+    emme   f = log Σ e exp(λ·u),    w ∝ e exp(λ·u)
+
+`e` is None for equal weights. Newton's method stops when a step moves no log w_i by much, which it
+never does on the boundary of the hull.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+CRITERIA = ("el", "emme")
+
+_CHUNK = 16384  # observations at a time, so that the temporaries stay in the cache
+_REACH = 1e-6  # the last step; the error is about its square
+
+
+class Basis(NamedTuple):
+    """`rows` = `matrix` @ u are independent and span u. `reach` has their largest sizes."""
+
+    rows: Any
+    matrix: Any
+    reach: Any
+
+
+class Fit(NamedTuple):
+    """`multipliers` belong to the rows of the basis, and `curvature` is the Hessian of f."""
+
+    divergence: float
+    multipliers: Any
+    curvature: Any
+
+
+class _State(NamedTuple):
+    value: float
+    gradient: Any
+    hessian: Any
+    top: float  # the greatest λ·u
+
+
+def independent(u: Any) -> Basis | None:
+    """None if a value is not finite."""
+    reach = np.maximum(u.max(axis=1), -u.min(axis=1))
+    if not np.isfinite(reach).all():
+        return None
+    matrix = np.eye(len(u))[reach > 0]
+    if len(matrix) < len(u) or not 1e-100 < reach.min() <= reach.max() < 1e100:
+        matrix = matrix / reach[reach > 0, None]
+        u, reach = matrix @ u, np.ones(len(matrix))
+    if len(u) > 1:
+        gram = u @ u.T
+        sizes = np.sqrt(gram.diagonal())
+        levels, vectors = np.linalg.eigh(gram / np.outer(sizes, sizes))
+        if levels[0] < 1e-6:  # squares lose half the digits, so look at the combinations themselves
+            triangle = np.linalg.qr((u / sizes[:, None]).T, mode="r")
+            _, levels, vectors = np.linalg.svd(triangle, full_matrices=False)
+            mixing = vectors[levels > 1e-13 * len(u)] / sizes
+            u, matrix = mixing @ u, mixing @ matrix
+            reach = abs(u).max(axis=1)
+    return Basis(u, matrix, reach)
+
+
+def _state(criterion: str, u: Any, e: Any, multipliers: Any) -> _State | None:
+    """None outside the domain of f."""
+    total, top = 0.0, -np.inf
+    gradient, hessian = np.zeros(len(u)), np.zeros((len(u), len(u)))
+    for start in range(0, u.shape[1], _CHUNK):
+        block = u[:, start : start + _CHUNK]
+        z = multipliers @ block if len(u) > 1 else multipliers[0] * block[0]
+        share = None if e is None else e[start : start + _CHUNK]
+        top = max(top, z.max())
+        if not top < (1 if criterion == "el" else 600):
+            return None
+        if criterion == "el":
+            block = block / np.subtract(1, z, out=z)
+            np.log(z, out=z)
+            total -= z.sum() if share is None else z @ share
+            weighted = block if share is None else block * share
+        else:
+            np.exp(z, out=z)
+            z = z if share is None else z * share
+            total, weighted = total + z.sum(), block * z
+        gradient += weighted.sum(axis=1)
+        hessian += weighted @ block.T
+    count = u.shape[1] if e is None else 1
+    if criterion == "el":
+        return _State(total / count, gradient / count, hessian / count, top)
+    mean = gradient / total
+    return _State(np.log(total / count), mean, hessian / total - np.outer(mean, mean), top)
+
+
+def fit(criterion: str, basis: Basis, e: Any, start: Any = None) -> Fit | bool:
+    """True if 0 is seen to be outside the hull of the rows, and False for no convergence."""
+    u, multipliers = basis.rows, np.zeros(len(basis.rows))
+    if not len(u):
+        return Fit(0.0, multipliers, np.zeros((0, 0)))
+    at = None if start is None else _state(criterion, u, e, start)
+    if at is not None and at.value <= 0:
+        multipliers = start
+    else:
+        at = _state(criterion, u, e, multipliers)
+    for _ in range(150):
+        assert at is not None
+        if at.top < -1e-13 * (abs(multipliers) @ basis.reach):
+            return True
+        try:
+            step = -np.linalg.solve(at.hessian, at.gradient)
+        except np.linalg.LinAlgError:
+            return False
+        fall = -(at.gradient @ step)
+        reach = abs(step) @ basis.reach / (1 - at.top if criterion == "el" else 1)
+        if fall < 1e-14 and reach >= _REACH:  # a heavy tail makes that bound too coarse
+            moved, z = step @ u, multipliers @ u
+            reach = abs(moved / (1 - z) if criterion == "el" else moved[z > at.top - 700]).max()
+        if reach < _REACH:
+            return Fit(max(fall / 2 - at.value, 0.0), multipliers + step, at.hessian)
+        for length in 0.5 ** np.arange(60):
+            trial = _state(criterion, u, e, multipliers + length * step)
+            if trial is not None and trial.value <= at.value - 1e-4 * length * fall + 1e-14:
+                break
+        else:
+            return False
+        multipliers, at = multipliers + length * step, trial
+    return False
+
+
+def tilted(criterion: str, u: Any, e: Any, multipliers: Any) -> Any:
+    z = multipliers @ u
+    w = 1 / (1 - z) if criterion == "el" else np.exp(z - z.max())
+    w = w if e is None else w * e
+    return np.divide(w, w.sum(), out=w)

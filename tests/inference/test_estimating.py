@@ -1,0 +1,163 @@
+"""Empirical likelihood and exponential tilting on data."""
+
+import math
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from reference import generators
+from scipy.optimize import minimize
+
+import exactmaxent as em
+
+FIVE = np.arange(1.0, 6)
+TWO_MOMENTS = ["x - t", "x^2 - 2*t^2 - 1"]
+NORMAL = np.random.default_rng(1).normal(1, math.sqrt(2), 200).round(3)
+
+
+@pytest.mark.parametrize(
+    ("mean", "statistic"),
+    [(3, 0.5248457776076593185), (8.999, 48.217741652025247572), (9, math.inf), (10, math.inf)],
+)
+@pytest.mark.parametrize("digits", [None, 20])
+def test_near_and_beyond_the_hull(mean, statistic, digits):
+    found = em.moment_test([1, 2, 4, 9], f"x - {mean}", digits=digits)
+    assert float(found.statistic) == pytest.approx(statistic, rel=1e-11)
+    assert (found.weights is None, float(found.pvalue) == 0) == (mean >= 9,) * 2
+
+
+def test_certified_digits():
+    assert (
+        str(em.moment_test([1, 2, 4, 9], "x - 3", digits=19).statistic) == "0.5248457776076593185"
+    )
+    assert em.moment_test([1, 2, 4, 9], "x - 4", digits=19).statistic == 0
+
+
+@pytest.mark.parametrize("scale", [1, 1e12, 1e-9])
+def test_units_do_not_matter(scale):
+    found = em.moment_test(FIVE * scale, f"x - {2 * scale}")
+    assert found.statistic == pytest.approx(2.7448553816423567, rel=1e-12)
+    fit = em.estimate(FIVE * scale, "x - t", {"t": 1})
+    assert np.array(fit.interval("t")) / scale == pytest.approx(
+        [1.8417337005509, 4.1582662994491], rel=1e-11
+    )
+    assert (fit.df, fit.pvalue) == (0, None)
+
+
+def test_a_repeated_column():
+    data = {"a": FIVE.astype(np.uint8), "b": FIVE}
+    found = em.moment_test(data, ["a - 2", "b - 2"])
+    assert (found.statistic, found.df) == (pytest.approx(2.7448553816423567), 1)
+    assert em.moment_test(data, ["a - 2", "b - 3"]).statistic == math.inf
+
+
+@settings(max_examples=120)
+@given(generators)
+def test_floats_agree_with_exact_arithmetic(rng):
+    size, criterion = rng.randint(2, 9), rng.choice(["el", "emme"])
+    data = {name: [rng.randint(-2, 3) for _ in range(size)] for name in "abc"[: rng.randint(1, 3)]}
+    equations = [f"{name} - {rng.choice([0, 0.5, 1])}" for name in data]
+    frequencies = rng.choice([None, [rng.randint(0, 4) + (i == 0) for i in range(size)]])
+    rough, exact = (
+        em.moment_test(data, equations, criterion=criterion, frequencies=frequencies, digits=digits)
+        for digits in (None, 15)
+    )
+    assert (rough.statistic, rough.df) == (
+        pytest.approx(float(exact.statistic), abs=1e-9),
+        exact.df,
+    )
+    assert rough.notes == exact.notes
+    if exact.weights is not None:
+        assert rough.weights == pytest.approx(list(map(float, exact.weights)), abs=1e-9)
+
+
+@pytest.mark.parametrize("criterion", ["el", "emme"])
+@pytest.mark.parametrize("start", [1, -7, 1000])
+def test_the_estimate_minimises_the_statistic_from_any_start(criterion, start):
+    def statistic(t):
+        rows = [NORMAL - t[0], NORMAL**2 - 2 * t[0] ** 2 - 1]
+        return em.moment_test(NORMAL, lambda _: rows, criterion=criterion).statistic
+
+    fit = em.estimate(NORMAL, TWO_MOMENTS, {"t": start}, criterion=criterion)
+    best = minimize(statistic, [1], method="Nelder-Mead", options={"xatol": 1e-9, "fatol": 1e-13})
+    assert (fit.parameters["t"], fit.statistic) == pytest.approx((best.x[0], best.fun), abs=1e-6)
+    assert fit.weights @ NORMAL == pytest.approx(fit.parameters["t"], abs=1e-10)
+    ends = [statistic([t]) - fit.statistic for t in fit.interval("t")]
+    assert ends == pytest.approx([3.841458820694124] * 2, abs=1e-8)
+    sure = em.estimate(NORMAL, TWO_MOMENTS, {"t": start}, criterion=criterion, digits=30)
+    assert float(sure.parameters["t"]) == pytest.approx(fit.parameters["t"], abs=1e-8)
+    assert float(sure.statistic) == pytest.approx(fit.statistic, abs=1e-10)
+
+
+def test_a_regression_by_formulas_and_by_a_function():
+    numbers = np.random.default_rng(2)
+    x = numbers.normal(size=5000)
+    data = {"x": x, "y": 2 + 3 * x + numbers.normal(size=5000)}
+    fit = em.estimate(data, ["y - a - b*x", "x*(y - a - b*x)"], {"a": 0, "b": 0})
+    assert [fit.parameters[k] for k in "ba"] == pytest.approx(np.polyfit(x, data["y"], 1))
+    assert fit.errors["b"] == pytest.approx(1 / math.sqrt(5000), rel=0.1)
+
+    def normal_equations(d, a, b):
+        return np.column_stack([residual := d["y"] - a - b * d["x"], d["x"] * residual])
+
+    other = em.estimate(data, normal_equations, {"a": 0, "b": 0})
+    assert other.interval("b") == pytest.approx(fit.interval("b"), rel=1e-9)
+    assert pickle.loads(pickle.dumps(fit)).interval("a") == fit.interval("a")
+
+
+def test_tied_optima_are_reported():
+    fit = em.estimate(FIVE, "x - t^2", {"t": -1})
+    assert [p["t"] for p, _ in fit.optima] == pytest.approx([-math.sqrt(3), math.sqrt(3)])
+    assert "2 optima tie" in str(fit)
+
+
+def test_intervals_cover_at_their_level():
+    samples = np.random.default_rng(3).exponential(size=(300, 150))
+    intervals = [em.estimate(x, "x - t", {"t": 1}).interval("t", 0.9) for x in samples]
+    assert 0.85 < np.mean([low < 1 < high for low, high in intervals]) < 0.94
+
+
+@pytest.mark.parametrize(
+    "formula", ["exp(t*x)/t", "log2(t + x)*sqrt(t)", "x^t - sin(t)*cos(t*x)", "abs(x - t)^3"]
+)
+def test_derivatives(formula):
+    from exactmaxent.inference.estimating.equations import differentiate, evaluate
+    from exactmaxent.problem.syntax import parse
+
+    node = parse(formula)
+    low, high = (evaluate(node, {"x": FIVE, "t": 1.3 + h}) for h in (-1e-6, 1e-6))
+    slope = evaluate(differentiate(node, "t"), {"x": FIVE, "t": 1.3})
+    assert slope == pytest.approx((high - low) / 2e-6, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: em.estimate(FIVE, ["x - t", "x - t - 1"], {"t": 1}), "model was empty"),
+        (lambda: em.estimate(FIVE, "x - a - b", {"a": 1, "b": 1}), "do not identify"),
+        (lambda: em.estimate(FIVE, "(x < t) - 1/2", {"t": 1}), "no derivative"),
+        (lambda: em.estimate(FIVE, "x - 1", {"t": 1}), "No equation has"),
+        (lambda: em.moment_test(FIVE, "x - t"), "Unknown column or parameter"),
+        (lambda: em.moment_test(FIVE, "x == 3"), "is a comparison"),
+        (lambda: em.moment_test(FIVE, "log(x - 1)"), "undefined at observation 1"),
+        (lambda: em.moment_test(FIVE, "x - 3", criterion="gmm"), "Unknown criterion"),
+        (lambda: em.moment_test(FIVE, lambda d: d["x"][:2]), "one number for each"),
+        (lambda: em.moment_test(FIVE, lambda d: d["x"] - 2, digits=9), "only floats"),
+    ],
+)
+def test_bad_input_names_its_cause(call, message):
+    with pytest.raises(em.Error, match=message):
+        call()
+
+
+def test_summaries_and_derivations_compile(compile_latex):
+    from exactmaxent.display.table import latex_document
+
+    results = [
+        em.moment_test({"a_b": FIVE}, "a_b - 9"),
+        em.moment_test(FIVE, lambda d: d["x"] - 2, criterion="emme"),
+        em.estimate(NORMAL, TWO_MOMENTS, {"t": 1}),
+        em.estimate(NORMAL, ["x - mu_1", "x^2 - 3"], {"mu_1": 1}, criterion="emme", digits=20),
+    ]
+    compile_latex(latex_document("".join(r.latex() + em.derive(r).latex() for r in results)))
