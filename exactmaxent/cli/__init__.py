@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from exactmaxent.cli.arguments import parse_arguments
 from exactmaxent.cli.commands import REFUSED, answer
+from exactmaxent.cli.fits import Report
 from exactmaxent.cli.workers import executor
 from exactmaxent.display.cells import as_text
 from exactmaxent.display.table import Table
@@ -27,7 +28,7 @@ def run(argv: Sequence[str]) -> int:
         print("exactmaxent: Interrupted.", file=sys.stderr)
         return 128 + signal.SIGINT
     print(text.rstrip("\n"))
-    if args.format == "csv" and isinstance(shown, Table):  # CSV has no place for them
+    if args.format == "csv" and isinstance(shown, Table | Report):  # CSV has no place for them
         sys.stderr.writelines(f"{as_text(note)}\n" for note in shown.notes)
     return status
 

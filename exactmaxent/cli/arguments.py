@@ -14,6 +14,24 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "for a model, bst or blln"
     },
     "file": {"nargs": "?", "help": "a TOML file of a problem or a model; flags replace its keys"},
+    "data": {"help": "a CSV file, with the names of its columns in the first row"},
+    "--equation": {
+        "action": "append",
+        "required": True,
+        "metavar": "FORMULA",
+        "help": "an expression in the columns whose mean is 0; repeat it for several",
+    },
+    "--parameter": {
+        "action": "append",
+        "required": True,
+        "metavar": "NAME=START",
+        "help": "a parameter and its starting value; repeat it for several",
+    },
+    "--criterion": {
+        "default": "el",
+        "help": "el for empirical likelihood (the default), or emme for exponential tilting",
+    },
+    "--frequencies": {"metavar": "COLUMN", "help": "the times that each row was observed"},
     "--q": {"help": "probabilities, or whole numbers as ratios: 0.2,0.8 or 1,4 (default: uniform)"},
     "--x": {
         "action": "append",
@@ -81,6 +99,7 @@ _PRIOR = "--alpha --candidate --prior"
 _DATA = f"{_PRIOR} --counts --sample"
 _MODEL_EXAMPLE = '--x -1,1,4 --where "E[x] == 0" --counts 3,1,0'
 _WORK = "--budget --jobs --scheduler"
+_EQUATIONS = "--criterion --frequencies --digits --budget"
 _FINITE = f"{_PROBLEM} -n --digits --exact --method {_WORK}"
 
 
@@ -145,6 +164,16 @@ _COMMANDS = {
         f"file --x --where {_DATA} --event --digits --exact --budget --plot",
         f"{_MODEL_EXAMPLE} --exact",
     ),
+    "moment-test": _Command(
+        "test that equations have mean 0 in the data",
+        f"data --equation {_EQUATIONS}",
+        'examples/data/sample.csv --equation "x - 1"',
+    ),
+    "estimate": _Command(
+        "fit the parameters of estimating equations to the data",
+        f"data --equation --parameter {_EQUATIONS} --level --plot",
+        'examples/data/sample.csv --equation "x - t" --equation "x^2 - 2*t^2 - 1" --parameter t=1',
+    ),
     "derive": _Command(
         "the Lagrange derivation, with checked steps",
         f"{_PROBLEM} {_DATA} --symbolic --maxprob --digits --budget",
@@ -170,6 +199,11 @@ _COMMANDS = {
     ),
 }
 
+_HELP_ON_DATA = {
+    "--digits": "significant digits to prove (default: float64 estimates)",
+    "--level": "of the profile intervals (default: 0.95)",
+}
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -185,6 +219,7 @@ def _attached(argv: Sequence[str]) -> list[str]:
             "--x",
             "--where",
             "--event",
+            "--equation",
             "-n",
             "--counts",
             "--sample",
@@ -228,6 +263,8 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
             parser.add_argument("-n", "--n", required=name != "verify", **_FLAGS[flag])
         elif (name, flag) in (("concentration", "--radius"), ("pmf", "--counts")):
             parser.add_argument(flag, required=True, **_FLAGS[flag])
+        elif "data" in flags and flag in _HELP_ON_DATA:
+            parser.add_argument(flag, **{**_FLAGS[flag], "help": _HELP_ON_DATA[flag]})
         else:
             parser.add_argument(flag, **_FLAGS[flag])
     args, extra = parser.parse_known_intermixed_args(_attached(argv[1:]))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import exactmaxent as em
 from exactmaxent.budget import Budget, Cost, magnitude
-from exactmaxent.cli import figures, subjects
+from exactmaxent.cli import figures, fits, subjects
 from exactmaxent.display.result import Result, indexed
 from exactmaxent.display.table import Table
 from exactmaxent.finite.results import N
@@ -193,6 +193,8 @@ COMMANDS: dict[str, Callable[[Namespace], Outcome]] = {
     "lprojection": _lprojection,
     "posterior": _posterior,
     "rivals": lambda args: (em.rivals(subjects.problem(args), args.n, **_options(args)), DONE),
+    "moment-test": lambda args: (fits.moment_test(args), DONE),
+    "estimate": lambda args: (fits.estimate(args), DONE),
     "derive": _derive,
     "expansion": lambda args: (em.expansion(subjects.problem(args), **_options(args)), DONE),
     "quasipolynomial": lambda args: (
@@ -209,5 +211,5 @@ def answer(args: Namespace) -> Outcome:
         return COMMANDS[args.command](args)
     figures.check(args)
     outcome, path = COMMANDS[args.command](args), Path(args.plot)
-    _write(path.parent, {path.name: figures.render(args)})
+    _write(path.parent, {path.name: figures.render(args, outcome[0])})
     return outcome

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import exactmaxent as em
-from exactmaxent.cli import subjects
+from exactmaxent.cli import fits, subjects
 from exactmaxent.errors import clip
 from exactmaxent.problem import inputs
 
@@ -38,7 +38,7 @@ def check(args: Namespace) -> None:
     require_matplotlib()
 
 
-def render(args: Namespace) -> bytes:
+def render(args: Namespace, shown: object) -> bytes:
     from matplotlib.figure import Figure
 
     from exactmaxent.display.plots import FIGURE
@@ -47,7 +47,14 @@ def render(args: Namespace) -> bytes:
     given = getattr(args, "n", None)
     sizes = [] if given is None else sorted(set(inputs.sample_sizes(given)))
     options: dict[str, Any] = {"ax": figure.add_subplot(), "budget": args.budget}
-    if args.command == "posterior":
+    if isinstance(shown, fits.Report):
+        names = list(shown.fit.parameters)
+        figure.clear()
+        figure.set_figheight(1.4 + 3.2 * len(names))
+        for k, name in enumerate(names, 1):
+            options["ax"] = figure.add_subplot(len(names), 1, k)
+            em.plot_profile(shown.fit, name, level=shown.level, **options)
+    elif args.command == "posterior":
         model = subjects.model(args)
         counts = model.observed(args.counts, args.sample)
         if not (n := sum(counts)):

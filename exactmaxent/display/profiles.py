@@ -1,7 +1,8 @@
-"""Drawing the mass of a posterior against the distance from a centre."""
+"""Drawing profiles: a posterior's mass against distance, and a statistic against a parameter."""
 
 from collections.abc import Sequence
 from itertools import cycle
+from math import isfinite, nan
 from typing import TYPE_CHECKING, NamedTuple
 
 from exactmaxent.display.plots import axes, finish
@@ -37,5 +38,38 @@ def draw_profiles(
     right = min(1.1 * reach, 1) or 1
     ax.set(xlim=(-right / 50, right), ylim=(-0.02, 1.02), xlabel=r"total variation from $\hat q$")
     ax.set_ylabel("posterior mass within that distance")
+    ax.grid(color="0.9", linewidth=0.6)
+    return finish(ax, title, notes)
+
+
+class Interval(NamedTuple):
+    """The values around an estimate at which a statistic is below `height`."""
+
+    label: str
+    low: float
+    estimate: float
+    high: float
+    height: float
+
+
+def draw_statistic(
+    ax: "Axes | None",
+    name: str,
+    curve: tuple[Sequence[float], Sequence[float]],
+    interval: Interval,
+    title: str,
+    notes: Sequence[str],
+) -> "Axes":
+    """The curve has gaps where it is infinite."""
+    ax, (values, heights), (label, low, estimate, high, height) = axes(ax), curve, interval
+    finite = [y if isfinite(y) else nan for y in heights]
+    ax.plot(values, finite, color="#0072B2", label="profile")
+    ax.axhline(height, color="#E69F00", linestyle="--", label=rf"$\chi^2_1$ quantile, {height:.3g}")
+    ax.axvspan(max(low, values[0]), min(high, values[-1]), color="#D5EDE5", label=label, zorder=0)
+    ax.plot(estimate, 0, "k+", markersize=15, clip_on=False, label=f"estimate, {estimate:.6g}")
+    bottom = min(0, *heights) - height / 12
+    ax.set(xlim=(values[0], values[-1]), ylim=(bottom, 2.5 * height))
+    ax.set_xlabel(name, parse_math=False, usetex=False)
+    ax.set_ylabel("statistic less its minimum")
     ax.grid(color="0.9", linewidth=0.6)
     return finish(ax, title, notes)

@@ -48,11 +48,13 @@ def test_reproduce_refuses_a_folder_that_is_a_file(command, tmp_path):
 
 @pytest.mark.parametrize("name", [name for name in arguments._COMMANDS if name != "reproduce"])
 @pytest.mark.parametrize("style", ["text", "json", "csv", "latex"])
-def test_the_example_in_each_help_text_runs_in_each_format(command, name, style):
+def test_the_example_in_each_help_text_runs_in_each_format(command, name, style, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2])
     example = arguments._COMMANDS[name].example.replace("--document", "")
     status, out, err = command(f"{name} {example} --format {style}")
     assert status == 0
-    assert bool(err) == ((name, style) == ("posterior", "csv"))  # CSV has no place for its note
+    noted = name in ("posterior", "moment-test", "estimate")
+    assert bool(err) == (noted and style == "csv")  # CSV has no place for notes
     assert json.loads(out)["rows"] if style == "json" else out.count("\n") >= 2
 
 

@@ -84,7 +84,7 @@ def test_a_fault_is_named(data, frequencies, message):
         ("x\n1.50\n-2\n", 0),
         ("\ufeffx;y\r\n1.50;a,b\r\n;\r\n-2;c", 1),
         ("\ny\tx\na\t1.50\n\n\nb\t-2\n", 2),
-        ('"y", "x" \n"a,b", 1.50 \nc, "-2",\n', 0),
+        ('"y", "x"\n"a,b", 1.50 \nc, "-2",\n', 0),
     ],
 )
 def test_a_file_is_read_as_people_save_it(saved, text, skipped):
@@ -101,6 +101,8 @@ def test_a_file_is_read_as_people_save_it(saved, text, skipped):
         ("Survey,\nx,y\n1,2\n", "header seems to be in row 2"),
         ("1,2\n3,4\n", "no header"),
         ("y,x\n1,2\n\n3\n", "row 4 of column 'x' is missing"),
+        ("y,x\na,1\nb,2\nTotal,3\n", "Row 4 .* a total"),
+        ('x,y\n1,"a\n2,b\n', "unexpected end"),
         ("x,x\n1,2\n", "Two columns"),
         ("x\n", "no observations"),
         ("\n", "is empty"),

@@ -20,6 +20,7 @@ from exactmaxent.errors import InputError, clip, unknown
 Floats = NDArray[np.float64]
 
 _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
+_TOTAL = re.compile(r"(grand )?(totals?|sum):? *", re.IGNORECASE)
 _MISSING = {"", "nan", "none", "na", "<na>", "nat", "n/a", "null"}
 
 
@@ -101,7 +102,10 @@ def _file(path: Any, wanted: Collection[str]) -> _Table:
         if "\0" in first:
             raise csv.Error("it is not text in UTF-8")
         dialect = csv.Sniffer().sniff(first, ",;\t") if set(first) & set(",;\t") else csv.excel
-        grid = list(csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=True))
+        # Without strict, an unclosed quote would swallow the rows after it.
+        grid = list(
+            csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=True, strict=True)
+        )
     except OSError as error:
         raise InputError(f"Cannot read {clip(path)}: {error.strerror}. Check the path.") from None
     except csv.Error as error:
@@ -127,6 +131,12 @@ def _file(path: Any, wanted: Collection[str]) -> _Table:
                     f"{len(names)}. Use decimal points, and put no title above the header."
                 )
             row += [""] * (len(names) - len(row))
+    totals = [k for k, row in zip(numbers, rows, strict=True) if _TOTAL.fullmatch(row[0])]
+    if totals and totals == numbers[-1:]:
+        raise InputError(
+            f"Row {totals[0]} of {clip(path)} seems to be a total. Remove it, or change its label "
+            "if it is an observation."
+        )
     columns = [np.array([row[j] for row in rows], dtype=object) for j in range(len(names))]
     return _Table(names, columns, numbers, len(grid) - top - len(rows))
 

@@ -1,0 +1,58 @@
+"""The profile of an estimate's statistic in one parameter, with the interval that it gives."""
+
+import math
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from exactmaxent.display.plots import require_matplotlib
+from exactmaxent.display.profiles import Interval, draw_statistic
+from exactmaxent.errors import InputError, clip
+from exactmaxent.inference.estimating.results import Estimate
+from exactmaxent.numeric.rational import to_rational
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_STEPS = 30  # on each side of the estimate
+_REACH = 1.5  # times the distance to the end of the interval
+_CRITERIA = {"el": "empirical likelihood", "emme": "exponential tilting"}
+
+
+def plot_profile(
+    fit: Estimate,
+    name: str | None = None,
+    *,
+    level: Any = 0.95,
+    ax: "Axes | None" = None,
+    budget: float | None = None,
+) -> "Axes":
+    """The statistic against one parameter, with the others fitted again at each value.
+
+    `fit` is a result of `estimate`. `name` may be left out when it has one parameter.
+    """
+    require_matplotlib(ax)
+    if not isinstance(fit, Estimate):
+        raise InputError(f"fit is a {type(fit).__name__}, but it must be a result of estimate.")
+    if name is None:
+        name, *others = fit.parameters
+        if others:
+            raise InputError(f"Name the parameter to plot: {clip(', '.join(fit.parameters))}.")
+    low, high = fit.interval(name, level, budget=budget)
+    share, centre = float(to_rational(level, "The level")), float(fit.parameters[name])
+    z = -NormalDist().inv_cdf((1 - share) / 2)
+    left, right = (
+        _REACH * abs(end - centre) if math.isfinite(end) else 5 * z * fit.errors[name]
+        for end in (low, high)
+    )
+    steps = np.arange(1, _STEPS + 1) / _STEPS
+    values = [*(centre - left * steps[::-1]).tolist(), centre, *(centre + right * steps).tolist()]
+    heights = fit.profile(name, values, budget=budget)
+    notes = ["The curve is a float64 estimate, and the interval is asymptotic."]
+    if math.inf in heights:
+        notes.append("There is no curve where the model is empty.")
+    label = f"{100 * share:.10g}% interval,\n{low:.6g} to {high:.6g}"
+    title = f"Profile of {name}, by {_CRITERIA[fit.criterion]}"
+    interval = Interval(label, low, centre, high, z * z)
+    return draw_statistic(ax, name, (values, heights), interval, title, notes)
