@@ -13,6 +13,7 @@ from pathlib import Path
 import baselines
 import mpmath
 import numpy as np
+from estimating import estimating_cases
 from harness import Case, peak_memory, report
 from posteriors import posterior_cases
 
@@ -367,6 +368,7 @@ def main(filters):
         any_set_cases,
         likelihood_cases,
         posterior_cases,
+        estimating_cases,
         process_cases,
     )
     met = [report(case) for group in groups for case in group() if wanted(case.work)]
