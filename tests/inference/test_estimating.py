@@ -45,6 +45,15 @@ def test_units_do_not_matter(scale):
     assert (fit.df, fit.pvalue) == (0, None)
 
 
+def test_tilting_on_a_slanted_face_of_the_hull():
+    data = {"a": [3, -1, 3, 0, -1, 2], "b": [0, 1, -2, 2, 3, 1], "c": [-1, 1, 3, 2, 2, 1]}
+    found = em.moment_test(data, [f"{name} - 1/2" for name in data], criterion="emme")
+    assert found.weights.tolist() == pytest.approx(
+        [5 / 16, 5 / 8, 1 / 16, 0, 0, 0], abs=0, rel=1e-9
+    )
+    assert found.multipliers is None
+
+
 def test_a_repeated_column():
     data = {"a": FIVE.astype(np.uint8), "b": FIVE}
     found = em.moment_test(data, ["a - 2", "b - 2"])

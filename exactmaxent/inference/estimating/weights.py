@@ -93,6 +93,11 @@ def _state(criterion: str, u: Any, e: Any, multipliers: Any) -> _State | None:
     return _State(np.log(total / count), mean, hessian / total - np.outer(mean, mean), top)
 
 
+def _is_flat(hessian: Any) -> bool:
+    sizes = np.sqrt(abs(hessian.diagonal())) + 1e-150
+    return bool(np.linalg.eigvalsh(hessian / np.outer(sizes, sizes))[0] < 1e-13)
+
+
 def fit(criterion: str, basis: Basis, e: Any, start: Any = None) -> Fit | bool:
     """True if 0 is seen to be outside the hull of the rows, and False for no convergence."""
     u, multipliers = basis.rows, np.zeros(len(basis.rows))
@@ -117,6 +122,8 @@ def fit(criterion: str, basis: Basis, e: Any, start: Any = None) -> Fit | bool:
             moved, z = step @ u, multipliers @ u
             reach = abs(moved / (1 - z) if criterion == "el" else moved[z > at.top - 700]).max()
         if reach < _REACH:
+            if criterion == "emme" and abs(multipliers) @ basis.reach > 25 and _is_flat(at.hessian):
+                return False  # the weights off a face have sunk below the rounding
             return Fit(max(fall / 2 - at.value, 0.0), multipliers + step, at.hessian)
         for length in 0.5 ** np.arange(60):
             trial = _state(criterion, u, e, multipliers + length * step)
