@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
+import warnings
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -56,6 +57,8 @@ def _each(function, samples):
 
 def _statsmodels_cases():
     from statsmodels.emplike.descriptive import DescStat
+
+    warnings.filterwarnings("ignore", "DescStat", FutureWarning)
 
     def test_mean(x):
         return DescStat(x).test_mean(1)

@@ -64,7 +64,7 @@ def _number(entry: Any) -> float:
 def _array(values: Any) -> Any:
     """Numbers keep their type, and anything else becomes objects."""
     if isinstance(values, np.ma.MaskedArray):
-        return np.where(values.mask, None, values.data) if values.mask.any() else values.data
+        return np.where(values.mask, math.nan, values.data) if values.mask.any() else values.data
     try:
         array = np.asarray(values)
     except ValueError:
@@ -229,7 +229,7 @@ def read(data: Any, wanted: Collection[str] | None, frequencies: Any = None) -> 
     rows: Any = table.rows or range(1, size + 1)
     skipped = table.skipped
     if not all(np.isfinite(column).all() for column in columns.values()):
-        bad = ~np.isfinite(list(columns.values())).all(axis=0)
+        bad: Any = ~np.isfinite(list(columns.values())).all(axis=0)
         empty = _empty_rows(table, np.flatnonzero(bad), size)
         bad[empty] = False
         if bad.any():
