@@ -2,7 +2,7 @@
 
 Let Z(b) be the sum of the masses of `integrals`, each scaled to Hausdorff measure. Then
 ∫ Π p^(b - 1) = Z(b) Π Γ(b_i) / Γ(s), with s = Σ (b_i - 1) + d + 1, and every answer is a ratio of
-two such integrals.
+two such integrals. Where s <= 0, both Z and this formula have 1 in place of Γ(s).
 """
 
 from collections.abc import Callable, Sequence
@@ -13,19 +13,19 @@ from typing import Any
 from flint import arb, fmpq, fmpq_mat
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
-from exactmaxent.errors import TooExpensiveError
+from exactmaxent.errors import EmptySetError, TooExpensiveError
 from exactmaxent.inference.answers import Answer, Value, answers
 from exactmaxent.inference.discrete import Discrete
 from exactmaxent.inference.integrals import Integral, Integrator
-from exactmaxent.inference.modes import Modes, on_polytopes
+from exactmaxent.inference.modes import Modes, on_polytopes, with_closure_note
 from exactmaxent.inference.monomials import factorial
 from exactmaxent.inference.pieces import Polytope, Vector, disjoint, meet, top_part
-from exactmaxent.inference.quadrature import not_normalisable
+from exactmaxent.inference.quadrature import log_radial, not_normalisable
 from exactmaxent.inference.residues import WORK
 from exactmaxent.inference.vertices import vertices
 from exactmaxent.numeric.real import ONE, ZERO
 from exactmaxent.problem.law import Counts, Multinomial
-from exactmaxent.problem.model import Model, impossible_data
+from exactmaxent.problem.model import Model
 from exactmaxent.problem.sets import All, Linear, Region
 
 _MAX_BALL_LETTERS = 7  # a ball of total variation has 2^m - 2 facets
@@ -49,24 +49,23 @@ class Restricted:
 
     def __init__(
         self,
+        region: Region,
         pieces: list[Polytope],
         alpha: Vector,
         counts: Counts,
         digits: int | None,
         budget: Budget,
     ) -> None:
-        self._alpha, self._counts, self._digits = alpha, counts, digits
+        self._region, self._alpha, self._counts, self._digits = region, alpha, counts, digits
         self._b = tuple(a + k for a, k in zip(alpha, counts, strict=True))
         self._pieces = [piece for piece in pieces if _carries(piece, self._b)]
-        if not self._pieces:
-            raise impossible_data()
         self._prior = [Integrator(piece) for piece in disjoint(pieces, budget)]
         self._parts = [part for part in self._prior if _carries(part.piece, self._b)]
         self._order = sum(self._b, ZERO) - len(alpha) + pieces[0].dimension + 1
         self._is_whole = all(a.q == 1 for a in alpha)
-        if not self._is_whole:
-            for part in self._prior:  # refuses now a prior that has no integral
-                part.plan(part.merged(alpha), budget)
+        for part in self._prior:
+            if part.piece.plane and min(alpha) < 1:  # otherwise the prior is surely proper
+                part.plan(part.merged(alpha), budget)  # refuses one that may have no integral
 
     def _ask(
         self,
@@ -122,7 +121,8 @@ class Restricted:
             def log_ways(a: fmpq, k: int) -> arb:
                 return arb(a + k).lgamma() - arb(a).lgamma() - arb(k + 1).lgamma()
 
-            return [z[0] / z[1] * (sum(log_ways(*p) for p in pairs) - log_ways(start, n)).exp()]
+            shared = arb(n + 1).lgamma() + log_radial(start) - log_radial(self._order)
+            return [z[0] / z[1] * sum((log_ways(*p) for p in pairs), shared).exp()]
 
         return self._ask([(self._parts, self._b), (self._prior, self._alpha)], compute, budget)[0]
 
@@ -151,7 +151,8 @@ class Restricted:
         return self.probability(Region(len(centre), All(tuple(walls))), budget)
 
     def modes(self, budget: Budget) -> Modes:
-        return on_polytopes(self._pieces, tuple(k - 1 for k in self._b), self._digits, budget)
+        found = on_polytopes(self._pieces, tuple(k - 1 for k in self._b), self._digits, budget)
+        return with_closure_note(found, self._region)
 
 
 def _point(piece: Polytope, size: int, budget: Budget) -> Multinomial:
@@ -165,14 +166,22 @@ def _point(piece: Polytope, size: int, budget: Budget) -> Multinomial:
 def on_set(
     model: Model, counts: Counts, digits: int | None, budget: Budget
 ) -> Restricted | Discrete:
-    pieces = top_part(model.region(), budget)
+    region = model.region()
+    pieces = top_part(region, budget)
     letters = {i for piece in pieces for i in piece.letters}
     alpha = tuple(a if i in letters else ONE for i, a in enumerate(model.dirichlet))
     pieces = [piece for piece in pieces if _carries(piece, alpha)]
     poles = {i for i, a in enumerate(alpha) if a < 1}
     if not pieces or any(poles - set(piece.letters) for piece in pieces):
         raise not_normalisable()
+    seen = {i for i, k in enumerate(counts) if k}
+    if not any(seen.issubset(piece.letters) for piece in pieces):
+        raise EmptySetError(
+            "The prior gives these data the probability 0: each piece of the model that has prior "
+            "mass rules out a letter that was seen, and only pieces of the greatest dimension have "
+            "any. Check the counts, or widen the model."
+        )
     if pieces[0].dimension > 0:
-        return Restricted(pieces, alpha, counts, digits, budget)
+        return Restricted(region, pieces, alpha, counts, digits, budget)
     laws = list(dict.fromkeys(_point(piece, model.size, budget) for piece in pieces))
     return Discrete(laws, [ONE] * len(laws), tuple(a - 1 for a in alpha), counts, digits)

@@ -1,7 +1,8 @@
 """The mass of a polytope: E δ(plane·Y) 1(walls·Y >= 0), for independent Y_i ~ Gamma(b_i).
 
 Y / ΣY is Dirichlet, so this is the integral of Π p^(b - 1) up to gamma functions. Sums of gamma
-variables are gamma, so letters that no constraint tells apart are merged first.
+variables are gamma, so letters that no constraint tells apart are merged first. Those that no
+constraint involves are dropped.
 """
 
 from collections.abc import Callable, Sequence
@@ -42,6 +43,7 @@ class Integrator:
         groups: dict[Vector, list[int]] = {}
         for j, letter in enumerate(piece.letters):
             groups.setdefault(tuple(row[j] for row in rows), []).append(letter)
+        self._has_free = len(groups) > 1 and bool(groups.pop((ZERO,) * len(rows), None))
         merged, height = tuple(zip(*groups, strict=True)), len(piece.plane)
         self.piece, self._groups = piece, list(groups.values())
         self._shape = Polytope(tuple(range(len(groups))), merged[:height], merged[height:])
@@ -56,6 +58,8 @@ class Integrator:
     def plan(self, b: Vector, budget: Budget, ball_will_do: bool = False) -> Integral:
         """For parameters that are merged."""
         budget.check(residues.WORK)
+        if self._has_free and sum(b, ZERO) <= len(self._shape.plane):
+            raise quadrature.not_normalisable()  # it diverges where only the free letters remain
         if len(b) == 1:
             return Integral(Cost(0), lambda _: ONE)
         if any(k.q != 1 for k in b):
@@ -156,7 +160,8 @@ class Integrator:
         if self._shape.dimension > 1:
             raise InputError(
                 "With an alpha that is not whole, only the whole simplex, a segment or bounds on "
-                "one sum of probabilities can be integrated. Use whole numbers for alpha."
+                "one sum of probabilities, or on the ratio of two, can be integrated. "
+                "Use whole numbers for alpha."
             )
         ((volume, points),) = self._simplices(budget)
         for end in points:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from flint import fmpq
+from flint import arb, fmpq
 
 from exactmaxent.budget import Budget
 from exactmaxent.display.result import Result, indexed
@@ -14,6 +14,7 @@ from exactmaxent.inference.pieces import Polytope, Vector
 from exactmaxent.limit.likelihood.finite import best
 from exactmaxent.limit.likelihood.questions import maximise
 from exactmaxent.numeric.ball import Ball, check_digits
+from exactmaxent.numeric.rational import to_rational
 from exactmaxent.numeric.real import ZERO
 from exactmaxent.problem import sets
 from exactmaxent.problem.law import Multinomial
@@ -25,6 +26,10 @@ _UNBOUNDED = (
 _NOT_CONCAVE = (
     "The maximum of the posterior density is not sought when a letter that was not seen has an "
     "alpha below 1, since its logarithm is then not concave. Use an alpha of at least 1."
+)
+_CLOSURE = (
+    "The supremum of the posterior density may be attained only on the closure of the model: a "
+    "point shown may lie on the boundary of a strict inequality, and so outside the model."
 )
 
 
@@ -62,6 +67,21 @@ def among(laws: Sequence[Any], prior: Sequence[Any], powers: Vector, digits: int
     laws, prior = zip(*merged.values(), strict=True)
     points = (laws[j].q for j in best(laws, powers, prior))
     return Modes(tuple(tuple(Ball(a, check_digits(digits)) for a in q) for q in points))
+
+
+def with_closure_note(modes: Modes, region: sets.Region) -> Modes:
+    """A point of the closure is in the set if no strict constraint is tight there."""
+    strict = [
+        item.function
+        for item in sets.constraints(region.condition)
+        if not isinstance(item, sets.Opaque) and 0 not in sets.SIGNS[item.relation]
+    ]
+    for point in modes._points if strict else ():
+        ends = ([arb(to_rational(end, "p")) for end in (x.lower, x.upper)] for x in point)
+        box = [low.union(high) for low, high in ends]
+        if not all(abs(function.ball_at(box)) > 0 for function in strict):
+            return Modes(modes._points, (*modes.notes, _CLOSURE))
+    return modes
 
 
 def _is_clearly_unbounded(piece: Polytope, powers: Vector) -> bool:

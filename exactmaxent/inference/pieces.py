@@ -13,7 +13,7 @@ from exactmaxent.limit.curved.cells import Cell, cells
 from exactmaxent.limit.face import find_face, homogeneous
 from exactmaxent.numeric import real
 from exactmaxent.numeric.real import ONE, ZERO
-from exactmaxent.problem.sets import All, Linear, Region
+from exactmaxent.problem.sets import TRUE, All, Any, Condition, Curved, Linear, Region
 
 Vector: TypeAlias = tuple[fmpq, ...]
 
@@ -92,7 +92,8 @@ def _polytope(cell: Cell, size: int) -> Polytope:
     if cell.curved:
         raise InputError(
             "A posterior is integrated over polytopes and their unions, but this set is curved. "
-            "State it by linear constraints, or list candidates."
+            "State it by linear constraints, clearing any denominator (p1 > 2*p2 for p1/p2 > 2), "
+            "or list candidates."
         )
     plane: list[list[fmpq]] = []
     walls: list[list[fmpq]] = []
@@ -146,10 +147,22 @@ def top_part(region: Region, budget: Budget) -> list[Polytope]:
     return list(dict.fromkeys(_polytope(cell, size) for cell, bound in bounds if bound == top))
 
 
+def _filled(condition: Condition, piece: Polytope, size: int, budget: Budget) -> Condition:
+    """The same up to measure zero: f != 0 holds for a polynomial f that is not 0 on the piece."""
+    if isinstance(condition, All | Any):
+        parts = (_filled(part, piece, size, budget) for part in condition.parts)
+        return type(condition)(tuple(parts))
+    if isinstance(condition, Curved) and condition.relation == "!=":
+        (cell,) = cells(Region(size, piece.condition()), piece.letters, budget)
+        if cell.chart(size).form(condition.function):
+            return TRUE
+    return condition
+
+
 def meet(piece: Polytope, event: Region, budget: Budget) -> list[Polytope]:
     """The part of the piece that is in the event, up to measure zero."""
     size = event.size
-    both = Region(size, All((piece.condition(), event.condition)))
+    both = Region(size, All((piece.condition(), _filled(event.condition, piece, size, budget))))
     solid = (
         _polytope(cell, size)
         for cell in cells(both, piece.letters, budget)

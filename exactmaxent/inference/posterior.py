@@ -96,7 +96,7 @@ class Posterior(Result):
     def _to_print(self) -> Table:
         try:
             return self.table()
-        except TooExpensiveError as refusal:  # other questions may still have answers
+        except (InputError, TooExpensiveError) as refusal:  # other questions may still have answers
             return Table("Posterior", ("quantity", "value"), (), (str(refusal),))
 
     def _question(self) -> tuple[Model, Counts, int | None]:

@@ -5,7 +5,7 @@ is t^(c - 1) times an analytic function, and t = s^q, with q the denominator of 
 singularity. FLINT's Gauss-Legendre rule then bounds its own error on complex neighbourhoods.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from flint import acb, arb, ctx, fmpq
 
@@ -31,6 +31,37 @@ def order(end: Vector, b: Sequence[fmpq]) -> fmpq:
     return c
 
 
+def log_radial(s: fmpq) -> arb:
+    """log Γ(s), the factor that a cone adds to the integral over its base.
+
+    A proper prior can have s <= 0. The factor cancels in every answer, so 1 then stands in for it.
+    """
+    return arb(s).lgamma() if s > 0 else arb(0)
+
+
+def _integral(integrand: Callable[[acb], acb], tolerance: arb) -> acb:
+    """Over [0, 1]. An exception cannot pass through FLINT, so it is kept and raised afterwards."""
+    failures: list[BaseException] = []
+
+    def guarded(s: acb, _analytic: bool) -> acb:
+        try:
+            return acb("nan") if failures else integrand(s)
+        except BaseException as error:
+            failures.append(error)
+            return acb("nan")
+
+    try:
+        value = acb.integral(guarded, 0, 1, abs_tol=tolerance, use_heap=True)
+    except SystemError as error:  # a signal was handled on entry to `guarded`, outside its `try`
+        failures.append(error)
+    if not failures:
+        return value
+    first = failures[0]
+    while isinstance(first, SystemError) and first.__cause__ is not None:
+        first = first.__cause__
+    raise first
+
+
 def _half(end: Vector, middle: Vector, b: Sequence[fmpq], budget: Budget) -> arb:
     """The mean of Π (p / middle)^(b - 1) from the end to the middle."""
     c = order(end, b)
@@ -42,7 +73,7 @@ def _half(end: Vector, middle: Vector, b: Sequence[fmpq], budget: Budget) -> arb
 
     top, bottom = int(c.p), int(c.q)
 
-    def integrand(s: acb, _analytic: bool) -> acb:
+    def integrand(s: acb) -> acb:
         budget.check(WORK)
         t = s**bottom
         values = [(first + slope * t, slope, power) for first, slope, power in lines]
@@ -59,13 +90,13 @@ def _half(end: Vector, middle: Vector, b: Sequence[fmpq], budget: Budget) -> arb
         return (level + (rate * bottom * t + top - 1) / s * (s - centre)).exp()
 
     tolerance = arb(2) ** -ctx.prec / top
-    return acb.integral(integrand, 0, 1, abs_tol=tolerance, use_heap=True).real * bottom
+    return _integral(integrand, tolerance).real * bottom
 
 
 def cone_ball(points: Sequence[Vector], b: Sequence[fmpq], budget: Budget) -> arb:
     """Per unit of volume, for one or two points, at the current precision."""
     middle = tuple(sum(column, ZERO) / len(points) for column in zip(*points, strict=True))
-    logarithm = arb(sum(b, ZERO) - len(b) + len(points)).lgamma()
+    logarithm = log_radial(sum(b, ZERO) - len(b) + len(points))
     for value, k in zip(middle, b, strict=True):
         logarithm += (k - 1) * arb(value).log() - arb(k).lgamma()
     if len(points) == 1:

@@ -1,4 +1,5 @@
 import pickle
+import signal
 from fractions import Fraction as F
 from math import comb, factorial, prod
 
@@ -224,6 +225,92 @@ def test_quadrature_encloses_the_exact_value():
     assert 0.6 < far.mean[0] < 0.600002
 
 
+def test_proper_priors_whose_cone_has_no_integral():
+    assert F(3, 40) in em.posterior(on(3, "p1 == 1/2", alpha="1/3"), [1, 1, 1]).evidence
+    assert F(3, 56) in em.posterior(on(3, "p1 == 1/2", alpha="1/5"), [1, 1, 1]).evidence
+    prior = em.posterior(on(4, "p1 == 1/4 and p2 == 1/4", alpha="1/2"), [0] * 4)
+    assert F(2, 3) in prior.probability("p3 > 1/8")
+    assert 1 in prior.evidence and F(1, 4) in prior.mean[2]
+    model = on(4, "E[x] == 5/2 and E[x**2] == 15/2", alpha="1/2")
+
+    def mass(power):  # p = 1/4 + t (-1, 3, -3, 1), with t = sin(a) / 12
+        def density(a):
+            outer = (1 - mpmath.sin(a) ** 2 / 9) / 16
+            return outer ** (power - 0.5) * (mpmath.cos(a) ** 2 / 16) ** power
+
+        return mpmath.quad(density, [0, mpmath.pi / 2])
+
+    with mpmath.workdps(30):
+        assert close(em.posterior(model, [1] * 4, budget=2).evidence, 24 * mass(1) / mass(0))
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, SystemExit, em.TooExpensiveError])
+def test_an_exception_in_the_integrand_is_raised_as_it_is(error):
+    class Failing:
+        def check(self, _):
+            raise error("stop")
+
+    part = Integrator(top_part(on(2, "p1 >= 1/3").region(), Budget())[0])
+    b = part.merged(on(2, alpha="1/2").dirichlet)
+    with pytest.raises(error, match="stop"):
+        part.plan(b, Budget()).run(Failing())
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
+def test_a_signal_interrupts_the_quadrature():
+    post = em.posterior(on(2, "p1 >= 1/3", alpha="1/2"), [3, 2], digits=1000)
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        for k in range(20):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0.02 + k / 1000)
+                _ = post.mean
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
+
+
+def test_a_map_point_outside_the_model_is_flagged():
+    assert "closure" in repr(em.posterior(on(2, "p1 > 1/2"), [1, 3]).map)
+    assert not em.posterior(on(2, "p1 > 1/2"), [3, 1]).map.notes
+    assert not em.posterior(on(2, "p1 >= 1/2"), [1, 3]).map.notes
+
+
+def test_the_map_needs_no_integral_of_a_proper_prior():
+    post = em.posterior(on(3, "p1 >= p2", alpha="3/2"), [3, 2, 1])
+    assert all(F(k, 15) in x for k, x in zip((7, 5, 3), post.map.p, strict=True))
+    post = em.posterior(on(3, "p1 >= p2 >= p3", alpha="3/2"), [3, 2, 1])
+    assert F(7, 15) in post.map.p[0] and "not whole" in repr(post)
+    with pytest.raises(em.InputError, match="not whole"):
+        _ = post.mean
+
+
+def test_letters_that_no_constraint_involves_are_dropped():
+    chance = em.posterior(on(3, alpha="1/2"), [3, 2, 1]).probability("p1 > p2")
+    with mpmath.workdps(40):
+        assert close(chance, mpmath.betainc(3.5, 2.5, 0.5, 1, regularized=True))
+    far = em.posterior(on(3), [10**6, 10**6 + 100, 5], digits=5).probability("p1 > p2")
+    assert abs(float(far) - mpmath.ncdf(-100 / mpmath.sqrt(2000102))) < 1e-5
+    tied = em.posterior(on(3, "p1 == p2", alpha="2/3"), [1, 0, 0])  # 2 p1 is Beta(1/3, 2/3)
+    assert F(1, 6) in tied.evidence and F(1, 3) in tied.mean[0]
+    with pytest.raises(em.InputError, match="normalised"):
+        em.posterior(on(3, "p1 == p2", alpha=["1/3", "1/3", 5]), [1, 1, 1])
+
+
+def test_data_that_only_a_null_piece_allows():
+    with pytest.raises(em.EmptySetError, match="that has prior mass"):
+        em.posterior(on(3, "p1 == 0 or (p1 == 1/2 and p2 == 1/4)"), [1, 1, 1])
+
+
+def test_the_complement_of_a_curve_is_certain():
+    post = em.posterior(on(3), [3, 2, 1])
+    assert post.probability("p1*p2 != 1/8") == 1
+    assert post.probability("p1*p2 != 1/8 and p1 > p2") == post.probability("p1 > p2")
+    assert em.posterior(on(3, "p1 == p2"), [3, 2, 1]).probability("p1*p3 != p2*p3") == 0
+    with pytest.raises(em.InputError, match="denominator"):
+        post.probability("p1/p2 > 2")
+
+
 def test_a_posterior_is_immutable_and_picklable():
     post = em.posterior(on(3, "p1 >= p2"), [1, 2, 3])
     text = post.text()
@@ -243,7 +330,7 @@ def test_a_posterior_is_immutable_and_picklable():
         ({"where": "p1 > sqrt(2)/2"}, [1, 0, 0], em.InputError, "irrational"),
         ({"where": "p1 * p2 == 0", "alpha": 2}, [0, 0, 0], em.InputError, "normalised"),
         ({"where": "p1 == p2", "alpha": 0.5}, [1, 1, 1], em.InputError, "normalised"),
-        ({"where": "E[x] > 2", "alpha": 0.5}, [1, 1, 1], em.InputError, "not whole"),
+        ({"where": "E[x] > 2.1", "alpha": 0.5}, [1, 1, 1], em.InputError, "not whole"),
         ({"where": "E[x] > 2.1"}, [10**9] * 3, em.TooExpensiveError, "would take"),
         ({}, [1, -1, 0], em.InputError, "Count 2"),
     ],
