@@ -30,6 +30,7 @@ from exactmaxent.problem.problem import Problem
 if TYPE_CHECKING:
     from exactmaxent.finite.concentration import concentration
     from exactmaxent.inference.estimating.questions import estimate, moment_test
+    from exactmaxent.inference.families.family import Family
     from exactmaxent.inference.posterior import posterior
     from exactmaxent.limit.likelihood.questions import ldivergence, lprojection
     from exactmaxent.limit.questions import iprojection
@@ -52,6 +53,7 @@ __all__ = [
     "Error",
     "Exact",
     "FalseStepError",
+    "Family",
     "InputError",
     "Model",
     "Problem",
@@ -92,6 +94,7 @@ _LAZY = {
     "concentration": "exactmaxent.finite.concentration",
     "iprojection": "exactmaxent.limit.questions",
     "Derivation": "exactmaxent.symbolic.derivation",
+    "Family": "exactmaxent.inference.families.family",
     "Model": "exactmaxent.problem.model",
     "ldivergence": "exactmaxent.limit.likelihood.questions",
     "lprojection": "exactmaxent.limit.likelihood.questions",

@@ -1,0 +1,257 @@
+"""`Family`: the distributions on a known alphabet with E[u(x; θ)] = 0 for some θ."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+from flint import fmpq
+
+from exactmaxent.budget import Budget
+from exactmaxent.errors import EmptySetError, InputError, TooExpensiveError, clip, unknown
+from exactmaxent.finite.questions import maxprob, types
+from exactmaxent.inference.estimating.equations import Equations
+from exactmaxent.inference.families.elimination import Union, eliminate
+from exactmaxent.inference.families.results import FamilyFit, FamilySweep, Solution
+from exactmaxent.inference.families.scan import most_probable
+from exactmaxent.inference.families.search import Search
+from exactmaxent.inference.families.weights import Weight
+from exactmaxent.limit.likelihood.questions import lprojection
+from exactmaxent.limit.questions import iprojection
+from exactmaxent.limit.results import LProjection, Projection
+from exactmaxent.numeric import real
+from exactmaxent.numeric.ball import Ball, check_digits
+from exactmaxent.numeric.precision import precision
+from exactmaxent.numeric.rational import Exact, whole_multiple
+from exactmaxent.problem import inputs
+from exactmaxent.problem.expressions import Scope
+from exactmaxent.problem.model import Model, distribution, frequencies
+from exactmaxent.problem.problem import Problem
+
+MAX_TIES = 10**4
+_GUARD = 15  # extra digits in p, against cancellation in θ
+_METHODS = ("elimination", "search")
+_LINEAR = "each parameter must have an equation such as 'x - t', in which its slope is constant"
+
+
+def _floats(values: Iterable[real.Number]) -> Any:
+    with precision(128):
+        return np.array([float(real.ball(value)) for value in values])
+
+
+def _some(counts: Any) -> Any:
+    if not any(counts):
+        raise InputError("There are no observations, so p is not determined. Give some.")
+    return counts
+
+
+class Family:
+    """Estimating equations on the letters `x`, which are given as for `Problem`.
+
+    equations: formulas in the columns and the parameters, each of which has the mean 0.
+    parameters: their names, each with a value at which a search may start.
+
+    Where the parameters can be eliminated and r is fixed, answers are global and certified.
+    Otherwise, or with method="search", they are float64 estimates, and say so.
+    """
+
+    names: tuple[str, ...]
+    _letters: Model
+    _equations: Equations
+    _start: Any
+
+    def __init__(self, x: Any, equations: Any, parameters: Any = None) -> None:
+        if not isinstance(parameters, Mapping) or not parameters:
+            raise InputError(
+                "parameters must map each name to a starting value, as in {'t': 1}. "
+                "Without parameters, use a Problem or a Model."
+            )
+        names = tuple(map(str, parameters))
+        letters, parsed = Model(x=x), Equations(equations, names)
+        if parsed.function is not None:
+            raise InputError("A Family needs its equations as formulas, such as 'x - t'.")
+        parsed.require_names(letters.problem.columns)
+        start = _floats(
+            inputs.exact_number(v, f"The start of {k}")[0] for k, v in parameters.items()
+        )
+        vars(self).update(names=names, _letters=letters, _equations=parsed, _start=start)
+        with np.errstate(all="ignore"):
+            u = parsed.values(self._columns, letters.size, start)
+        for j, i in np.argwhere(~np.isfinite(u)):
+            raise InputError(
+                f"{clip(parsed.nodes[j])} is undefined at letter {i + 1} for the starting values. "
+                "Remove that letter, or give another start."
+            )
+
+    @cached_property
+    def _columns(self) -> dict[str, Any]:
+        return {name: _floats(column) for name, column in self._letters.problem.columns.items()}
+
+    @cached_property
+    def _union(self) -> Union | None:
+        return eliminate(self._letters.problem, self._equations.nodes, self.names)
+
+    def _route(self, method: str | None, digits: int | None, fixed: bool = True) -> Union | None:
+        """The union to project on, or None for a search."""
+        if method is not None and method not in _METHODS:
+            raise unknown("method", str(method), _METHODS)
+        union = self._union if fixed and method != "search" else None
+        if union is None and (digits is not None or method == "elimination"):
+            raise InputError(
+                "This answer comes from a search in float64, so leave out digits and "
+                f"method='elimination'. For a proof, r must be fixed and rational, and {_LINEAR}."
+            )
+        return union
+
+    def _search(self, budget: float | None) -> Search:
+        return Search(self._equations, self._columns, self._start, Budget(budget))
+
+    def _reference(self, r: Any) -> list[int] | Weight:
+        """Whole ratios if r is fixed and rational, or else its formula."""
+        letters = self._letters.problem
+        if not isinstance(r, str):
+            weights = list(distribution(r, "r").weights)
+            if len(weights) != letters.size:
+                raise InputError(
+                    f"r has {len(weights)} entries for {letters.size} letters. Give one for each."
+                )
+            return weights
+        weight = Weight(r, "r", self.names, letters.columns)
+        if set(weight.node.names()) & set(self.names):
+            return weight
+        with np.errstate(all="ignore"):
+            if np.isnan(weight.normalised(self._columns, letters.size)).any():
+                raise InputError(
+                    f"r = {clip(r)} is negative or undefined at a letter, or 0 at all. "
+                    "Give weights that can be normalised."
+                )
+        scope = Scope(letters.law.q, letters.columns, None)
+        values = [scope.term(weight.node, i) for i in range(letters.size)]
+        rational = [value for value in values if isinstance(value, fmpq)]
+        return list(whole_multiple(rational)) if len(rational) == len(values) else weight
+
+    def _certified(self, title: str, union: Union, found: Projection, digits: int) -> FamilyFit:
+        spread = isinstance(found, LProjection) and found.dimension
+        points = found.members if isinstance(found, LProjection) else found.points
+        solutions = tuple(
+            Solution(
+                union.enclosed(p, digits),
+                tuple(Ball(x.arb() if x.exact is None else x.exact, digits) for x in p),
+            )
+            for p in points
+        )
+        fit = FamilyFit(title, self.names, solutions, "elimination", found.proved, found.notes)
+        if spread and isinstance(found, LProjection):
+            return replace(fit, continuum=found.continuum)
+        return fit
+
+    def lprojection(
+        self,
+        counts: Any = None,
+        *,
+        sample: Any = None,
+        digits: int | None = None,
+        method: str | None = None,
+        budget: float | None = None,
+    ) -> FamilyFit:
+        """The θ and p that maximise Σ n_i log p_i. Unlike EL, it may use unobserved letters."""
+        title, r = "L-projection estimator", frequencies(self._letters, counts, sample)
+        if (union := self._route(method, digits)) is None:
+            return self._search(budget).likelihood(title, _floats(r))
+        digits, model = check_digits(digits), Model(self._letters.problem.x, union.where)
+        found = lprojection(model, whole_multiple(list(r)), digits=digits + _GUARD, budget=budget)
+        return self._certified(title, union, found, digits)
+
+    def map(
+        self, counts: Any = None, prior: Any = "1", *, sample: Any = None, budget: Any = None
+    ) -> FamilyFit:
+        """The θ and p that maximise log prior(θ) + Σ n_i log p_i.
+
+        The prior is a formula in the parameters, and need not be normalised.
+        """
+        title, weight = "MAP estimator", Weight(prior, "prior", self.names)
+        seen = _some(self._letters.observed(counts, sample))
+        if not set(weight.node.names()) & set(self.names):
+            with np.errstate(all="ignore"):
+                if not np.isfinite(weight.log({})):
+                    raise InputError(f"The prior is {clip(prior)}. Give one that is positive.")
+            return replace(self.lprojection(seen, budget=budget), estimator=title)
+        n = sum(seen)
+        return self._search(budget).likelihood(title, np.array([k / n for k in seen]), weight, n)
+
+    def maxmaxent(
+        self,
+        r: Any,
+        *,
+        digits: int | None = None,
+        method: str | None = None,
+        budget: float | None = None,
+    ) -> FamilyFit:
+        """The θ and p that minimise I(p‖r(θ)).
+
+        r is a distribution, or a formula in the columns and the parameters, which is normalised.
+        """
+        title, r = "MaxMaxEnt estimator", self._reference(r)
+        if (union := self._route(method, digits, not isinstance(r, Weight))) is None:
+            r = r if isinstance(r, Weight) else _floats(distribution(r, "r").q)
+            return self._search(budget).entropy(title, r)
+        digits, problem = check_digits(digits), Problem(r, self._letters.problem.x, union.where)
+        found = iprojection(problem, digits=digits + _GUARD, budget=budget)
+        return self._certified(title, union, found, digits)
+
+    def maxprob(self, r: Any, n: Any, *, budget: float | None = None) -> FamilyFit | FamilySweep:
+        """The most probable types that satisfy the equations for some θ, each with its θ.
+
+        A list of n gives a table of the distances from MaxMaxEnt's θ.
+        """
+        if self._union is None:
+            raise InputError(
+                "MaxProb must decide exactly whether a type satisfies the equations, so "
+                f"{_LINEAR}. Rewrite them so, or use maxmaxent, which is its limit."
+            )
+        if isinstance(n, str) or not isinstance(n, Iterable):
+            return self._modes(self._union, self._reference(r), inputs.sample_size(n), budget)
+        sizes, reference = inputs.sample_sizes(n), self._reference(r)
+        limit = self.maxmaxent(r, budget=budget)
+        fits: list[FamilyFit | None] = []
+        for size in sizes:
+            try:
+                fits.append(self._modes(self._union, reference, size, budget))
+            except EmptySetError:
+                fits.append(None)
+        return FamilySweep(tuple(sizes), tuple(fits), limit)
+
+    def _modes(self, union: Union, r: list[int] | Weight, n: int, budget: Any) -> FamilyFit:
+        x, notes = self._letters.problem.x, []
+        if isinstance(r, Weight):
+            every = types(Problem(x=x, where=union.where), n, budget=budget)
+            modes = most_probable(every, n, union, self._columns, r, Budget(budget))
+            notes.append("Every type was scored, but in float64, so ties are up to rounding.")
+        else:
+            found = maxprob(Problem(r, x, union.where), n, budget=budget)
+            if found.ties > MAX_TIES:
+                raise TooExpensiveError(
+                    f"Over {MAX_TIES} types tie at n = {n}, too many to list with their "
+                    "parameters. Try another n."
+                )
+            modes = list(found.types)
+        solutions = []
+        for counts in modes:
+            p = [fmpq(int(k), n) for k in counts]
+            theta = union.exactly(p, check_digits(None))
+            solutions.append(Solution(theta, tuple(map(Exact, p)), tuple(counts)))
+        method = "enumerate" if notes else "elimination"
+        title = f"MaxProb estimator at n = {n}"
+        return FamilyFit(title, self.names, tuple(solutions), method, not notes, tuple(notes))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        start = dict(zip(self.names, self._start.tolist(), strict=True))
+        return Family, (self._letters.problem.x, self._equations.nodes, start)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("A Family is immutable. Make a new one.")
+
+    def __repr__(self) -> str:
+        equations = [str(node) for node in self._equations.nodes]
+        return f"Family({self._letters.size} letters, {equations}, parameters={list(self.names)})"

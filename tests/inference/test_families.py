@@ -1,0 +1,147 @@
+"""Estimators on a known alphabet, against SciPy, closed forms and brute force."""
+
+import json
+import pickle
+from fractions import Fraction
+from itertools import product
+from math import factorial, prod
+
+import numpy as np
+import pytest
+
+import exactmaxent as em
+
+X = np.array([-2, 0, 1, 4])
+MOMENTS = ["x - t", "x^2 - 2*t^2 - 3"]
+FAMILY = em.Family(X, MOMENTS, {"t": 1})
+MEAN = em.Family([0, 1, 2], "x - t", {"t": 1})
+
+
+def primal(objective):
+    """Minimise over p and t together, with no use of duality."""
+    minimize = pytest.importorskip("scipy.optimize").minimize
+
+    def equations(z):
+        p, t = z[:4], z[4]
+        return [p.sum() - 1, p @ X - t, p @ X**2 - 2 * t**2 - 3]
+
+    runs = [
+        minimize(
+            lambda z: objective(z[:4], z[4]),
+            [0.25] * 4 + [t],
+            method="SLSQP",
+            bounds=[(1e-12, 1)] * 4 + [(-2, 4)],
+            constraints={"type": "eq", "fun": equations},
+            options={"ftol": 1e-13, "maxiter": 300},
+        )
+        for t in (-0.5, 0.5, 1.5)
+    ]
+    return min((run for run in runs if run.success), key=lambda run: run.fun).x
+
+
+def numbers(fit):
+    return [*map(float, fit.p), float(fit.parameters["t"])]
+
+
+@pytest.mark.parametrize("counts", [(3, 5, 4, 2), (1, 5, 6, 0)])
+def test_lprojection_agrees_with_the_primal_by_both_routes(counts):
+    exact, found = FAMILY.lprojection(counts), FAMILY.lprojection(counts, method="search")
+    assert exact.proved and not found.proved and "float64" in found.text()
+    assert numbers(found) == pytest.approx(numbers(exact), abs=1e-7)
+    w = np.array(counts) / sum(counts)
+    assert numbers(exact) == pytest.approx(primal(lambda p, _: -w @ np.log(p)), abs=1e-5)
+
+
+def test_lprojection_uses_an_unobserved_letter():
+    family = em.Family([-1, 1, 4], ["x", "x^2 - v"], {"v": 2})
+    assert family.lprojection([3, 1, 0]).parameters["v"].exact == 2  # EL gives 1
+
+
+@pytest.mark.parametrize("counts", [(3, 5, 4, 2), (1, 5, 6, 0)])
+def test_map_agrees_with_the_primal(counts):
+    expected = primal(lambda p, t: (4 * (t - 1) ** 2 - np.array(counts) @ np.log(p)) / 12)
+    assert numbers(FAMILY.map(counts, "exp(-4*(t-1)^2)")) == pytest.approx(expected, abs=1e-5)
+
+
+def test_map_of_a_coin_is_the_mode_of_its_beta_posterior():
+    coin = em.Family([0, 1], "x - t", {"t": 7})
+    assert coin.map([3, 0], "t^2*(1-t)").parameters["t"] == pytest.approx(2 / 6, abs=1e-8)
+    assert coin.map([3, 1]).parameters["t"].exact == Fraction(1, 4)
+
+
+def test_maxmaxent_agrees_with_the_primal():
+    r = np.array([1, 2, 3, 4]) / 10
+    expected = primal(lambda p, _: p @ np.log(p / r))
+    for method in ("elimination", "search"):
+        assert numbers(FAMILY.maxmaxent(r, method=method)) == pytest.approx(expected, abs=1e-5)
+
+    def moving(p, t):
+        r = np.exp(-((X - t) ** 2) / 4 + X / 3)
+        return p @ np.log(p * r.sum() / r)
+
+    found = FAMILY.maxmaxent("exp(-(x-t)^2/4 + x/3)")
+    assert numbers(found) == pytest.approx(primal(moving), abs=1e-5)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+def test_search_ignores_units_and_repeated_equations(unit):
+    family = em.Family(X * unit, ["x - m", "2*x - 2*m", "(x - m)^2 - s^2"], {"m": 0, "s": unit})
+    fit = family.lprojection([1, 1, 1, 1])
+    spread = X.std() * unit
+    expected = [(0.75 * unit, -spread), (0.75 * unit, spread)]
+    found = sorted((s.theta for s in fit.solutions), key=lambda theta: theta[1])
+    assert np.array(found) == pytest.approx(np.array(expected), rel=1e-6)
+
+
+def test_parameters_are_eliminated_in_turn():
+    family = em.Family([0, 1, 2], ["(x - m)^2 - v", "2*m - 2*x"], {"m": 0, "v": 1})
+    fit = family.maxmaxent("x + 1")
+    assert [float(t) for t in fit.parameters.values()] == pytest.approx([4 / 3, 5 / 9])
+
+
+@pytest.mark.parametrize("n", [4, 6, 9, 12])
+@pytest.mark.parametrize("r", ["1", "x + 1", "(1 + t)^x"])
+def test_maxprob_reports_every_tie_with_its_parameter(n, r):
+    scores = {}
+    for k in product(range(n + 1), repeat=4):
+        t = Fraction(k[1] + 2 * k[2] + 3 * k[3], n)
+        if sum(k) == n and Fraction(k[1] + 4 * k[2] + 9 * k[3], n) == 2 * t:
+            w = {"1": [1] * 4, "x + 1": [1, 2, 3, 4]}.get(r, [(1 + t) ** x for x in range(4)])
+            chances = (Fraction(a, sum(w)) ** b / factorial(b) for a, b in zip(w, k, strict=True))
+            scores[k, t] = prod(chances)
+    fit = em.Family(range(4), ["x - t", "x^2 - 2*t"], {"t": 1}).maxprob(r, n)
+    best = [key for key, score in scores.items() if score == max(scores.values())]
+    assert [(s.counts, *s.theta) for s in fit.solutions] == best
+    assert fit.proved == ("t" not in r)
+
+
+def test_maxprob_tends_to_maxmaxent():
+    family = em.Family(range(4), ["x - t", "x^2 - 2*t"], {"t": 1})
+    sweep = family.maxprob([1, 2, 3, 4], [10, 1000, 10**9])
+    assert sweep.distances[0] > 1e-3 and sweep.distances[2] < 1e-8
+    assert json.loads(sweep.json()) and sweep.latex() and sweep.csv()
+    assert pickle.loads(pickle.dumps(sweep)) == sweep
+    assert repr(pickle.loads(pickle.dumps(family))) == repr(family)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: em.Family(X, "x - t"), "starting value"),
+        (lambda: em.Family(X, "y - t", {"t": 1}), "'y'"),
+        (lambda: em.Family(X, "log(x) - t", {"t": 1}), "undefined at letter 1"),
+        (lambda: em.Family(X, "x - t^3", {"t": 1}).maxprob("1", 5), "slope is constant"),
+        (lambda: em.Family(X, "x - a - b", {"a": 1, "b": 1}).maxmaxent("1"), "identify"),
+        (lambda: em.Family(X, "x^2 + t^2 + 1", {"t": 1}).maxmaxent("1"), "No distribution"),
+        (lambda: MEAN.maxmaxent("exp(t*x)", digits=20), "float64"),
+        (lambda: MEAN.maxmaxent("x - 1"), "negative"),
+        (lambda: MEAN.maxmaxent([1, 2]), "2 entries"),
+        (lambda: MEAN.map([1, 2, 3], "x*t"), "'x'"),
+        (lambda: MEAN.map([1, 2, 3], "(t < 1/2)"), "edge"),
+        (lambda: MEAN.map([0, 0, 0], "t"), "no observations"),
+        (lambda: MEAN.maxprob("1", 4).parameters, "3 solutions tie"),
+    ],
+)
+def test_refusals_name_their_cause(call, message):
+    with pytest.raises(em.Error, match=message):
+        call()
