@@ -137,8 +137,11 @@ def alphabet_steps(nodes: Sequence[Node], parameters: Sequence[str]) -> Iterator
 def dual_steps(subject: object) -> list[Step]:
     """For a test, an estimate or a family; otherwise none."""
     from exactmaxent.inference.estimating.results import MomentTest
+    from exactmaxent.inference.families.family import Family
 
     if isinstance(subject, MomentTest):
         equations = subject.equations
         return list(sample_steps(subject.criterion, equations.nodes, equations.parameters))
+    if isinstance(subject, Family):
+        return list(alphabet_steps(subject._equations.nodes, subject.names))
     return []

@@ -54,6 +54,53 @@ def test_tilting_on_a_slanted_face_of_the_hull():
     assert found.multipliers is None
 
 
+OFFSET = [10001.1, 10002.3, 10004.7, 10003.2, 10000.9]
+
+
+@pytest.mark.parametrize(
+    ("data", "equations"),
+    [
+        (
+            {"x": [0.1, 0.2, 0.7, 0.4], "y": [0.2, 0.1, 0.1, 0.2], "z": [0.3, 0.3, 0.8, 0.6]},
+            ["x - 0.3", "x + y - z"],
+        ),
+        ([0.1, 0.2, 0.3], ["x^2 - 0.01"]),
+        (OFFSET, ["x - 10002", "x/3 - 10002/3"]),
+        ([0, 1, 1e20], ["x - 0.25"]),
+    ],
+)
+def test_rounding_noise_is_no_equation(data, equations):
+    rough, exact = (em.moment_test(data, equations, criterion="emme", digits=d) for d in (None, 15))
+    assert (rough.statistic, rough.df) == (pytest.approx(float(exact.statistic)), exact.df)
+
+
+def test_a_rescaled_equation_leaves_the_interval_alone():
+    one, two = (em.estimate(OFFSET, ["x - t", "x/3 - t/3"][:k], {"t": 1e4}) for k in (1, 2))
+    assert two.interval("t") == pytest.approx(one.interval("t"), rel=1e-10)
+
+
+def test_a_function_with_a_small_parameter():
+    data, start = {"x": np.arange(1, 7) * 3e4, "y": [1, 0, 2, 3, 2, 6]}, {"a": 0, "b": 0}
+
+    def scores(d, a, b):
+        return [residual := d["y"] - np.exp(a + b * d["x"]), residual * d["x"]]
+
+    written = em.estimate(data, ["y - exp(a + b*x)", "(y - exp(a + b*x))*x"], start)
+    assert em.estimate(data, scores, start).errors == pytest.approx(written.errors, rel=1e-6)
+
+
+def test_a_pole_a_zero_base_and_a_curved_valley():
+    pole = em.estimate([-1, 0.5, 2, 1, -0.3], "x - 1/t", {"t": 1}, criterion="emme")
+    assert pole.interval("t") == (pytest.approx(0.753397, abs=1e-6), math.inf)
+    power = em.estimate({"x": range(5), "y": [0.1, 1.2, 3.5, 9.9, 15]}, "y - x^p", {"p": 1})
+    assert power.parameters["p"] == pytest.approx(1.99134, abs=1e-5)
+    numbers = np.random.default_rng(0)
+    (z, w), v = numbers.normal(size=(2, 30)), numbers.normal(size=30)
+    data = {"x": z / 4 + v, "y": 1 + z / 4 + 2 * v + numbers.normal(size=30), "z": z, "w": w}
+    weak = em.estimate(data, [f"{k}*(y - a - b*x)" for k in "1zw"], {"a": 0, "b": 0})
+    assert weak.profile("a", [0.4]) == pytest.approx([3.73736], abs=1e-5)
+
+
 def test_a_repeated_column():
     data = {"a": FIVE.astype(np.uint8), "b": FIVE}
     found = em.moment_test(data, ["a - 2", "b - 2"])
@@ -144,6 +191,7 @@ def test_derivatives(formula):
     ("call", "message"),
     [
         (lambda: em.estimate(FIVE, ["x - t", "x - t - 1"], {"t": 1}), "model was empty"),
+        (lambda: em.estimate(FIVE - 3.5, "x - 1/sqrt(t)", {"t": 1}), "without end"),
         (lambda: em.estimate(FIVE, "x - a - b", {"a": 1, "b": 1}), "do not identify"),
         (lambda: em.estimate(FIVE, "(x < t) - 1/2", {"t": 1}), "no derivative"),
         (lambda: em.estimate(FIVE, "x - 1", {"t": 1}), "No equation has"),
@@ -169,4 +217,7 @@ def test_summaries_and_derivations_compile(compile_latex):
         em.estimate(NORMAL, TWO_MOMENTS, {"t": 1}),
         em.estimate(NORMAL, ["x - mu_1", "x^2 - 3"], {"mu_1": 1}, criterion="emme", digits=20),
     ]
-    compile_latex(latex_document("".join(r.latex() + em.derive(r).latex() for r in results)))
+    family = em.derive(em.Family([1, 2, 3], TWO_MOMENTS, {"t": 1})).latex()
+    compile_latex(
+        latex_document(family + "".join(r.latex() + em.derive(r).latex() for r in results))
+    )

@@ -2,12 +2,13 @@
 
 import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
 
 from exactmaxent.errors import InputError, clip, unknown
+from exactmaxent.inference.estimating.weights import Basis, independent, mean
 from exactmaxent.problem.floating import POINTWISE
 from exactmaxent.problem.problem import formulas
 from exactmaxent.problem.syntax import Node
@@ -39,6 +40,8 @@ def evaluate(node: Node, values: Mapping[str, Any]) -> Any:
             )
         return total
     args = [evaluate(arg, values) for arg in node.args]
+    if node.op == "weigh":  # 0 log 0 is 0
+        return np.where(args[0] == 0, 0.0, args[0] * args[1])
     if node.op == "chain":
         links = (
             _COMPARISONS[r](a, b)
@@ -46,6 +49,13 @@ def evaluate(node: Node, values: Mapping[str, Any]) -> Any:
         )
         return reduce(operator.and_, links) + 0 * sum(args)  # undefined stays undefined
     return POINTWISE[node.word if node.op == "call" else node.op](*args)
+
+
+def _magnitude(node: Node, values: Mapping[str, Any]) -> Any:
+    """The size that the value would have if nothing cancelled."""
+    if node.op in ("add", "mul"):
+        return POINTWISE[node.op](*(_magnitude(arg, values) for arg in node.args))
+    return _magnitude(node.args[0], values) if node.op == "neg" else abs(evaluate(node, values))
 
 
 def substitute(node: Node, images: Mapping[str, Node]) -> Node:
@@ -68,12 +78,12 @@ def _partial(node: Node, k: int) -> Node:
             return _ONE
         case "neg":
             return Node("neg", (_ONE,))
-        case "mul":
+        case "mul" | "weigh":
             return _times(*node.args[:k], *node.args[k + 1 :])
         case "inv":
             return Node("neg", (_times(node, node),))
         case "pow" if k:
-            return _times(node, logarithm)
+            return Node("weigh", (node, logarithm))
         case "pow":
             lower = Node("add", (b, Node("neg", (_ONE,))))
             return _times(b, a if b == _TWO else Node("pow", (a, lower)))
@@ -145,6 +155,8 @@ class Equations:
                 )
         self._slopes = [[differentiate(node, name) for node in self.nodes] for name in parameters]
         used = {name for node in self.nodes for name in node.names()}
+        moving = {name for row in self._slopes for node in row for name in node.names()}
+        self.is_linear = not self.function and moving.isdisjoint(parameters)
         self.columns = None if self.function else used - set(parameters)
         for name in sorted(set(parameters) - used) if self.nodes else ():
             raise InputError(f"No equation has the parameter '{clip(name)}'. Leave it out.")
@@ -162,7 +174,10 @@ class Equations:
     def values(self, columns: Mapping[str, Any], size: int, theta: Any) -> Any:
         """One row for each equation."""
         if self.function is None:
-            rows = [np.broadcast_to(row, size) for row in self._rows(self.nodes, columns, theta)]
+            rows = [
+                u if np.ndim(u) else np.full(size, u)
+                for u in self._rows(self.nodes, columns, theta)
+            ]
             return rows[0][None] if len(rows) == 1 else np.array(rows)
         found = self.function(columns, **dict(zip(self.parameters, theta, strict=True)))
         try:
@@ -177,11 +192,48 @@ class Equations:
             "a row for each observation, or a list with an array for each equation."
         )
 
+    def basis(self, columns: Mapping[str, Any], u: Any, theta: Any) -> Basis | None:
+        """For the values u at θ."""
+
+        def noise(where: Any) -> Any:
+            values = {name: column[where] for name, column in columns.items()}
+            values.update(zip(self.parameters, theta, strict=True))
+            bounds = np.zeros(u[:, where].shape)
+            for row, node in zip(bounds, self.nodes, strict=False):
+                row += 2.0**-51 * _magnitude(node, values)
+            return bounds
+
+        return independent(u, noise)
+
+    def _difference(self, columns: Mapping[str, Any], weights: Any, theta: Any, step: Any) -> Any:
+        """A central difference, with the step shortened until the function is nearly straight."""
+        centre = self.values(columns, len(weights), theta)
+        for _ in range(12):
+            up, down = (self.values(columns, len(weights), theta + h) for h in (step, -step))
+            bend, rise, size = (
+                abs(x).sum(axis=1) for x in (up + down - 2 * centre, up - down, centre)
+            )
+            if (bend <= 1e-4 * rise + 1e-14 * size).all() and np.isfinite(rise).all():
+                return mean(up - down, weights) / (2 * step.sum())
+            step = step / 30
+        return np.full(len(centre), np.nan)
+
     def slopes(self, columns: Mapping[str, Any], weights: Any, theta: Any, scales: Any) -> Any:
         """The weighted mean of ∂u/∂θ, a row for each equation. `scales` are sizes typical of θ."""
         if self.function is None:
             mass, rows = weights.sum(), (self._rows(row, columns, theta) for row in self._slopes)
-            return np.array([[d @ weights if np.ndim(d) else d * mass for d in r] for r in rows]).T
+            return np.array(
+                [[mean(d, weights) if np.ndim(d) else d * mass for d in r] for r in rows]
+            ).T
         steps = np.diag(6e-6 * np.maximum(abs(theta), scales))
-        ends = ([self.values(columns, len(weights), theta + h) for h in (s, -s)] for s in steps)
-        return np.array([(a - b) @ weights for a, b in ends]).T / (2 * steps.diagonal())
+        return np.array([self._difference(columns, weights, theta, step) for step in steps]).T
+
+
+_remembered = lru_cache(maxsize=16)(Equations)
+
+
+def read_equations(given: Any, parameters: Sequence[str]) -> Equations:
+    """A simulation repeats its formulas, and parsing them takes as long as a small test."""
+    items = tuple(given) if isinstance(given, list | tuple) else (given,)
+    is_text = all(isinstance(item, str) for item in items)
+    return _remembered(items, tuple(parameters)) if is_text else Equations(given, parameters)

@@ -25,6 +25,7 @@ BOUNDARY = "Zero is on the boundary of the convex hull, where some weights must 
 
 _OPERATIONS: dict[str, Any] = {
     **BALL_OPERATIONS,
+    "weigh": BALL_OPERATIONS["mul"],
     "neg": lambda x: -x,
     "ln": arb.log,
     "sqrt": arb.sqrt,

@@ -22,14 +22,17 @@ class Point(NamedTuple):
     gradient: Any
     information: Any
     multipliers: Any
+    drift: Any = None  # roughly dλ/dθ, which saves a Newton step at the next θ
 
 
 def _solved(matrix: Any, vector: Any) -> Any:
     """By least squares, whatever the units of the unknowns."""
     sizes = np.sqrt(abs(matrix.diagonal())) + 1e-150
     scaled = matrix / np.outer(sizes, sizes)
-    if not (np.isfinite(scaled).all() and np.isfinite(vector).all()):
+    if not np.isfinite(scaled.sum() + vector.sum()):
         return 0 * sizes
+    if len(sizes) == 1:
+        return vector / sizes**2 * scaled[0]
     return np.linalg.lstsq(scaled, vector / sizes, rcond=1e-14)[0] / sizes
 
 
@@ -45,7 +48,8 @@ class Profile(NamedTuple):
     scales: Any
 
     def basis(self, theta: Any) -> weights.Basis | None:
-        return weights.independent(self.equations.values(self.columns, self.size, theta))
+        u = self.equations.values(self.columns, self.size, theta)
+        return self.equations.basis(self.columns, u, theta)
 
     def empirical(self) -> Any:
         return np.full(self.size, 1 / self.size) if self.e is None else self.e
@@ -54,13 +58,13 @@ class Profile(NamedTuple):
         """None where the model is empty. A `padded` sample has the extra point -mean(u)."""
         if (basis := self.basis(theta)) is None:
             return None
-        e, start = self.e, None
+        e, start = self.e, None if near is None else basis.start(near.multipliers)
         if padded:
             plain = self.empirical()
             basis = basis._replace(rows=np.column_stack([basis.rows, -(basis.rows @ plain)]))
             e = np.append(plain, 1 / self.total) / (1 + 1 / self.total)
-        if near is not None and np.array_equal(basis.matrix, np.eye(len(near.multipliers))):
-            start = near.multipliers
+        if start is not None and near is not None and len(near.drift) == len(start):
+            start = start + near.drift @ (theta - near.theta)
         if isinstance(found := weights.fit(self.criterion, basis, e, start), bool):
             return None
         w = weights.tilted(self.criterion, basis.rows, e, found.multipliers)
@@ -68,10 +72,11 @@ class Profile(NamedTuple):
         slopes = basis.matrix @ self.equations.slopes(self.columns, w, theta, self.scales)
         if not np.isfinite(slopes).all():
             return None
-        information = slopes.T @ np.linalg.solve(found.curvature, slopes)
+        drift = -np.linalg.solve(found.curvature, slopes)
+        information = -slopes.T @ drift
         # By the envelope theorem, λ counts as fixed.
         gradient, multipliers = -found.multipliers @ slopes, found.multipliers @ basis.matrix
-        return Point(theta, found.divergence, gradient, information, multipliers)
+        return Point(theta, found.divergence, gradient, information, multipliers, drift)
 
     def descend(
         self, at: Point | None, free: Sequence[int], budget: Budget, padded: bool = False
@@ -107,10 +112,14 @@ class Profile(NamedTuple):
             at = trial
         return None
 
-    def moments_root(self, theta: Any, free: Sequence[int]) -> Point | None:
+    def moments_root(
+        self, theta: Any, free: Sequence[int], known: Sequence[Point] = ()
+    ) -> Point | None:
         """By iterated GMM, which is defined whether or not the model is empty at θ."""
         e, found = self.empirical(), None
         for _ in range(60):
+            if not _is_new(known, theta, 4 / self.total):
+                return None
             if (basis := self.basis(theta)) is None or not len(basis.rows):
                 break
             mean = basis.rows @ e
@@ -147,7 +156,7 @@ class Profile(NamedTuple):
     def _starts(self, theta: Any) -> Iterator[Any]:
         """The user's start, with each parameter in turn at other signs and sizes."""
         yield theta
-        sizes = [abs(column).mean() for column in list(self.columns.values())[:3]]
+        sizes = [abs(column[:_SAMPLE]).mean() for column in list(self.columns.values())[:3]]
         for j, scale in enumerate(self.scales):
             for value in dict.fromkeys([scale, scale * 10, scale / 10, *sizes]):
                 for side in (1, -1):
@@ -161,14 +170,31 @@ class Profile(NamedTuple):
             columns = {name: column[chosen] for name, column in self.columns.items()}
             sample = self._replace(columns=columns, size=_SAMPLE, e=None, total=_SAMPLE)
         starts, roots, found = list(sample._starts(theta)), list[Point](), list[Point]()
-        for start in starts:
+        for start in starts[:1] if self.equations.is_linear else starts:  # GMM has one root then
             budget.check(_WORK)
-            _include(roots, sample.moments_root(start, free), 0.25 / sample.total)
+            _include(roots, sample.moments_root(start, free, roots), 0.25 / sample.total)
+        determined = self.equations.is_linear and len(self.equations.nodes) == len(theta)
         for root in roots:
             _include(found, self.recovered(root.theta, free, budget), 1e-6 / self.total)
-        for start in starts if sample is self or not found else ():
+        for start in starts if not found or (sample is self and not determined) else ():
             _include(found, self.descend(self.at(start), free, budget), 1e-6 / self.total)
-        return found, len(starts)
+        return [point for point in found if not self._has_run_off(point)], len(starts)
+
+    def _has_run_off(self, point: Point) -> bool:
+        """Whether it lies far out on an asymptote, where the slope vanishes with no minimum."""
+        far = abs(point.theta) > 1e3 * self.scales
+        moves = [1 + row for row in (far, *np.eye(len(far))[far], 1) if far.any()]
+        others = (self.at(point.theta * factor) for factor in moves)
+        return any(p and (p.divergence - point.divergence) * self.total < 1e-6 for p in others)
+
+    def followed(
+        self, best: Point, j: int, value: float, error: float, budget: Budget
+    ) -> Point | None:
+        """`fixed`, in steps of about half a standard error, so as to keep to one valley."""
+        steps = min(2 * abs(value - best.theta[j]) / error, 16) if len(best.theta) > 1 else 0
+        for between in np.linspace(best.theta[j], value, int(steps) + 2)[1:-1]:
+            best = self.fixed(best, j, between, budget) or best
+        return self.fixed(best, j, value, budget)
 
     def fixed(self, near: Point, j: int, value: float, budget: Budget) -> Point | None:
         """The minimum near a point, with one parameter held at a value."""
@@ -183,27 +209,33 @@ class Profile(NamedTuple):
     def crossing(self, best: Point, j: int, step: float, height: float, budget: Budget) -> float:
         """Where the root of the excess statistic reaches a height, on the side of `step`."""
         inner, outer, near, t = 0.0, math.inf, best, 1.0
-        for _ in range(200):
+        for done in range(200):
             budget.check("The interval")
             at = self.fixed(near, j, best.theta[j] + t * step, budget)
             excess = math.inf if at is None else 2 * self.total * (at.divergence - best.divergence)
             root, guess = math.sqrt(max(excess, 0.0)), math.nan
             if at is not None and (slope := self.total * at.gradient[j] * step) > 0 and root:
                 guess = t + (height - root) * root / slope
+            if not done and not 0.7 < guess < 1.4:
+                t = 1 / 8  # far from quadratic, so that step may have jumped a rejected stretch
+                continue
             inner, outer = (t, outer) if root < height else (inner, t)
             near = at if at is not None and root < 2 * height else near
             if abs(guess - t) < 1e-7 * t or outer - inner < 1e-14 * outer:
                 return float(best.theta[j] + (guess if abs(guess - t) < 1e-7 * t else inner) * step)
-            if not inner < guess < min(outer, 8 * t):
-                guess = min((inner + outer) / 2, 4 * t)
+            if not inner < guess < min(outer, 2 * t):
+                guess = min((inner + outer) / 2, 2 * t)
             if (t := guess) > 1e15:
                 break
         return math.copysign(math.inf, step)
 
 
+def _is_new(points: Sequence[Point], theta: Any, resolution: float) -> bool:
+    gaps = ((theta - old.theta, old.information) for old in points)
+    return all(gap @ information @ gap > resolution for gap, information in gaps)
+
+
 def _include(points: list[Point], new: Point | None, resolution: float) -> None:
     """Add a point, unless it is as near to one of them as the information can tell."""
-    if new is not None and np.isfinite(new.divergence):
-        gaps = ((new.theta - old.theta, old.information) for old in points)
-        if all(gap @ information @ gap > resolution for gap, information in gaps):
-            points.append(new)
+    if new and np.isfinite(new.divergence) and _is_new(points, new.theta, resolution):
+        points.append(new)

@@ -12,7 +12,7 @@ from exactmaxent.budget import Budget, Cost
 from exactmaxent.errors import EmptySetError, InputError, UndecidedError, unknown
 from exactmaxent.inference.estimating import weights
 from exactmaxent.inference.estimating.data import Data, read
-from exactmaxent.inference.estimating.equations import Equations
+from exactmaxent.inference.estimating.equations import Equations, read_equations
 from exactmaxent.inference.estimating.exact import (
     BOUNDARY,
     OUTSIDE,
@@ -36,6 +36,7 @@ class _Sample:
         self.criterion = criterion.lower() if isinstance(criterion, str) else criterion
         if self.criterion not in weights.CRITERIA:
             raise unknown("criterion", criterion, weights.CRITERIA)
+        self.equations = equations
         self.data: Data = read(data, equations.columns, frequencies)
         equations.require_names(self.data.names)
         self.columns, self.size, self.counts = (
@@ -61,8 +62,9 @@ class _Sample:
         }
         return columns, [1] * self.size if self.counts is None else list(map(int, self.counts))
 
-    def require_finite(self, u: Any) -> weights.Basis:
-        if (basis := weights.independent(u)) is None:
+    def basis(self, theta: Any = ()) -> weights.Basis:
+        u = self.equations.values(self.columns, self.size, theta)
+        if (basis := self.equations.basis(self.columns, u, theta)) is None:
             j, i = np.argwhere(~np.isfinite(u))[0]
             row = (i if self.kept is None else self.kept[i]) + 1
             raise InputError(
@@ -94,9 +96,9 @@ def _face(u: Any, budget: Budget) -> Any:
     return np.isin(places.ravel(), letters)
 
 
-def _float_test(sample: _Sample, u: Any, budget: Budget) -> Outcome:
-    criterion, basis = sample.criterion, sample.require_finite(u)
-    rank, one_sided = len(basis.rows), (u.min(axis=1) >= 0) != (u.max(axis=1) <= 0)
+def _float_test(sample: _Sample, basis: weights.Basis, budget: Budget) -> Outcome:
+    criterion, u = sample.criterion, basis.values
+    rank, one_sided = len(basis.rows), basis.one_sided
     found = False if one_sided.any() else weights.fit(criterion, basis, sample.e)
     if isinstance(found, weights.Fit):
         tilt = partial(weights.tilted, criterion, basis.rows, sample.e, found.multipliers)
@@ -108,7 +110,8 @@ def _float_test(sample: _Sample, u: Any, budget: Budget) -> Outcome:
     if not live.any() or (criterion == "el" and not live.all()):
         return Outcome(math.inf, rank, reason=BOUNDARY if live.any() else OUTSIDE)
     e = np.full(sample.size, 1 / sample.size)[live] if sample.e is None else sample.e[live]
-    basis = sample.require_finite(u[:, live])
+    columns = {name: column[live] for name, column in sample.columns.items()}
+    basis = sample.equations.basis(columns, u[:, live], ()) or basis
     if live.all() or isinstance(found := weights.fit(criterion, basis, e / e.sum()), bool):
         raise UndecidedError(
             "The weights did not converge in float64, so near the boundary of the convex hull. "
@@ -134,14 +137,13 @@ def moment_test(
     `equations` are formulas in the data's columns, or a vectorised function of the columns.
     `criterion` is "el" or "emme". The answer is in float64, unless `digits` asks for enclosures.
     """
-    system, clock = Equations(equations, ()), Budget(budget)
+    system, clock = read_equations(equations, ()), Budget(budget)
     sample = _Sample(data, system, frequencies, criterion)
     with np.errstate(all="ignore"):
-        u = system.values(sample.columns, sample.size, ())
+        basis = sample.basis()
         if digits is None:
-            found = _float_test(sample, u, clock)
+            found = _float_test(sample, basis, clock)
         else:
-            sample.require_finite(u)
             found = exact_test(
                 sample.criterion, system, *sample.exactly(), check_digits(digits), clock
             )
@@ -177,7 +179,8 @@ def _standard_errors(profile: Profile, best: Point, basis: weights.Basis, w: Any
     if not sizes.all() or np.linalg.eigvalsh(information / np.outer(sizes, sizes))[0] < 1e-13:
         raise InputError(
             f"The {len(basis.rows)} independent equations do not identify the {len(sizes)} "
-            "parameters at the optimum. Add an equation, or remove a parameter."
+            "parameters at the optimum; one that is 0 at every observation does not count. Add an "
+            "equation, or remove a parameter."
         )
     inverse = np.linalg.inv(information / np.outer(sizes, sizes))
     return np.sqrt(inverse.diagonal() / profile.total) / sizes
@@ -199,7 +202,7 @@ def estimate(
     `digits` certifies the statistic and a local optimum.
     """
     start = _start(parameters)
-    system, clock = Equations(equations, list(start)), Budget(budget)
+    system, clock = read_equations(equations, list(start)), Budget(budget)
     sample, theta = (
         _Sample(data, system, frequencies, criterion),
         np.array(list(map(float, start.values()))),
@@ -219,10 +222,11 @@ def estimate(
     with np.errstate(all="ignore"):
         points, tried = profile.minima(theta, clock)
         if not points:
-            sample.require_finite(system.values(columns, sample.size, theta))
+            sample.basis(theta)
             raise EmptySetError(
                 f"No optimum was found from {tried} starts: wherever the search went, the model "
-                "was empty or the fit did not converge. Check the equations, or give another start."
+                "was empty, fitted every observation exactly, or improved without end. Check the "
+                "equations, or give another start."
             )
         scale, least = 2 * sample.total, min(point.divergence for point in points)
         points.sort(
@@ -232,10 +236,8 @@ def estimate(
             )
         )
         best = points[0]
-        basis = sample.require_finite(system.values(columns, sample.size, best.theta))
-        inner = weights.fit(sample.criterion, basis, sample.e)
-        assert isinstance(inner, weights.Fit)
-        w = weights.tilted(sample.criterion, basis.rows, sample.e, inner.multipliers)
+        basis = sample.basis(best.theta)
+        w = weights.tilted(sample.criterion, basis.values, sample.e, best.multipliers)
         errors = _standard_errors(profile, best, basis, w)
     rank, unique = len(basis.rows), len(basis.rows) == len(best.multipliers)
     values: list[Any] = best.theta.tolist()
@@ -245,7 +247,7 @@ def estimate(
             raise InputError(
                 "digits needs independent equations. Leave out those that repeat others."
             )
-        units = [*errors, *1 / abs(system.values(columns, sample.size, best.theta)).max(axis=1)]
+        units = [*errors, *1 / abs(basis.values).max(axis=1)]
         guess = [*values, *best.multipliers.tolist()]
         values, found = exact_estimate(
             sample.criterion,

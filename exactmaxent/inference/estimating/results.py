@@ -92,7 +92,9 @@ class Estimate(MomentTest):
         """The statistic with a parameter held at each value, less that of the estimate."""
         j, clock, best = self._index(name), Budget(budget), self._best
         with np.errstate(all="ignore"):
-            points = [self._profile.fixed(best, j, float(value), clock) for value in values]
+            points = [
+                self._profile.followed(best, j, float(x), self.errors[name], clock) for x in values
+            ]
         scale = 2 * self.observations
         return [scale * float(p.divergence - best.divergence) if p else math.inf for p in points]
 

@@ -9,14 +9,15 @@ Both criteria minimise a convex f(λ), and the divergence is -min f:
 never does on the boundary of the hull.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 CRITERIA = ("el", "emme")
 
-_CHUNK = 16384  # observations at a time, so that the temporaries stay in the cache
-_REACH = 1e-6  # the last step; the error is about its square
+_CHUNK = 9600  # observations at a time: temporaries stay in the cache, and BLAS on one thread
+_REACH = 1e-5  # the last step; the error is about its square
 
 
 class Basis(NamedTuple):
@@ -25,6 +26,12 @@ class Basis(NamedTuple):
     rows: Any
     matrix: Any
     reach: Any
+    values: Any  # u itself, with rounding noise at its extremes set to 0
+    one_sided: Any  # the rows of u that have one sign, besides zeros
+
+    def start(self, multipliers: Any) -> Any:
+        """Multipliers of u as a start, if the rows are those of u."""
+        return multipliers if np.array_equal(self.matrix, np.eye(len(multipliers))) else None
 
 
 class Fit(NamedTuple):
@@ -42,40 +49,64 @@ class _State(NamedTuple):
     top: float  # the greatest λ·u
 
 
-def independent(u: Any) -> Basis | None:
-    """None if a value is not finite."""
-    reach = np.maximum(u.max(axis=1), -u.min(axis=1))
-    if not np.isfinite(reach).all():
+def combined(multipliers: Any, u: Any) -> Any:
+    """λ·u at each observation."""
+    return multipliers[0] * u[0] if len(u) == 1 else multipliers @ u
+
+
+def mean(u: Any, w: Any) -> Any:
+    """Not by BLAS, whose threads stall on a busy machine."""
+    return np.einsum("...i,i->...", u, w)
+
+
+def _gram(u: Any) -> Any:
+    blocks = (u[:, start : start + _CHUNK] for start in range(0, u.shape[1], _CHUNK))
+    return sum(block @ block.T for block in blocks)
+
+
+def independent(u: Any, noise: Callable[[Any], Any]) -> Basis | None:
+    """None if a value is not finite. `noise` bounds the rounding errors at some observations."""
+    ends, each = np.array([u.argmin(axis=1), u.argmax(axis=1)]), np.arange(len(u))
+    low, high = extremes = u[each, ends]
+    if not np.isfinite(extremes).all():
         return None
+    bounds = noise(ends.ravel()).reshape(len(u), 2, len(u))[each, :, each].T
+    if ((extremes != 0) & (abs(extremes) <= bounds)).any():  # it would move the hull's boundary
+        return independent(np.where(abs(u) <= noise(slice(None)), 0.0, u), noise)
+    values, reach = u, np.maximum(high, -low)
     matrix = np.eye(len(u))[reach > 0]
     if len(matrix) < len(u) or not 1e-100 < reach.min() <= reach.max() < 1e100:
         matrix = matrix / reach[reach > 0, None]
         u, reach = matrix @ u, np.ones(len(matrix))
     if len(u) > 1:
-        gram = u @ u.T
+        gram = _gram(u)
         sizes = np.sqrt(gram.diagonal())
         levels, vectors = np.linalg.eigh(gram / np.outer(sizes, sizes))
         if levels[0] < 1e-6:  # squares lose half the digits, so look at the combinations themselves
             triangle = np.linalg.qr((u / sizes[:, None]).T, mode="r")
             _, levels, vectors = np.linalg.svd(triangle, full_matrices=False)
-            mixing = vectors[levels > 1e-13 * len(u)] / sizes
+            floor = abs(vectors / sizes) @ abs(matrix) @ np.linalg.norm(noise(slice(None)), axis=1)
+            mixing = vectors[levels > floor + 1e-13 * len(u)] / sizes
             u, matrix = mixing @ u, mixing @ matrix
             reach = abs(u).max(axis=1)
-    return Basis(u, matrix, reach)
+    return Basis(u, matrix, reach, values, (low >= 0) != (high <= 0))
 
 
 def _state(criterion: str, u: Any, e: Any, multipliers: Any) -> _State | None:
     """None outside the domain of f."""
-    total, top = 0.0, -np.inf
+    moved, count = multipliers.any(), u.shape[1] if e is None else 1
+    total, top = (0.0, -np.inf) if moved else (float(count * (criterion != "el")), 0.0)
     gradient, hessian = np.zeros(len(u)), np.zeros((len(u), len(u)))
     for start in range(0, u.shape[1], _CHUNK):
         block = u[:, start : start + _CHUNK]
-        z = multipliers @ block if len(u) > 1 else multipliers[0] * block[0]
         share = None if e is None else e[start : start + _CHUNK]
-        top = max(top, z.max())
-        if not top < (1 if criterion == "el" else 600):
-            return None
-        if criterion == "el":
+        if moved:
+            z = combined(multipliers, block)
+            if not (top := max(top, z.max())) < (1 if criterion == "el" else 600):
+                return None
+        if not moved:
+            weighted = block if share is None else block * share
+        elif criterion == "el":
             block = block / np.subtract(1, z, out=z)
             np.log(z, out=z)
             total -= z.sum() if share is None else z @ share
@@ -86,11 +117,12 @@ def _state(criterion: str, u: Any, e: Any, multipliers: Any) -> _State | None:
             total, weighted = total + z.sum(), block * z
         gradient += weighted.sum(axis=1)
         hessian += weighted @ block.T
-    count = u.shape[1] if e is None else 1
     if criterion == "el":
         return _State(total / count, gradient / count, hessian / count, top)
-    mean = gradient / total
-    return _State(np.log(total / count), mean, hessian / total - np.outer(mean, mean), top)
+    gradient /= total
+    return _State(
+        np.log(total / count), gradient, hessian / total - np.outer(gradient, gradient), top
+    )
 
 
 def _is_flat(hessian: Any) -> bool:
@@ -136,7 +168,10 @@ def fit(criterion: str, basis: Basis, e: Any, start: Any = None) -> Fit | bool:
 
 
 def tilted(criterion: str, u: Any, e: Any, multipliers: Any) -> Any:
-    z = multipliers @ u
-    w = 1 / (1 - z) if criterion == "el" else np.exp(z - z.max())
+    w = combined(multipliers, u)
+    if criterion == "el":
+        np.divide(1, np.subtract(1, w, out=w), out=w)
+    else:
+        np.exp(np.subtract(w, w.max(), out=w), out=w)
     w = w if e is None else w * e
-    return np.divide(w, w.sum(), out=w)
+    return np.multiply(w, 1 / w.sum(), out=w)
