@@ -221,3 +221,17 @@ def test_summaries_and_derivations_compile(compile_latex):
     compile_latex(
         latex_document(family + "".join(r.latex() + em.derive(r).latex() for r in results))
     )
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@settings(max_examples=15)
+@given(generators)
+def test_against_statsmodels(rng):
+    from statsmodels.emplike.descriptive import DescStat
+
+    sample = np.random.default_rng(rng.getrandbits(32)).gamma(2, size=(80, 2))
+    test = em.moment_test(sample, ["x1 - 2", "x2 - 2.1"])
+    expected = DescStat(sample).mv_test_mean(np.array([2, 2.1]))[:2]
+    assert (test.statistic, test.pvalue) == pytest.approx(expected, rel=1e-6)
+    fit = em.estimate(sample[:, 0], "x - t", {"t": 0})
+    assert fit.interval("t") == pytest.approx(DescStat(sample[:, 0]).ci_mean(), rel=1e-6)

@@ -241,7 +241,9 @@ def estimate(
         errors = _standard_errors(profile, best, basis, w)
     rank, unique = len(basis.rows), len(basis.rows) == len(best.multipliers)
     values: list[Any] = best.theta.tolist()
-    found = Outcome(scale * float(best.divergence), rank, w, best.multipliers if unique else None)
+    statistic = scale * float(best.divergence)
+    statistic = 0.0 if rank == len(start) and statistic < _TIED else statistic  # at a root
+    found = Outcome(statistic, rank, w, best.multipliers if unique else None)
     if digits is not None:
         if not unique:
             raise InputError(
