@@ -18,8 +18,9 @@ from exactmaxent.inference.modes import Modes
 from exactmaxent.numeric.ball import check_digits
 from exactmaxent.numeric.rational import readable, to_rational
 from exactmaxent.numeric.real import ZERO
+from exactmaxent.problem import inputs
 from exactmaxent.problem.law import Counts
-from exactmaxent.problem.model import Model, distribution, require_model
+from exactmaxent.problem.model import Model, require_model
 
 T = TypeVar("T")
 
@@ -73,7 +74,7 @@ class Posterior(Result):
 
     def within(self, centre: Any, radius: Any) -> Answer:
         """The posterior probability of a total variation of at most `radius` from `centre`."""
-        point, distance = distribution(centre, "centre").q, to_rational(radius, "radius")
+        point, distance = inputs.law(centre, "centre").q, to_rational(radius, "radius")
         if len(point) != self.model.size:
             raise InputError(
                 f"centre has {len(point)} entries, but the model has {self.model.size} letters. "

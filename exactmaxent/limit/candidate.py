@@ -22,6 +22,12 @@ Enclosure = fmpq | arb
 ROUGH_BITS = 128
 
 
+def enclosure(value: Number) -> Enclosure:
+    """The value itself if it is rational, or else a ball at the working precision."""
+    value = real.simplified(value)
+    return value if isinstance(value, fmpq) else value.ball()
+
+
 @dataclass(eq=False)
 class Candidate:
     """A member of a closed cell. `locate(bits)` encloses it, on all letters.

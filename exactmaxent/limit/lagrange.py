@@ -14,7 +14,7 @@ from flint import arb, fmpq
 
 from exactmaxent.numeric import real
 from exactmaxent.numeric.linear import Row
-from exactmaxent.numeric.precision import dyadic, precision
+from exactmaxent.numeric.precision import dyadic, from_mpf, precision
 
 SYMPY_OPERATIONS = {
     "add": sympy.Add,
@@ -124,5 +124,4 @@ def lagrange_root(
             )
         except ZeroDivisionError:  # singular at this precision; the certificate will ask for more
             return list(start)
-        ends = (value._mpf_ for value in at(*root))
-        return [arb(((-1) ** side * int(whole), int(power))) for side, whole, power, _ in ends]
+        return list(map(from_mpf, at(*root)))

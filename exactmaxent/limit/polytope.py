@@ -12,14 +12,14 @@ from typing import NamedTuple
 from flint import arb, arb_mat, fmpq
 
 from exactmaxent.budget import Budget
-from exactmaxent.limit.candidate import Enclosure
+from exactmaxent.limit.candidate import Enclosure, enclosure
 from exactmaxent.limit.certificate import Certified, certify
 from exactmaxent.limit.dual import Dual
 from exactmaxent.limit.face import Face, interior_point
 from exactmaxent.numeric import linear
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import plus_minus, precision
-from exactmaxent.numeric.real import ONE, ZERO, Number, Real, ball, sign, simplified
+from exactmaxent.numeric.real import ONE, ZERO, Number, ball, sign
 
 
 class Solution(NamedTuple):
@@ -29,11 +29,6 @@ class Solution(NamedTuple):
     multipliers: list[Enclosure | None]
     divergence: Enclosure
     doubtful: bool = False  # whether an inequality counts as tight only for want of precision
-
-
-def _enclosure(value: Number) -> Enclosure:
-    value = simplified(value)
-    return value.ball() if isinstance(value, Real) else value
 
 
 def _mean(row: Row, p: Sequence[Enclosure]) -> arb:
@@ -130,7 +125,7 @@ class PolytopeProjection:
                 [*(self.rows[j] for j in active), [ONE] * len(self.q)], [*[ZERO] * len(active), ONE]
             ).point
             assert point is not None
-            p = [_enclosure(value) for value in point]
+            p = [enclosure(value) for value in point]
         return Solution(p, self._multipliers(known, relations), divergence, bool(unproved))
 
     def _widened(self, found: Certified, unproved: list[int]) -> tuple[list[arb], arb]:

@@ -2,6 +2,7 @@
 
 import math
 from threading import RLock
+from typing import Any
 
 from flint import arb, ctx, fmpq, fmpz
 
@@ -39,6 +40,12 @@ def dyadic(value: arb) -> tuple[int, int]:
     """The mantissa and exponent of an exact ball."""
     mantissa, exponent = value.man_exp()
     return int(mantissa), int(exponent)
+
+
+def from_mpf(value: Any) -> arb:
+    """An mpmath float as an exact ball."""
+    side, whole, power, _ = value._mpf_
+    return arb(((-1) ** side * int(whole), int(power)))
 
 
 def log2_bound(value: arb) -> int:

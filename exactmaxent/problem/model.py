@@ -23,11 +23,6 @@ from exactmaxent.problem.syntax import Node
 KEYWORDS = ("x", "where", "alpha", "candidates", "prior")
 
 
-def distribution(values: object, name: str) -> Multinomial:
-    """Probabilities or whole ratios, read like q."""
-    return inputs.law(values, name)
-
-
 def _key(value: real.Number) -> object:
     return value if isinstance(value, fmpq) else real.describe(value)
 
@@ -89,7 +84,7 @@ class Model:
         if candidates is not None and alpha is not None:
             raise InputError("alpha does not apply to candidates. Give their weights as prior.")
         rows = [] if candidates is None else inputs.entries(candidates, "candidates")
-        laws = [distribution(row, f"candidate {k}") for k, row in enumerate(rows, 1)]
+        laws = [inputs.law(row, f"candidate {k}") for k, row in enumerate(rows, 1)]
         sizes = {len(law.weights) for law in laws}
         if x is None and not laws:
             sizes = {len(_alpha(alpha, None))} - {1} if alpha is not None else sizes
@@ -108,7 +103,7 @@ class Model:
         self._keep(laws, prior)
 
     def _keep(self, laws: list[Multinomial], prior: Any) -> None:
-        weights = [1] * len(laws) if prior is None else distribution(prior, "prior").weights
+        weights = [1] * len(laws) if prior is None else inputs.law(prior, "prior").weights
         if len(weights) != len(laws):
             raise InputError(
                 f"prior has {len(weights)} weights for {len(laws)} candidates. Give one for each."
@@ -227,7 +222,7 @@ def frequencies(model: Model, counts: Any, sample: Any) -> Sequence[fmpq]:
     """Those of counts, of a sample, or a distribution itself."""
     if counts is None or sample is not None:
         counts = model.observed(counts, sample)
-    r = distribution(counts, "r").q
+    r = inputs.law(counts, "r").q
     if len(r) != model.size:
         inputs.counts(counts, model.size)
     return r

@@ -6,19 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from exactmaxent.cli import arguments, run
+from exactmaxent.cli import arguments
 from exactmaxent.theorems import published
 
 EXAMPLE = shlex.quote(str(Path(__file__).parents[2] / "examples" / "grendar.toml"))
-
-
-@pytest.fixture
-def command(capsys):
-    def call(line):
-        status = run(shlex.split(line))
-        return status, *capsys.readouterr()
-
-    return call
 
 
 def test_reproduce_agrees_with_every_published_cell(command, tmp_path, compile_latex):

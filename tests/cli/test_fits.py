@@ -7,20 +7,10 @@ import pytest
 from matplotlib.figure import Figure
 
 import exactmaxent as em
-from exactmaxent.cli import run
 
 PATH = Path(__file__).parents[2] / "examples" / "data" / "sample.csv"
 SAMPLE = shlex.quote(str(PATH))
 MEAN = f"estimate {SAMPLE} --equation x-t --parameter t=0"
-
-
-@pytest.fixture
-def command(capsys):
-    def call(line):
-        status = run(shlex.split(line))
-        return status, *capsys.readouterr()
-
-    return call
 
 
 def test_the_sample_comes_from_its_seed():

@@ -176,7 +176,7 @@ def _standard_errors(profile: Profile, best: Point, basis: weights.Basis, w: Any
     slopes = basis.matrix @ profile.equations.slopes(profile.columns, w, best.theta, profile.scales)
     information = slopes.T @ np.linalg.solve((basis.rows * w) @ basis.rows.T, slopes)
     sizes = np.sqrt(information.diagonal())
-    if not sizes.all() or np.linalg.eigvalsh(information / np.outer(sizes, sizes))[0] < 1e-13:
+    if weights.is_flat(information):
         raise InputError(
             f"The {len(basis.rows)} independent equations do not identify the {len(sizes)} "
             "parameters at the optimum; one that is 0 at every observation does not count. Add an "

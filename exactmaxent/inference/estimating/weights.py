@@ -125,7 +125,8 @@ def _state(criterion: str, u: Any, e: Any, multipliers: Any) -> _State | None:
     )
 
 
-def _is_flat(hessian: Any) -> bool:
+def is_flat(hessian: Any) -> bool:
+    """Whether it is singular up to rounding, whatever the units of its rows."""
     sizes = np.sqrt(abs(hessian.diagonal())) + 1e-150
     return bool(np.linalg.eigvalsh(hessian / np.outer(sizes, sizes))[0] < 1e-13)
 
@@ -154,7 +155,7 @@ def fit(criterion: str, basis: Basis, e: Any, start: Any = None) -> Fit | bool:
             moved, z = step @ u, multipliers @ u
             reach = abs(moved / (1 - z) if criterion == "el" else moved[z > at.top - 700]).max()
         if reach < _REACH:
-            if criterion == "emme" and abs(multipliers) @ basis.reach > 25 and _is_flat(at.hessian):
+            if criterion == "emme" and abs(multipliers) @ basis.reach > 25 and is_flat(at.hessian):
                 return False  # the weights off a face have sunk below the rounding
             return Fit(max(fall / 2 - at.value, 0.0), multipliers + step, at.hessian)
         for length in 0.5 ** np.arange(60):

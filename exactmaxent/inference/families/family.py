@@ -26,7 +26,7 @@ from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.rational import Exact, whole_multiple
 from exactmaxent.problem import inputs
 from exactmaxent.problem.expressions import Scope
-from exactmaxent.problem.model import Model, distribution, frequencies
+from exactmaxent.problem.model import Model, frequencies
 from exactmaxent.problem.problem import Problem
 
 MAX_TIES = 10**4
@@ -111,7 +111,7 @@ class Family:
         """Whole ratios if r is fixed and rational, or else its formula."""
         letters = self._letters.problem
         if not isinstance(r, str):
-            weights = list(distribution(r, "r").weights)
+            weights = list(inputs.law(r, "r").weights)
             if len(weights) != letters.size:
                 raise InputError(
                     f"r has {len(weights)} entries for {letters.size} letters. Give one for each."
@@ -194,7 +194,7 @@ class Family:
         """
         title, r = "MaxMaxEnt estimator", self._reference(r)
         if (union := self._route(method, digits, not isinstance(r, Weight))) is None:
-            r = r if isinstance(r, Weight) else _floats(distribution(r, "r").q)
+            r = r if isinstance(r, Weight) else _floats(inputs.law(r, "r").q)
             return self._search(budget).entropy(title, r)
         digits, problem = check_digits(digits), Problem(r, self._letters.problem.x, union.where)
         found = iprojection(problem, digits=digits + _GUARD, budget=budget)

@@ -13,7 +13,7 @@ import numpy as np
 from flint import arb
 
 from exactmaxent.budget import Budget
-from exactmaxent.numeric.precision import dyadic
+from exactmaxent.numeric.precision import dyadic, from_mpf
 
 FLOAT_BITS = 53
 
@@ -70,14 +70,10 @@ def central_guess(
 
         context = mpmath.MPContext()
         context.prec = bits
-        floor = context.ldexp(1, -bits // 3)
+        floor, back = context.ldexp(1, -bits // 3), from_mpf
 
         def number(value: arb) -> Any:
             return context.mpf(dyadic(value.mid()))
-
-        def back(value: Any) -> arb:
-            side, whole, power, _ = value._mpf_
-            return arb(((-1) ** side * int(whole), int(power)))
 
         def solve(matrix: Any, vector: Any) -> Any:
             return np.array(list(context.lu_solve(matrix.tolist(), vector.tolist())))

@@ -19,7 +19,7 @@ from flint import arb, arb_mat, fmpq
 
 from exactmaxent.budget import Budget
 from exactmaxent.errors import UndecidedError
-from exactmaxent.limit.candidate import Enclosure
+from exactmaxent.limit.candidate import Enclosure, enclosure
 from exactmaxent.limit.face import Face, find_face, interior_point, with_slacks
 from exactmaxent.limit.likelihood.interior import FLOAT_BITS, Guess, central_guess
 from exactmaxent.numeric import linear, real
@@ -48,11 +48,6 @@ class Solution(NamedTuple):
 
 def _columns(rows: Sequence[Row], chosen: Sequence[int]) -> list[Row]:
     return [list(map(row.__getitem__, chosen)) for row in rows]
-
-
-def _enclosure(value: Number) -> Enclosure:
-    value = real.simplified(value)
-    return value if isinstance(value, fmpq) else value.ball()
 
 
 class LikelihoodProjection:
@@ -92,7 +87,7 @@ class LikelihoodProjection:
                 break
         if self._exact is not None:
             with precision(bits + 16):
-                p, multipliers = (list(map(_enclosure, part)) for part in self._exact[:2])
+                p, multipliers = (list(map(enclosure, part)) for part in self._exact[:2])
             return self._solution(p, multipliers, self._exact[2])
         if found is None or self._guess is None:
             raise UndecidedError(

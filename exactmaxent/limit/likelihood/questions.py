@@ -21,10 +21,10 @@ from exactmaxent.limit.results import CLOSURE, LProjection
 from exactmaxent.numeric.ball import Ball, check_digits, enclose
 from exactmaxent.numeric.precision import bits_for, precision
 from exactmaxent.numeric.real import ZERO
+from exactmaxent.problem import inputs
 from exactmaxent.problem.law import Multinomial
 from exactmaxent.problem.model import (
     Model,
-    distribution,
     frequencies,
     impossible_data,
     require_model,
@@ -137,7 +137,7 @@ def lprojection(
 
 def ldivergence(q: Any, r: Any, *, digits: int | None = None) -> Ball | float:
     """L(q‖r) = -Σ r log q, for distributions or counts. It is `math.inf` if q rules out r."""
-    chosen, seen = distribution(q, "q").q, distribution(r, "r").q
+    chosen, seen = inputs.law(q, "q").q, inputs.law(r, "r").q
     if len(chosen) != len(seen):
         raise InputError(f"q has {len(chosen)} entries, and r has {len(seen)}. Give as many.")
     if not Likelihood(seen).is_finite(chosen):

@@ -17,8 +17,9 @@ from exactmaxent.limit.results import LProjection
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.precision import bits_for, precision
 from exactmaxent.numeric.rational import Exact, readable, to_whole
+from exactmaxent.problem import inputs
 from exactmaxent.problem.law import Counts
-from exactmaxent.problem.model import Model, distribution
+from exactmaxent.problem.model import Model
 from exactmaxent.theorems.bayes import evidence, paths, support
 from exactmaxent.theorems.bayes.evidence import INFINITE, Setting
 from exactmaxent.theorems.hypotheses import PROVED, REFUTED, UNKNOWN, Hypothesis, hypothesis
@@ -57,7 +58,7 @@ _Examined = tuple[tuple[Hypothesis, ...], Setting, list[str | Math]]
 def true_distribution(model: Model, r: Any) -> tuple[fmpq, ...]:
     if r is None:
         raise InputError("The data need a true distribution. Give it as r, such as 1/2,1/3,1/6.")
-    weights = distribution(r, "r").q
+    weights = inputs.law(r, "r").q
     if len(weights) != model.size:
         raise InputError(
             f"r has {len(weights)} entries, but the model has {model.size} letters. "
