@@ -33,6 +33,11 @@ _FLAGS: dict[str, dict[str, Any]] = {
     },
     "--frequencies": {"metavar": "COLUMN", "help": "the times that each row was observed"},
     "--q": {"help": "probabilities, or whole numbers as ratios: 0.2,0.8 or 1,4 (default: uniform)"},
+    "--urn": {"help": "the balls of each colour, in place of --q: 5,3,2"},
+    "--add": {
+        "metavar": "C",
+        "help": "balls added with each drawn one; -1 keeps it out (default: 0)",
+    },
     "--x": {
         "action": "append",
         "metavar": "[NAME=]VALUES",
@@ -94,7 +99,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "help": "give LaTeX as a whole document, not a fragment",
     },
 }
-_PROBLEM = "file --q --x --where"
+_PROBLEM = "file --q --urn --add --x --where"
 _PRIOR = "--alpha --candidate --prior"
 _DATA = f"{_PRIOR} --counts --sample"
 _MODEL_EXAMPLE = '--x -1,1,4 --where "E[x] == 0" --counts 3,1,0'
@@ -214,21 +219,11 @@ def _attached(argv: Sequence[str]) -> list[str]:
     """argparse takes a value such as -1,0,1 for a flag, unless it is attached with =."""
     result: list[str] = []
     for word in argv:
-        takes_value = result and result[-1] in (
-            "--q",
-            "--x",
-            "--where",
-            "--event",
-            "--equation",
-            "-n",
-            "--counts",
-            "--sample",
-            "--alpha",
-            "--candidate",
-            "--prior",
-            "--r",
+        takes_value = (
+            result and result[-1] in _FLAGS and "store" not in _FLAGS[result[-1]].get("action", "")
         )
-        if takes_value and word.startswith("-") and word not in _FLAGS:
+        takes_value = takes_value and result[-1].startswith("-")
+        if takes_value and word.startswith("-") and word not in (*_FLAGS, "-h", "--help"):
             result[-1] += "=" + word
         else:
             result.append(word)

@@ -27,17 +27,22 @@ def problem(args: Namespace) -> em.Problem:
                 f"--{flag} belongs to a model, which derive takes with --counts or --sample, "
                 "and verify with bst or blln. Leave it out."
             )
-    given = _keywords(args, q=args.q)
+    given = _keywords(args, q=args.q, urn=args.urn, add=args.add)
     if args.file is not None:
         return em.Problem.load(args.file, **given)
-    if "q" not in given and "x" not in given:
-        raise em.InputError("There is no problem to work on. Give a problem file, or --q or --x.")
+    if not given.keys() & {"q", "urn", "x"}:
+        raise em.InputError(
+            "There is no problem to work on. Give a problem file, --q, --urn or --x."
+        )
     return em.Problem(**given)
 
 
 def model(args: Namespace) -> "em.Model":
-    if getattr(args, "q", None) is not None:
-        raise em.InputError("A model has no --q. Give its members with --where or --candidate.")
+    for flag in ("q", "urn", "add"):
+        if getattr(args, flag, None) is not None:
+            raise em.InputError(
+                f"A model has no --{flag}. Give its members with --where or --candidate."
+            )
     given = _keywords(args, candidates=args.candidate, prior=args.prior, alpha=args.alpha)
     if args.file is not None:
         return em.Model.load(args.file, **given)

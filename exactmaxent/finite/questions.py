@@ -24,7 +24,7 @@ from exactmaxent.finite.route import Request, Sums, Weight, WorkingSet
 from exactmaxent.numeric.ball import Ball, check_digits
 from exactmaxent.numeric.rational import Exact, Integer, to_whole
 from exactmaxent.problem import inputs
-from exactmaxent.problem.law import Counts
+from exactmaxent.problem.law import Counts, Multinomial
 from exactmaxent.problem.problem import Problem, require_problem
 from exactmaxent.problem.sets import All, Region
 
@@ -37,8 +37,9 @@ MAX_TOP = 10**5
 def working_set(problem: Problem, n: Any, budget: Budget, *, possible: bool = True) -> WorkingSet:
     """With `possible`, types of probability 0 are left out."""
     problem, n = require_problem(problem), inputs.sample_size(n)
-    letters = problem.law.support if possible else tuple(range(problem.size))
-    return WorkingSet(problem.law, problem.region(n), n, letters, budget)
+    problem.require_draws(n)
+    law = problem.law if possible else Multinomial((1,) * problem.size)
+    return WorkingSet(law, problem.region(n), n, law.support, budget)
 
 
 @contextmanager
@@ -106,8 +107,9 @@ def types(problem: Problem, n: Any, *, budget: float | None = None) -> Iterator[
 def pmf(
     problem: Problem, counts: Any, *, digits: int | None = None, budget: float | None = None
 ) -> Exact | Ball:
-    """The multinomial probability of one count vector, whether or not it lies in the set."""
+    """The probability of one count vector, whether or not it lies in the set."""
     counts = inputs.counts(counts, require_problem(problem).size)
+    problem.require_draws(sum(counts))
     return type_probability(problem.law, counts, optional_digits(digits), Budget(budget))
 
 

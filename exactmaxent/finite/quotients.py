@@ -17,7 +17,7 @@ def total_weight(working: WorkingSet, sums: Sums) -> Weight:
     if sums.scale is not None or sums.mass == 0:
         return sums.scale or fmpz(1)
     if isinstance(sums.mass, arb):
-        return arb(working.law.total) ** working.n
+        return working.law.total_ball(working.n)
     return working.law.total_weight(working.n)
 
 

@@ -13,18 +13,16 @@ from exactmaxent.finite.modes.ties import Ranked, Types
 from exactmaxent.numeric.ball import Ball, enclose
 from exactmaxent.numeric.precision import bits_for, precision
 from exactmaxent.numeric.rational import Exact, Integer
-from exactmaxent.problem.law import Counts, Multinomial
+from exactmaxent.problem.law import Counts, Law
 
 N = Math("n", "$n$")
 SHORT_BITS = 4000  # an exact value this short is kept inside its ball
 MAX_TABLE_CELLS = 10**6
 
 
-def type_probability(
-    law: Multinomial, counts: Counts, digits: int | None, budget: Budget
-) -> Exact | Ball:
+def type_probability(law: Law, counts: Counts, digits: int | None, budget: Budget) -> Exact | Ball:
     n, bits = sum(counts), law.bits(magnitude(sum(counts)))
-    possible = all(weight or not k for weight, k in zip(law.weights, counts, strict=True))
+    possible = all(k <= law.most(i, n) for i, k in enumerate(counts))
     if possible and digits is not None and bits > SHORT_BITS:
         seconds = 1000 * len(counts) * multiplication_seconds(bits_for(digits))
         budget.require(Cost(seconds), f"A probability to {digits} digits", "ask for fewer digits")
@@ -51,7 +49,7 @@ class Rank:
     """Count vectors of equal probability."""
 
     types: Types
-    law: Multinomial = field(repr=False)
+    law: Law = field(repr=False)
     digits: int | None = field(repr=False)
     budget: float | None = field(repr=False, compare=False)
 

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from flint import arb, fmpz
+from flint import arb, fmpq, fmpz
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
 from exactmaxent.finite.marginal import Marginal, marginal
 from exactmaxent.finite.system import System, integer_system
 from exactmaxent.numeric.precision import bits_for, precision
-from exactmaxent.problem.law import Multinomial
-from exactmaxent.problem.sets import Piece, Region
+from exactmaxent.numeric.real import ONE
+from exactmaxent.problem.law import Law
+from exactmaxent.problem.sets import Linear, Piece, Region
 
 T = TypeVar("T")
 
@@ -23,25 +24,36 @@ Weight = fmpz | arb
 class WorkingSet:
     """The types of size n in a region, with counts only on `letters`."""
 
-    law: Multinomial
+    law: Law
     region: Region
     n: int
     letters: tuple[int, ...]
     budget: Budget
     executor: Any = None
 
+    @cached_property
+    def caps(self) -> tuple[Linear, ...]:
+        """The bounds beyond which a colour has run out."""
+        tops = ((i, self.law.most(i, self.n)) for i in self.letters if self.law.add < 0)
+        return tuple(Linear({i: ONE}, "<=", fmpq(top, self.n)) for i, top in tops if top < self.n)
+
     def system(self, piece: Piece) -> System | None:
+        piece = piece._replace(linear=(*piece.linear, *self.caps))
         return integer_system(piece, self.n, self.region.size, self.letters)
 
     @cached_property
-    def systems(self) -> list[System]:
-        """The pieces that may hold a type. They can overlap."""
+    def _live(self) -> list[tuple[Piece, System]]:
         found = []
         for piece in self.region.pieces:
             self.budget.check("Setting up the constraints")
             if (system := self.system(piece)) is not None:
-                found.append(system)
+                found.append((piece, system))
         return found
+
+    @cached_property
+    def systems(self) -> list[System]:
+        """The pieces that may hold a type. They can overlap."""
+        return [system for _, system in self._live]
 
     @property
     def polytope(self) -> System | None:
@@ -50,7 +62,11 @@ class WorkingSet:
 
     @cached_property
     def marginal(self) -> Marginal | None:
-        return None if self.polytope is None else marginal(self.polytope, self.law.weights)
+        """Without the `caps`, since the weight vanishes beyond them."""
+        system = self.polytope
+        if system is not None and self.caps:
+            system = integer_system(self._live[0][0], self.n, self.region.size, self.letters)
+        return None if system is None else marginal(system, self.law.weights)
 
     @property
     def weight_bits(self) -> float:

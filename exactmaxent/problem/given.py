@@ -1,4 +1,4 @@
-"""The q and the columns of a problem. Long NumPy arrays become exact numbers only when needed."""
+"""The law and the columns of a problem. Long NumPy arrays become exact numbers only when needed."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -11,7 +11,7 @@ from exactmaxent.errors import InputError
 from exactmaxent.numeric.rational import to_rational
 from exactmaxent.numeric.real import Number
 from exactmaxent.problem import inputs
-from exactmaxent.problem.law import Multinomial
+from exactmaxent.problem.law import Law, Multinomial
 from exactmaxent.problem.syntax import Node
 
 LAZY_LETTERS = 500
@@ -54,11 +54,17 @@ def _copied(values: Any, name: str) -> Any:
 class Given:
     """`q_array` and `arrays` are set if `is_lazy`; a missing q is uniform."""
 
-    def __init__(self, q: Any, x: Any) -> None:
-        if q is None and x is None:
-            raise InputError("A problem needs q or x, so that the number of letters is known.")
+    def __init__(self, q: Any, x: Any, urn: Any = None, add: Any = None) -> None:
+        if q is not None and urn is not None:
+            raise InputError("q and urn both say how letters are drawn. Give one of them.")
+        if add is not None and urn is None:
+            raise InputError("add says what goes back into an urn. Give urn too, or leave it out.")
+        if q is None and x is None and urn is None:
+            raise InputError("A problem needs q, urn or x, so that the number of letters is known.")
+        self.urn = None if urn is None else inputs.urn(urn, add)
         named = {} if x is None else inputs.named_columns(x)
-        self.is_lazy = all(map(_is_long_array, [*named.values(), *[q] * (q is not None)]))
+        arrays = [*named.values(), *[q] * (q is not None)]
+        self.is_lazy = urn is None and all(map(_is_long_array, arrays))
         self.q_array: Any = None
         self.arrays: dict[str, Any] = {}
         if self.is_lazy:
@@ -72,12 +78,12 @@ class Given:
             lengths |= {name: len(array) for name, array in self.arrays.items()}
         else:
             lengths = {}
-            if q is not None:
-                self.law = inputs.law(q)
-                lengths["q"] = len(self.law.weights)
+            if q is not None or self.urn:
+                self.law = self.urn.law() if self.urn else inputs.law(q)
+                lengths["urn" if self.urn else "q"] = len(self.law.weights)
             self._entries = {
                 name: inputs.column(values, name)
-                for name, values in (named or {"x": range(1, lengths["q"] + 1)}).items()
+                for name, values in (named or {"x": range(1, len(self.law.weights) + 1)}).items()
             }
             lengths |= {name: len(entries) for name, entries in self._entries.items()}
         if len(set(lengths.values())) > 1:
@@ -88,7 +94,7 @@ class Given:
         self.size = max(lengths.values())
 
     @cached_property
-    def law(self) -> Multinomial:
+    def law(self) -> Law:
         return Multinomial((1,) * self.size) if self.q_array is None else inputs.law(self.q_array)
 
     @cached_property

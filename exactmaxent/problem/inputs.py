@@ -1,11 +1,11 @@
-"""Validation of the numbers that users pass in: q, columns, counts and n."""
+"""Validation of the numbers that users pass in: q, urns, columns, counts and n."""
 
 import re
 from collections.abc import Iterable, Mapping, Set
 from itertools import islice
 from math import gcd
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 from flint import fmpq
 
@@ -21,8 +21,9 @@ from exactmaxent.numeric.rational import (
 from exactmaxent.numeric.real import Number
 from exactmaxent.problem import expressions
 from exactmaxent.problem.from_sympy import from_sympy, is_sympy
-from exactmaxent.problem.law import Counts, Multinomial
+from exactmaxent.problem.law import Counts, Law, Multinomial
 from exactmaxent.problem.syntax import Node, parse
+from exactmaxent.problem.urn import Polya
 
 MAX_LETTERS = 10**6
 MAX_N = 10**100
@@ -106,37 +107,43 @@ def _rounding(value: object) -> fmpq:
     return fmpq(1, 2 ** {2: 10, 4: 23}.get(size, 52))
 
 
+def _rational(entry: object, name: str) -> fmpq:
+    value, _ = exact_number(entry, name)
+    if not isinstance(value, fmpq):
+        raise InputError(
+            f"{name} is irrational, but exact results need it to be rational. "
+            "Give it as a decimal or a fraction."
+        )
+    return value
+
+
+def _masses(given: list[Any], name: str) -> tuple[list[fmpq], fmpq]:
+    """Rationals of which none is negative and some are positive, with their sum."""
+    values = [_rational(entry, f"Entry {i} of {name}") for i, entry in enumerate(given, 1)]
+    total = fmpq(0)
+    for i, value in enumerate(values, 1):
+        if value < 0:
+            raise InputError(
+                f"Entry {i} of {name} is {readable(value)}, but it cannot be negative. "
+                "Use 0 for a letter that never occurs."
+            )
+        total += value
+        if total.height_bits() * len(values) > MAX_WEIGHT_BITS:
+            raise InputError(
+                f"The entries of {name} have too long a common denominator. Round them."
+            )
+    if not total:
+        raise InputError(f"Every entry of {name} is 0. Make at least one positive.")
+    return values, total
+
+
 def law(q: object, name: str = "q") -> Multinomial:
     given = entries(q, name)
     if all(issubclass(kind, Integral) for kind in set(map(type, given))):
         whole = list(map(int, given))
         if min(whole) >= 0 and (unit := gcd(*whole)):
             return Multinomial(tuple(k // unit for k in whole))
-    values = []
-    for i, entry in enumerate(given, 1):
-        value, _ = exact_number(entry, f"Entry {i} of {name}")
-        if not isinstance(value, fmpq):
-            raise InputError(
-                f"Entry {i} of {name} is irrational, but exact results need a rational {name}. "
-                "Give it as a decimal or a fraction."
-            )
-        if value < 0:
-            raise InputError(
-                f"Entry {i} of {name} is {readable(value)}, but a probability cannot be negative. "
-                "Use 0 for a letter that never occurs."
-            )
-        values.append(value)
-    if not any(values):
-        raise InputError(
-            f"Every entry of {name} is 0. Give at least one letter a positive probability."
-        )
-    total = fmpq(0)
-    for value in values:
-        total += value
-        if total.height_bits() * len(values) > MAX_WEIGHT_BITS:
-            raise InputError(
-                f"The entries of {name} have too long a common denominator. Round them."
-            )
+    values, total = _masses(given, name)
     slack = rounding_allowance(given, len(given))
     if any(value.q != 1 for value in values) and abs(total - 1) > slack:
         raise InputError(
@@ -150,6 +157,31 @@ def law(q: object, name: str = "q") -> Multinomial:
 def _as_ratios(values: list[fmpq], name: str) -> str:
     ratios = whole_multiple(values)
     return f": {name} = {ratios}" if len(ratios) <= 12 and max(ratios) < 10**9 else ""
+
+
+class Urn(NamedTuple):
+    """An urn as the user gave it."""
+
+    balls: tuple[fmpq, ...]
+    add: fmpq
+
+    def law(self) -> Law:
+        *weights, c = whole_multiple([*self.balls, self.add])
+        return Polya(tuple(weights), c) if c else Multinomial(tuple(weights))
+
+
+def urn(balls: object, add: object) -> Urn:
+    values, c = (
+        _masses(entries(balls, "urn"), "urn")[0],
+        _rational(0 if add is None else add, "add"),
+    )
+    for i, value in enumerate(values, 1):
+        if c < 0 and (value / c).q != 1:
+            raise InputError(
+                f"Entry {i} of urn is {readable(value)}, but each draw removes {readable(-c)}, so "
+                f"that colour would fall below 0. Make every entry a multiple of {readable(-c)}."
+            )
+    return Urn(tuple(values), c)
 
 
 def named_columns(x: Any) -> dict[str, Any]:

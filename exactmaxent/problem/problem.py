@@ -1,7 +1,7 @@
-"""`Problem`: a distribution q, columns of values, and the set of allowed frequencies."""
+"""`Problem`: a distribution q or an urn, columns of values, and the set of allowed frequencies."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from typing import Any, NoReturn
 
@@ -13,11 +13,11 @@ from exactmaxent.problem.expressions import Scope, mentions_size
 from exactmaxent.problem.files import read_keywords
 from exactmaxent.problem.from_sympy import from_sympy, is_sympy
 from exactmaxent.problem.given import Given
-from exactmaxent.problem.law import Multinomial
+from exactmaxent.problem.law import Law
 from exactmaxent.problem.sets import All, Opaque, Region
 from exactmaxent.problem.syntax import Node, parse
 
-KEYWORDS = ("q", "x", "where")
+KEYWORDS = ("q", "x", "where", "urn", "add")
 
 Formula = Node | Callable[..., Any]
 
@@ -48,6 +48,8 @@ class Problem:
     q: probabilities, or whole numbers read as ratios. Uniform by default.
     x: a column of values, or a mapping of named columns. 1..m by default.
     where: a formula, a sympy relation, a predicate on exact frequencies, or a list of these.
+    urn: the balls of each colour, in place of q. Each drawn ball goes back with `add` more of its
+        colour: 0 (the default) is independent sampling, and -1 is sampling without replacement.
     """
 
     size: int  # the number of letters
@@ -55,10 +57,19 @@ class Problem:
     depends_on_n: bool
     given: Given
 
-    def __init__(self, q: Any = None, x: Any = None, where: Any = None, **misspelt: Any) -> None:
+    def __init__(
+        self,
+        q: Any = None,
+        x: Any = None,
+        where: Any = None,
+        *,
+        urn: Any = None,
+        add: Any = None,
+        **misspelt: Any,
+    ) -> None:
         for keyword in misspelt:
             raise unknown("keyword", keyword, KEYWORDS)
-        given, parsed = Given(q, x), formulas(where)
+        given, parsed = Given(q, x, urn, add), formulas(where)
         finite = any(isinstance(item, Node) and mentions_size(item) for item in parsed)
         vars(self).update(given=given, size=given.size, formulas=parsed, depends_on_n=finite)
         if given.is_lazy:  # one letter is enough to find the mistakes in a formula
@@ -67,7 +78,7 @@ class Problem:
             self.region(1)
 
     @property
-    def law(self) -> Multinomial:
+    def law(self) -> Law:
         return self.given.law
 
     @property
@@ -76,12 +87,31 @@ class Problem:
 
     @classmethod
     def load(cls, path: str | PathLike[str], **changes: Any) -> "Problem":
-        """Read a TOML file whose keys are q, x and where. Keywords replace the file's."""
-        return cls(**(read_keywords(path, KEYWORDS) | changes))
+        """Read a TOML file whose keys are the constructor's. Keywords replace the file's."""
+        stored = read_keywords(path, KEYWORDS)
+        replaced = ("urn", "add") if "q" in changes else ("q",) if "urn" in changes else ()
+        return cls(**({k: v for k, v in stored.items() if k not in replaced} | changes))
 
     @property
     def q(self) -> tuple[Exact, ...]:
+        """For an urn, the chances of the first draw."""
         return tuple(map(Exact, self.law.q))
+
+    @property
+    def urn(self) -> tuple[Exact, ...] | None:
+        return self.given.urn and tuple(map(Exact, self.given.urn.balls))
+
+    @property
+    def add(self) -> Exact:
+        return Exact(self.given.urn.add if self.given.urn else 0)
+
+    def require_draws(self, n: int) -> None:
+        """Refuse more draws than an urn lasts."""
+        if self.law.add < 0 and n > self.law.total:
+            raise InputError(
+                f"The urn is empty after {self.law.total} draws, but n is {n}. "
+                "Draw fewer, or put in more balls."
+            )
 
     @property
     def x(self) -> dict[str, tuple[Exact | str, ...]]:
@@ -124,7 +154,7 @@ class Problem:
         return self._build(self.formulas, n)
 
     def _key(self) -> tuple[Any, ...]:
-        return self.law.weights, tuple(self.x.items()), self.where
+        return self.law.weights, self.urn, self.add, tuple(self.x.items()), self.where
 
     def __eq__(self, other: object) -> bool:
         return self._key() == other._key() if isinstance(other, Problem) else NotImplemented
@@ -135,6 +165,8 @@ class Problem:
     def __reduce__(self) -> tuple[Any, ...]:
         if self.given.is_lazy:
             return Problem, (self.given.q_array, self.given.arrays, self.formulas)
+        if self.urn:
+            return partial(Problem, urn=self.urn, add=self.add), (None, self.x, self.formulas)
         return Problem, (self.law.weights, self.x, self.formulas)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
@@ -153,7 +185,13 @@ class Problem:
             f", {name}={short(column, () if given.is_lazy else given.definitions[name])}"
             for name, column in given.columns_view.items()
         )
-        return f"Problem(q={short(given.q_view)}{''.join(columns)}, where={list(self.where)})"
+        urn = given.urn
+        law = (
+            f"urn={short(urn.balls)}, add={describe(urn.add)}"
+            if urn
+            else f"q={short(given.q_view)}"
+        )
+        return f"Problem({law}{''.join(columns)}, where={list(self.where)})"
 
 
 def require_problem(problem: object) -> Problem:
@@ -161,5 +199,16 @@ def require_problem(problem: object) -> Problem:
         raise InputError(
             f"The problem is {clip(repr(problem))}, but it must be a Problem. "
             "Make one with Problem(q=..., x=..., where=...) or Problem.load(path)."
+        )
+    return problem
+
+
+def require_independent(problem: object, question: str) -> Problem:
+    """For what is known only of independent draws."""
+    problem = require_problem(problem)
+    if problem.add:
+        raise InputError(
+            f"{question} needs independent draws, but this urn has add = {problem.add}. "
+            "Give q in place of the urn, or ask maxprob or expoc."
         )
     return problem

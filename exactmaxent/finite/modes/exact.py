@@ -17,13 +17,13 @@ from exactmaxent.finite.sums.tilting import chernoff_bound
 from exactmaxent.finite.system import System
 from exactmaxent.numeric import real
 from exactmaxent.numeric.precision import log2_bound, precision
-from exactmaxent.problem.law import Multinomial
+from exactmaxent.problem.law import Law
 from exactmaxent.problem.sets import Linear, Piece
 
 METHOD = "search"
 
 
-def _ranked_paths(graph: Graph, search: Search, law: Multinomial, keep: int) -> list[Family]:
+def _ranked_paths(graph: Graph, search: Search, law: Law, keep: int) -> list[Family]:
     """The paths of each exact probability, from the greatest, until there are `keep`.
 
     A node of the result is a node of the graph with one probability for the rest of the path.

@@ -18,10 +18,10 @@ from exactmaxent.finite.modes.ties import Types, by_probability
 from exactmaxent.finite.route import Plan, WorkingSet
 from exactmaxent.finite.walk import Line
 from exactmaxent.numeric.bisection import first
-from exactmaxent.problem.law import Counts, Multinomial
+from exactmaxent.problem.law import Counts, Law
 
 
-def _peak(line: Line, law: Multinomial) -> int:
+def _peak(line: Line, law: Law) -> int:
     return first(lambda t: law.compare(line.at(t), line.at(t + 1)) >= 0, 0, line.length - 1)
 
 

@@ -22,7 +22,7 @@ from exactmaxent.limit.face import find_face
 from exactmaxent.limit.polytope import PolytopeProjection
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import floor_mid, precision
-from exactmaxent.problem.law import Multinomial
+from exactmaxent.problem.law import Law
 
 _MAX_EFFORT = 6 * 10**6  # transitions of one dynamic programme, which bounds its memory
 _MAX_BRANCHING_DIMENSION = 60
@@ -60,7 +60,7 @@ class Search:
     def __init__(
         self,
         system: System,
-        law: Multinomial,
+        law: Law,
         objective: Objective,
         budget: Budget,
         bits: int = 64,

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar, overload
 
 from exactmaxent.errors import TooExpensiveError
 from exactmaxent.numeric.rational import Integer
-from exactmaxent.problem.law import Counts, Multinomial
+from exactmaxent.problem.law import Counts, Law
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ _BATCH = 256  # vectors that are written out and sorted at once later
 
 
 def by_probability(
-    items: Iterable[T], counts: Callable[[T], Counts], law: Multinomial
+    items: Iterable[T], counts: Callable[[T], Counts], law: Law
 ) -> Iterator[list[T]]:
     """Groups of exactly equal probability, from the greatest."""
 

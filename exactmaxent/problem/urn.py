@@ -1,0 +1,117 @@
+"""Pólya's urn: each drawn ball goes back with c more of its colour.
+
+A colour with a balls has the factor a (a + c) ... (a + (k - 1) c) |c|^k / k!. The power of c is
+the same for every type, and makes the factor a whole number. For c = 1 and c = -1 it is a binomial
+coefficient: the number of Bose-Einstein or Fermi-Dirac states of k particles on a level.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import repeat
+from operator import mul
+
+from flint import arb, ctx, fmpq, fmpz
+
+from exactmaxent.budget import magnitude
+from exactmaxent.numeric.precision import floor_mid, precision
+from exactmaxent.problem.law import (
+    LONG_RATIO_BITS,
+    Counts,
+    Law,
+    Moves,
+    Ratios,
+    products,
+    progression,
+)
+
+
+def binomial(top: int, k: int) -> fmpz:
+    if not 0 <= k <= top:
+        return fmpz(0)
+    k = min(k, top - k)
+    return fmpz.bin_uiui(top, k) if top < 2**63 else progression(top, -1, k) / progression(1, 1, k)
+
+
+@dataclass(frozen=True)
+class Polya(Law):
+    """The weights and c have no common factor, and a negative c is -1."""
+
+    c: int
+
+    @property
+    def add(self) -> int:
+        return self.c
+
+    def factor(self, balls: int, k: int) -> fmpz:
+        if not k:
+            return fmpz(1)
+        if self.c in (1, -1):
+            return binomial(balls + (k - 1) * (self.c > 0), k)
+        return progression(balls, self.c, k) * fmpz(self.c) ** k / progression(1, 1, k)
+
+    def _log_factor(self, balls: int, k: int) -> arb:
+        with precision(ctx.prec + self.total.bit_length() + 8):  # what the difference cancels
+            if self.c < 0:
+                rising = arb(balls + 1).lgamma() - arb(balls - k + 1).lgamma()
+            else:
+                shape = fmpq(balls, self.c)
+                rising = arb(shape + k).lgamma() - arb(shape).lgamma() + 2 * k * arb(self.c).log()
+            return rising - arb(k + 1).lgamma()
+
+    def bits(self, n: float) -> float:
+        others = magnitude(self.total // abs(self.c)) - n * (self.c < 0)
+        short, long = sorted((max(others, 1), max(n, 1)))
+        return short * (1.5 + math.log2(1 + long / short)) + 2 * n * math.log2(abs(self.c)) + 1
+
+    def total_weight(self, n: int, drawn: int = 0) -> fmpz:
+        return self.factor(self.total + drawn * self.c, n)
+
+    def total_ball(self, n: int) -> arb:
+        return self._log_factor(self.total, n).exp()
+
+    def weight(self, counts: Sequence[int]) -> fmpz:
+        return reduce(mul, map(self.factor, self.weights, counts))
+
+    def log_weight(self, counts: Sequence[int]) -> arb:
+        return sum((self.log_factor(i, k) for i, k in enumerate(counts) if k), arb(0))
+
+    def log_factor(self, letter: int, k: int) -> arb:
+        return self._log_factor(self.weights[letter], k)
+
+    def gain(self, letter: int, k: int) -> fmpq:
+        return fmpq(abs(self.c) * (self.weights[letter] + (k - 1) * self.c), k)
+
+    def peak(self, letter: int, tilt: arb) -> int:
+        excess = (-tilt).exp() / abs(self.c) - self.c
+        return floor_mid((self.weights[letter] - self.c) / excess) if excess > 0 else 1 << 400
+
+    def places(self, n: int) -> int:
+        return abs(self.c)
+
+    def _numerators(self, start: Sequence[int], moves: Moves) -> Ratios:
+        sides: list[Iterator[int | fmpz]] = [repeat(1), repeat(1)]
+        for i, step in moves:
+            first = self.weights[i] + (start[i] + min(step, 0)) * self.c
+            balls = products(first, step * self.c, abs(step), self.c)
+            sides[step < 0] = map(mul, sides[step < 0], balls)
+        return sides[0], sides[1]
+
+    def _distant_ratio(self, first: Counts, second: Counts) -> tuple[fmpz, fmpz] | None:
+        pairs = [sorted(zip(self.weights, counts, strict=True)) for counts in (first, second)]
+        sides = [fmpz(1), fmpz(1)]
+        for (balls, a), (_, b) in zip(*pairs, strict=True):
+            # The ratio of two factors is the shorter of two products: over the steps between
+            # the counts, or over the balls.
+            steps, few = abs(a - b), self.c == 1 and balls < abs(a - b)
+            if (balls if few else steps) * (self.total + self.c**2 * max(a, b)).bit_length() > (
+                LONG_RATIO_BITS
+            ):
+                return None
+            if few:
+                sides = [sides[0] * self.factor(balls, a), sides[1] * self.factor(balls, b)]
+            else:
+                sides[a < b] *= progression(balls + min(a, b) * self.c, self.c, steps)
+                sides[a > b] *= progression(min(a, b) + 1, 1, steps)
+        return sides[0], sides[1]
