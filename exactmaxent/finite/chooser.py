@@ -21,11 +21,18 @@ _COUNT_ROUTES = (
 _SUM_ROUTES = (
     ("generating-function", "sums.generating"),
     ("cell-series", "sums.cells"),
+    ("generating-function", "sums.occupancy"),
     ("generating-function", "sums.multivariate"),
+    ("generating-function", "sums.drawing"),
     ("saddle-point", "sums.saddle"),
     ("enumerate", "sums.lines"),
 )
-_MODE_ROUTES = (("search", "modes.exact"), ("enumerate", "modes.scan"))
+_MODE_ROUTES = (
+    ("count", "modes.flat"),
+    ("search", "modes.exact"),
+    ("table", "modes.table"),
+    ("enumerate", "modes.scan"),
+)
 
 
 def _planning_seconds(working: WorkingSet) -> float:

@@ -24,7 +24,7 @@ from exactmaxent.numeric.precision import bits_for, floor_mid, precision
 from exactmaxent.numeric.rational import Exact, as_fmpq, readable, to_rational, whole_multiple
 from exactmaxent.numeric.real import ONE, ZERO, simplified
 from exactmaxent.problem.law import coprime_powers
-from exactmaxent.problem.problem import Problem
+from exactmaxent.problem.problem import Problem, require_independent
 from exactmaxent.problem.sets import All, Curved, Linear, Region
 from exactmaxent.problem.terms import Affine, Function, apply
 
@@ -181,6 +181,7 @@ def concentration(
     executor: Any = None,
 ) -> Exact | Ball:
     """The probability of a total variation up to `radius` from the projection, given the set."""
+    require_independent(problem, "concentration")
     digits, radius = optional_digits(digits), check_radius(radius)
     with asking(problem, n, budget, executor) as working:
         if (

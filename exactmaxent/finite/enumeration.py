@@ -78,6 +78,13 @@ class Enumeration:
             )
         )
 
+    def paced(self) -> Iterator[Counts]:
+        """The same, with the budget as the limit on the wait for each."""
+        self.working.budget.restart()
+        for counts in self.types():
+            yield counts
+            self.working.budget.restart()
+
     @cached_property
     def _estimate(self) -> tuple[float, float, float, int]:
         """The seconds to find the lines, their number, their types, and the longest step."""

@@ -10,7 +10,7 @@ from exactmaxent.budget import Budget
 from exactmaxent.errors import EmptySetError, TooExpensiveError
 from exactmaxent.finite.enumeration import Enumeration
 from exactmaxent.finite.lattice import Lattice
-from exactmaxent.finite.modes.search import Search
+from exactmaxent.finite.modes.search import is_feasible
 from exactmaxent.finite.route import WorkingSet
 from exactmaxent.finite.system import reduced_row
 from exactmaxent.limit.face import find_face, homogeneous
@@ -63,16 +63,15 @@ def rational_core(constraints: Sequence[Linear], size: int, letters: Sequence[in
 def has_type(working: WorkingSet) -> bool:
     if any(system.others for system in working.systems):
         return any(Enumeration(working).lines())
-    law = working.law
-    return any(Search(system, law, law, working.budget).leaves for system in working.systems)
+    return any(is_feasible(system, working.law, working.budget) for system in working.systems)
 
 
 def _nearest(working: WorkingSet, step: int) -> list[int]:
     """The nearest n on each side that has a type, as far as a short search finds them."""
-    found = []
+    found, last = [], working.law.total if working.law.add < 0 else 10**120
     for sizes in (
         range((working.n - 1) // step * step, 0, -step),
-        range(working.n // step * step + step, 10**120, step),
+        range(working.n // step * step + step, last + 1, step),
     ):
         hurry = Budget(0.4)
         try:
@@ -88,7 +87,11 @@ def _nearest(working: WorkingSet, step: int) -> list[int]:
 
 def explain(working: WorkingSet, depends_on_n: bool) -> EmptySetError:
     size, n = working.region.size, working.n
-    kind = "type" if len(working.letters) == size else "type of positive probability"
+    kind = (
+        "type"
+        if len(working.letters) == size and not working.caps
+        else "type of positive probability"
+    )
     empty = f"The set has no {kind} at n = {n}"
     constraints = working.region.polytope
     if constraints is not None and (error := infeasibility(constraints, size, working.letters)):
@@ -107,6 +110,8 @@ def explain(working: WorkingSet, depends_on_n: bool) -> EmptySetError:
         )
     cause = f": n must be a multiple of {step}" if n % step else ""
     nearest = _nearest(working, step)
+    if not nearest and working.law.add < 0:
+        return EmptySetError(f"{empty}{cause}. Loosen the constraints, or put in more balls.")
     if not nearest:
         return EmptySetError(f"{empty}{cause}. Every large enough multiple of {step} has one.")
     names = " and ".join(map(str, nearest))

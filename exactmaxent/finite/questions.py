@@ -92,16 +92,7 @@ def types(problem: Problem, n: Any, *, budget: float | None = None) -> Iterator[
     """
     from exactmaxent.finite.enumeration import Enumeration
 
-    clock = Budget(budget)
-    found = Enumeration(working_set(problem, n, clock, possible=False)).types()
-
-    def paced() -> Iterator[Counts]:
-        clock.restart()
-        for counts in found:
-            yield counts
-            clock.restart()
-
-    return paced()
+    return Enumeration(working_set(problem, n, Budget(budget), possible=False)).paced()
 
 
 def pmf(

@@ -125,13 +125,11 @@ def _added(
         for side, plan in plans:
             sums = plan.run(bits + lost)
             with working.precision(bits + lost):
-                factor: Any = side
+                flat: list[Any] = sums.flat()
                 if sums.scale is not None:
-                    factor *= (law.total_weight(n) if exact else arb(law.total) ** n) / sums.scale
-                totals = [
-                    t if v == 0 else t + factor * v
-                    for t, v in zip(totals, sums.flat(), strict=True)
-                ]
+                    whole = law.total_weight(n) if exact else law.total_ball(n)
+                    flat = [v if v == 0 else v * whole / sums.scale for v in flat]
+                totals = [t if v == 0 else t + side * v for t, v in zip(totals, flat, strict=True)]
         if overlap is not None:
             with working.precision(bits):
                 totals = [
@@ -194,6 +192,8 @@ def plan_sums(
         if plans is not None:
             yield _added(working, request, plans, lost, overlap)
 
+    if working.law.add:  # the bounds below are for independent draws
+        request = request._replace(digits=None)
     if request.digits is None or working.weight_bits < 2000:
         for parts in _exact_ways(working):
             yield from way(parts)

@@ -10,14 +10,14 @@ coefficient of it by halving the index. Dividing by 1 - t counts all totals up t
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from flint import fmpz, fmpz_poly
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
 from exactmaxent.finite.counts.simplex import simplex_cost, simplex_count
-from exactmaxent.finite.marginal import Band, Marginal
+from exactmaxent.finite.marginal import Band
 from exactmaxent.finite.route import Plan, WorkingSet
 
 METHOD = "generating-function"
@@ -103,33 +103,40 @@ class _Residue(NamedTuple):
         return Cost(seconds, length * (bits + 200) * (2 + len(self.gaps) * (self.repeats > 1) / 4))
 
 
-def _residues(marginal: Marginal, band: Band, summed: bool) -> Iterator[_Residue]:
-    values = {
-        value: len(letters) for value, letters in zip(band.values, marginal.classes, strict=True)
-    }
-    for value, repeats in sorted(values.items()):
+def _residues(band: Band, repeats: Sequence[int], n: int, summed: bool) -> Iterator[_Residue]:
+    values = dict(zip(band.values, repeats, strict=True))
+    for value, count in sorted(values.items()):
         gaps = {other - value: r for other, r in values.items() if other != value}
-        index = band.high - marginal.n * value + sum(gap * r for gap, r in gaps.items() if gap < 0)
+        index = band.high - n * value + sum(gap * r for gap, r in gaps.items() if gap < 0)
         if index < 0:
             return
-        yield _Residue(repeats, gaps, index, summed)
+        yield _Residue(count, gaps, index, summed)
+
+
+def plan_band(
+    band: Band | None, repeats: Sequence[int], n: int, budget: Budget
+) -> tuple[Cost, Callable[[], fmpz]]:
+    """The number of types in a band, if there is one, whose values occur `repeats` times."""
+    if band is not None and band.low > band.high:
+        return Cost(0), fmpz
+    size, summed = sum(repeats), band is not None and band.low < band.high
+    whole, parts = (1, []) if band is None else band.from_the_ends(n)
+    residues = [(side, r) for side, part in parts for r in _residues(part, repeats, n, summed)]
+
+    def run() -> fmpz:
+        terms = (side * r.coefficient(n + size - 1, budget) for side, r in residues)
+        return sum(terms, simplex_count(n, size) if whole else fmpz(0))
+
+    costs = [residue.cost(n, size) for _, residue in residues] + [simplex_cost(n, size)] * whole
+    return Cost.of(costs), run
 
 
 def plan_count(working: WorkingSet) -> Plan[Callable[[], int]] | None:
-    marginal, n, size = working.marginal, working.n, len(working.letters)
+    marginal = working.marginal
     if not working.systems:
         return Plan(METHOD, Cost(0), lambda: 0)
     if marginal is None or len(marginal.bands) > 1 or len(marginal.classes) > _MAX_VALUES:
         return None
-    summed = any(band.low < band.high for band in marginal.bands)
-    whole, parts = marginal.bands[0].from_the_ends(n) if marginal.bands else (1, [])
-    residues = [
-        (side, residue) for side, band in parts for residue in _residues(marginal, band, summed)
-    ]
-
-    def run() -> int:
-        terms = (side * r.coefficient(n + size - 1, working.budget) for side, r in residues)
-        return int(sum(terms, simplex_count(n, size) if whole else fmpz(0)))
-
-    costs = [residue.cost(n, size) for _, residue in residues] + [simplex_cost(n, size)] * whole
-    return Plan(METHOD, Cost.of(costs), run)
+    band, repeats = next(iter(marginal.bands), None), list(map(len, marginal.classes))
+    cost, run = plan_band(band, repeats, working.n, working.budget)
+    return Plan(METHOD, cost, lambda: int(run()))

@@ -17,13 +17,12 @@ from exactmaxent.finite.sums.tilting import chernoff_bound
 from exactmaxent.finite.system import System
 from exactmaxent.numeric import real
 from exactmaxent.numeric.precision import log2_bound, precision
-from exactmaxent.problem.law import Law
 from exactmaxent.problem.sets import Linear, Piece
 
 METHOD = "search"
 
 
-def _ranked_paths(graph: Graph, search: Search, law: Law, keep: int) -> list[Family]:
+def ranked_paths(graph: Graph, working: WorkingSet, keep: int) -> list[Family]:
     """The paths of each exact probability, from the greatest, until there are `keep`.
 
     A node of the result is a node of the graph with one probability for the rest of the path.
@@ -32,11 +31,11 @@ def _ranked_paths(graph: Graph, search: Search, law: Law, keep: int) -> list[Fam
     # For each node: (probability onward, number of paths, name), falling.
     onward = {0: [(fmpq(1), 1, 0)]}
     for (letters, size, _, _), edges, _ in reversed(graph):
-        search.budget.check("Comparing the most probable types")
+        working.budget.check("Comparing the most probable types")
         totals = {total for out in edges.values() for total, _ in out}
         factors = dict.fromkeys(totals, fmpq(1))
         for total in range(min(totals), max(totals)) if letters else ():
-            factors[total + 1] = factors[total] * law.gain(letters[0], total // size + 1)
+            factors[total + 1] = factors[total] * working.law.gain(letters[0], total // size + 1)
         later, onward, kept = onward, {}, {}
         for tail, out in edges.items():
             options = [
@@ -56,7 +55,7 @@ def _ranked_paths(graph: Graph, search: Search, law: Law, keep: int) -> list[Fam
                 onward[tail].append((value, sum(option[1] for option in tied), node))
                 found += onward[tail][-1][1]
         layers.append(Layer(letters, kept))
-    return [Family([0] * search.system.size, node, layers[::-1]) for _, _, node in onward[0]]
+    return [Family([0] * working.region.size, node, layers[::-1]) for _, _, node in onward[0]]
 
 
 def union(found: Sequence[tuple[int, Family]], budget: Budget) -> Types:
@@ -95,16 +94,24 @@ def _ceiling(working: WorkingSet, system: System) -> arb:
 
 def _ranks(working: WorkingSet, systems: list[System], keep: int) -> list[Types]:
     law, found, floor = working.law, [], arb.neg_inf()
-    ceilings = [_ceiling(working, s) if len(systems) > 3 else arb.pos_inf() for s in systems]
+    ceilings = [
+        _ceiling(working, s) if len(systems) > 3 and not law.add else arb.pos_inf() for s in systems
+    ]
     for piece in sorted(range(len(systems)), key=ceilings.__getitem__, reverse=True):
         if ceilings[piece] < floor:
             break
         search = Search(systems[piece], law, law, working.budget, keep=keep)
         floor = max(floor, search.floor)
         for leaf in search.leaves:
-            found += [(f.example(), piece, f) for f in _ranked_paths(leaf.graph, search, law, keep)]
+            found += [(piece, family) for family in ranked_paths(leaf.graph, working, keep)]
+    return merged_ranks(found, working, keep)
+
+
+def merged_ranks(found: list[tuple[int, Family]], working: WorkingSet, keep: int) -> list[Types]:
+    """The families of all pieces by rank, until they hold `keep` types."""
     ranks: list[Types] = []
-    for tied in by_probability(found, itemgetter(0), law):
+    examples = [(family.example(), piece, family) for piece, family in found]
+    for tied in by_probability(examples, itemgetter(0), working.law):
         ranks.append(union([item[1:] for item in tied], working.budget))
         if (keep := keep - ranks[-1].size) <= 0:
             break
@@ -127,6 +134,8 @@ def _loosened(linear: Linear, size: int, n: int) -> Linear:
 def plan_modes(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]] | None:
     """For irrational inequalities, search a slightly larger set and keep what lies in this one."""
     region, n, systems = working.region, working.n, working.systems
+    if any(working.law.bend(i) > 0 for i in working.letters):
+        return None
     loosened = any(system.others for system in systems)
     if loosened:
         pieces = (

@@ -17,7 +17,7 @@ from exactmaxent.numeric.precision import floor_mid, log2_bound, plus_minus
 
 
 class Objective(Protocol):
-    """Σ log_factor(i, k_i), whose gains fall by at least 1/(2k + 2) from k to k + 1."""
+    """Σ log_factor(i, k_i), whose gains are constant or fall by far more than their rounding."""
 
     def log_factor(self, letter: int, k: int) -> arb: ...
     def log_gain(self, letter: int, k: int) -> arb: ...

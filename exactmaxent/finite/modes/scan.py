@@ -1,13 +1,13 @@
 """The most probable types by enumeration.
 
-The weight is strictly log-concave along a lattice line, so bisection finds its peak, and the
-runners-up lie on either side. Balls discard what is clearly too low, and exact ratios rank
-the rest.
+Where the weight is strictly log-concave along a lattice line, bisection finds its peak, and the
+runners-up lie on either side. Where it is log-convex they lie at the ends, and on any other line
+each type is tried. Balls discard what is clearly too low, and exact ratios rank the rest.
 """
 
 import heapq
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
 
@@ -21,8 +21,16 @@ from exactmaxent.numeric.bisection import first
 from exactmaxent.problem.law import Counts, Law
 
 
-def _peak(line: Line, law: Law) -> int:
-    return first(lambda t: law.compare(line.at(t), line.at(t + 1)) >= 0, 0, line.length - 1)
+def _slopes(line: Line, law: Law, top: int) -> Iterable[range]:
+    """Runs of positions with falling weights, which hold the line's `top` best."""
+    bends, length = {law.bend(i) for i, _ in line.direction} - {0}, line.length
+    if len(bends) != 1:
+        return (range(t, t + 1) for t in range(length))
+    (bend,) = bends
+    turn = first(lambda t: bend * law.compare(line.at(t), line.at(t + 1)) <= 0, 0, length - 1)
+    if bend > 0:
+        return range(turn + 1)[:top], range(length - 1, turn, -1)[:top]
+    return range(turn, -1, -1)[:top], range(turn + 1, length)[:top]
 
 
 def _contenders(top: int, working: WorkingSet, lines: Iterator[Line]) -> list[Counts]:
@@ -31,12 +39,9 @@ def _contenders(top: int, working: WorkingSet, lines: Iterator[Line]) -> list[Co
     reached = [arb.neg_inf()] * top  # a heap of lower bounds on the best log weights
     limit = 2 * top + 1000
     for line in lines:
-        peak = _peak(line, working.law)
         with working.precision(working.n.bit_length() + 32):
-            for side in (
-                range(peak, max(peak - top, -1), -1),
-                range(peak + 1, min(peak + top + 1, line.length)),
-            ):
+            for side in _slopes(line, working.law, top):
+                working.budget.check("The enumeration")
                 for counts in map(line.at, side):
                     height = working.law.log_weight(counts)
                     if height < reached[0]:
@@ -54,7 +59,9 @@ def plan_modes(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]]
     per_line = 3e-6 * min(len(working.letters), working.n) + 8e-6 * math.log2(
         1 + enumeration.line_length
     )
-    cost = enumeration.cost(per_line, 0)
+    bends = [working.law.bend(i) for i in working.letters]
+    mixed = {1, -1} <= set(bends) or bends.count(0) > 1
+    cost = enumeration.cost(per_line, mixed * 6e-6 * min(len(working.letters), working.n))
 
     def run() -> list[Types]:
         contenders = chain(*enumeration.in_shards(partial(_contenders, top), cost))

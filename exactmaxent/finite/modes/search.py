@@ -22,7 +22,7 @@ from exactmaxent.limit.face import find_face
 from exactmaxent.limit.polytope import PolytopeProjection
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import floor_mid, precision
-from exactmaxent.problem.law import Law
+from exactmaxent.problem.law import Law, Multinomial
 
 _MAX_EFFORT = 6 * 10**6  # transitions of one dynamic programme, which bounds its memory
 _MAX_BRANCHING_DIMENSION = 60
@@ -71,7 +71,7 @@ class Search:
         self._keep = keep
         self._reached: list[arb] = []  # lower bounds on the best values so far, falling
         n = system.n
-        limits = dict.fromkeys(system.letters, (0, n))
+        limits = {i: (0, law.most(i, n)) for i in system.letters}
         general, simple = list(system.equalities), []
         for constraint in system.inequalities:
             if (bound := _single_letter(constraint, system)) is None:
@@ -84,7 +84,7 @@ class Search:
         for i in system.letters:
             key = law.weights[i], limits[i], *(c.row.get(i, 0) for c in general)
             # Only the very best types spread a total evenly over equal letters.
-            groups.setdefault(key if keep == 1 else (i,), []).append(i)
+            groups.setdefault(key if keep == 1 and law.bend(i) else (i,), []).append(i)
         self.variables = [Variable(tuple(g), len(g), *limits[g[0]]) for g in groups.values()]
         rows = [
             [1] * len(groups),
@@ -99,6 +99,8 @@ class Search:
         targets = [n, *(c.bound for c in general)]
         if _lattice(rows).solve(targets) is None:
             return
+        self._shallow = (n * law.total).bit_length() * (law.add > 0)  # gains fall that much less
+        bits += self._shallow
         bits += 2 * n.bit_length() + 3 * sum(sum(map(abs, row)).bit_length() for row in rows)
         with precision(bits + 2 * n.bit_length() + law.total.bit_length().bit_length() + 32):
             guide = self._guide(
@@ -178,7 +180,7 @@ class Search:
         effort = min(
             _MAX_EFFORT, int(1500 * 1.35 ** min(max(dimension, 0), 40)) + 100 * (self._keep - 1)
         )
-        gap = 1 << (self._gains.bits - self._gains.n.bit_length() - 32)
+        gap = 1 << (self._gains.bits - self._gains.n.bit_length() - self._shallow - 32)
         while True:
             self.budget.check(WORK)
             gap = gap if room is None else min(gap, room)
@@ -258,6 +260,12 @@ class Search:
             ):
                 return
             yield True
+
+
+def is_feasible(system: System, law: Law, budget: Budget) -> bool:
+    """Whether the system has a type. Independent draws give the quickest search."""
+    independent = Multinomial(law.weights)
+    return bool(Search(system, independent, independent, budget).leaves)
 
 
 def _lattice(rows: list[list[int]]) -> Lattice:

@@ -3,6 +3,7 @@
 The weight of a_i <= k_i <= b_i at size N is N! [t^N] Π_i Σ_{k = a_i..b_i} (w_i t)^k / k!. For
 proved decimals, t is scaled so that the product peaks near N. Each series then matters only in a
 window of about sqrt(n) terms, which are rounded down to integers with a bound on their total error.
+An urn's own factors take the place of the exponential series, and are always kept exact.
 """
 
 import math
@@ -18,6 +19,7 @@ from exactmaxent.finite.marginal import Marginal
 from exactmaxent.finite.route import Plan, Request, Summation, Sums, Weight, WorkingSet
 from exactmaxent.finite.sums.moments import Drawn, moments, nothing
 from exactmaxent.numeric.precision import exact_mid
+from exactmaxent.problem.urn import Polya
 
 METHOD = "cell-series"
 
@@ -113,6 +115,24 @@ class _Exact(_Product):
         return coefficient * fmpz(1).rising(self.size) / fmpz(a.scale * b.scale)
 
 
+class _Urn(_Exact):
+    """Its factors are whole numbers already."""
+
+    def __init__(self, size: int, budget: Budget, law: Polya) -> None:
+        super().__init__(size, budget)
+        self._law = law
+
+    def series(self, cell: Cell) -> _Series:
+        (balls, low, high), c = cell, self._law.add
+        terms = [self._law.factor(balls, low)]
+        for k in range(low, high):
+            terms.append(terms[-1] * (abs(c) * (balls + k * c)) / (k + 1))
+        return _Series(low, fmpz_poly(terms), fmpz(1))
+
+    def finish(self, coefficient: fmpz, a: _Series, b: _Series) -> Weight:
+        return coefficient
+
+
 def _log_rate(cells: Sequence[Cell], size: int) -> float:
     """About the log z at which the peaks w z of the series, kept within bounds, sum to the size."""
     logs = [math.log(cell.weight) for cell in cells]
@@ -196,14 +216,18 @@ class _Windowed(_Product):
         return enclosure * factor * arb(a.scale * b.scale)
 
 
-def _completions(product: _Product, cells: list[Cell], wanted: list[Drawn]) -> list[Weight]:
+def _completions(
+    product: _Product, cells: list[Cell], wanted: list[Drawn], add: int = 0
+) -> list[Weight]:
     order = sorted(range(len(cells)), key=cells.__getitem__)
     known: dict[tuple[Any, ...], Weight] = {}
     keys = [(len(set(drawn)), *sorted(cells[c] for c in drawn)) for drawn in wanted]
     for drawn, key in zip(wanted, keys, strict=True):
         if key not in known:
             used = ((cells[c], drawn.count(c)) for c in order)
-            known[key] = product.weight([Cell(w, max(a - k, 0), b - k) for (w, a, b), k in used])
+            known[key] = product.weight(
+                [Cell(w + k * add, max(a - k, 0), b - k) for (w, a, b), k in used]
+            )
     return [known[key] for key in keys]
 
 
@@ -237,14 +261,17 @@ def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation] | None:
     if any(cell.low > cell.high for cell in cells):
         return nothing(METHOD, working, request)
     spans = [magnitude(cell.high - cell.low + 1) for cell in cells]
-    factorials = sum(magnitude(cell.high) * math.log2(cell.high + 2) for cell in cells)
+    law = working.law
+    factorials = (not law.add) * sum(
+        magnitude(cell.high) * math.log2(cell.high + 2) for cell in cells
+    )
     exact = Cost.of(
         [
             _cost(cells, spans, working.weight_bits + factorials, order, 2),
             request.finishing(working),
         ]
     )
-    if request.digits is not None and exact.seconds > 1e-3:
+    if request.digits is not None and not law.add and exact.seconds > 1e-3:
         bits, log_rate = request.bits + 2 * n.bit_length() + 30, _log_rate(cells, n)
         peaks = (math.exp(min(math.log(cell.weight) + log_rate, math.log(n))) for cell in cells)
         windows = [
@@ -260,8 +287,8 @@ def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation] | None:
         return Plan(METHOD, _cost(cells, windows, bits, order, 1.42), rounded)
 
     def run(_: int) -> Sums:
-        return moments(
-            working, order, lambda w: _completions(_Exact(size, working.budget), cells, w)
-        )
+        budget = working.budget
+        product = _Urn(size, budget, law) if isinstance(law, Polya) else _Exact(size, budget)
+        return moments(working, order, lambda wanted: _completions(product, cells, wanted, law.add))
 
     return Plan(METHOD, exact, run)

@@ -4,8 +4,10 @@ With P(t) = Σ w_i t^x_i, the weight of N draws with total s is [t^s] P^N, and t
 to s is [t^s] P^N/(1 - t). The completions need a few adjacent coefficients of one such series.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable
+from typing import cast
 
 from flint import fmpz
 
@@ -46,11 +48,14 @@ def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation] | None:
     if not marginal.bands:  # every completion has the same weight, which cancels
 
         def everything(_: int) -> Sums:
-            sums = moments(working, order, lambda wanted: [fmpz(1)])
-            return sums._replace(scale=fmpz(working.law.total) ** min(order, n))
+            sums = moments(working, order, lambda wanted: [unit] * len(wanted))
+            return sums._replace(scale=cast(fmpz, sums.mass))
 
+        unit = fmpz(math.perm(n, min(order, n)))  # so that every division is exact
         size = request.length(working.region.size)
         return Plan(METHOD, Cost(3e-6 * size, 300.0 * size), everything)
+    if working.law.add:
+        return None
     (band,), wanted = marginal.bands, draws(marginal, order)
     summed = band.low < band.high
     whole, parts = band.from_the_ends(n)

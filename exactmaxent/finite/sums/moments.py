@@ -2,7 +2,8 @@
 
 Let T(i, j) be the weight of the ways for n - 2 draws to complete the letters i and j to a member of
 the set. Then Σ k_i (k_j - [i = j]) weight = n (n - 1) w_i w_j T(i, j), and likewise for one letter
-or none. So every route need only find T, for letters drawn beforehand.
+or none. So every route need only find T, for letters drawn beforehand. Those letters change an
+urn, and `Law.places` stands for the factors n and n - 1.
 """
 
 from collections import Counter
@@ -32,7 +33,7 @@ def nothing(method: str, working: WorkingSet, request: Request) -> Plan[Summatio
 
 
 def _can_occur(working: WorkingSet, marginal: Marginal, drawn: Drawn) -> bool:
-    from exactmaxent.finite.modes.search import Search
+    from exactmaxent.finite.modes.search import is_feasible
 
     system = working.polytope
     assert system is not None
@@ -41,14 +42,14 @@ def _can_occur(working: WorkingSet, marginal: Marginal, drawn: Drawn) -> bool:
     ]
     needed = needed if len(marginal.classes) > 1 else []
     system = replace(system, inequalities=(*system.inequalities, *needed))
-    return bool(Search(system, working.law, working.law, working.budget).leaves)
+    return is_feasible(system, working.law, working.budget)
 
 
 def moments(
     working: WorkingSet, order: int, completions: Callable[[list[Drawn]], Sequence[Weight]]
 ) -> Sums:
     """Use it at the working precision, if the completions are balls."""
-    marginal, n = working.marginal, working.n
+    marginal, n, law = working.marginal, working.n, working.law
     assert marginal is not None
     wanted = draws(marginal, order)
     found: dict[Drawn, Any] = dict(zip(wanted, completions(wanted), strict=True))
@@ -58,15 +59,18 @@ def moments(
             found[drawn] = fmpz(0)
     for length in reversed(range(len(wanted[0]))):
         for drawn in draws(marginal, length):
-            longer = (found[tuple(sorted((*drawn, c)))] for c in range(len(marginal.classes)))
-            found[drawn] = sum(w * value for w, value in zip(marginal.weights, longer, strict=True))
+            total = sum(
+                (w + law.add * drawn.count(c)) * found[tuple(sorted((*drawn, c)))]
+                for c, w in enumerate(marginal.weights)
+            )
+            found[drawn] = total * law.places(n - length) / (n - length) if law.add else total
     kind = {letter: c for c, letters in enumerate(marginal.classes) for letter in letters}
-    weights = [w if i in kind else 0 for i, w in enumerate(working.law.weights)] * bool(order)
-    first = [n * w * found[kind[i],] if w else fmpz(0) for i, w in enumerate(weights)]
+    weights = [w if i in kind else 0 for i, w in enumerate(law.weights)] * bool(order)
+    first = [law.places(n) * w * found[kind[i],] if w else fmpz(0) for i, w in enumerate(weights)]
     second = []
     for i, a in enumerate(weights if order > 1 else ()):
         for j, b in enumerate(weights):
-            factor = n * (n - 1) * a * b
+            factor = (n > 1) * law.places(n) * law.places(n - 1) * a * (b + law.add * (i == j))
             pairs = (
                 factor * found[min(kind[i], kind[j]), max(kind[i], kind[j])] if factor else fmpz(0)
             )

@@ -11,8 +11,7 @@ of letters.
 
 import math
 from collections import deque
-from collections.abc import Sequence
-from itertools import accumulate, product
+from itertools import accumulate
 
 from flint import fmpz, fmpz_poly
 
@@ -21,45 +20,7 @@ from exactmaxent.finite.marginal import Band, Marginal
 from exactmaxent.finite.route import Plan, Request, Summation, WorkingSet
 from exactmaxent.finite.sums.generating import METHOD
 from exactmaxent.finite.sums.moments import Drawn, draws, moments, nothing
-from exactmaxent.numeric.bisection import first
-
-_MAX_CONSTRAINTS = 4
-
-
-def _sheared(band: Band, fixed: Band, n: int) -> Band:
-    """Subtract the multiple of an equality that leaves the band the narrowest range of values."""
-
-    def less(multiple: int) -> Band:
-        values = tuple(a - multiple * b for a, b in zip(band.values, fixed.values, strict=True))
-        shift = multiple * fixed.low
-        return Band(values, band.low - shift, band.high - shift).from_zero(n)
-
-    def rises(multiple: int) -> bool:  # the range is convex in the multiple
-        return max(less(multiple).values) <= max(less(multiple + 1).values)
-
-    return less(first(rises, -2 * max(band.values), 2 * max(band.values)))
-
-
-def _arranged(marginal: Marginal) -> list[Band]:
-    """Narrow bands, led by the one that takes the least work to step through."""
-    n, bands = marginal.n, list(marginal.bands)
-    for i in sorted(range(len(bands)), key=lambda i: max(bands[i].values)):
-        if bands[i].low == bands[i].high:
-            bands = [b if j == i else _sheared(b, bands[i], n) for j, b in enumerate(bands)]
-    bands = [band.from_nearer_end(n) for band in bands]
-    return sorted(bands, key=lambda band: (band.high + 1) / (n * max(band.values) + 1))
-
-
-def _box_sum(sums: Sequence[fmpz], bands: Sequence[Band], radixes: Sequence[int]) -> fmpz:
-    """Add the packed coefficients that lie in the bands, given their partial sums from 0."""
-    inner, *others = bands
-    total, last = fmpz(0), len(sums) - 1
-    for place in product(*(range(max(band.low, 0), band.high + 1) for band in others)):
-        start = sum(k * radix for k, radix in zip(place, radixes[1:], strict=False))
-        low, high = start + max(inner.low, 0), start + inner.high + 1
-        if low < high:
-            total += sums[min(high, last)] - sums[min(low, last)]
-    return total
+from exactmaxent.finite.sums.packing import MAX_BANDS, arranged, box_sum, packed
 
 
 def _completions(
@@ -67,13 +28,8 @@ def _completions(
 ) -> list[fmpz]:
     outer, *rest = bands
     power = marginal.n - len(wanted[0])
-    radixes = list(
-        accumulate((marginal.n * max(b.values) + 1 for b in rest), int.__mul__, initial=1)
-    )
-    terms = [
-        (j, sum(band.values[c] * radix for band, radix in zip(rest, radixes, strict=False)), weight)
-        for c, (j, weight) in enumerate(zip(outer.values, marginal.weights, strict=True))
-    ]
+    radixes, shifts = packed(rest, marginal.n)
+    terms = list(zip(outer.values, shifts, marginal.weights, strict=True))
     offset = min(shift for j, shift, _ in terms if not j)
     lead = sum(
         (fmpz_poly([w]).left_shift(shift - offset) for j, shift, w in terms if not j), fmpz_poly()
@@ -98,15 +54,15 @@ def _completions(
             running = running + window[0] if outer.low < outer.high else window[0]
         sums = list(accumulate(running.coeffs(), initial=fmpz(0))) if k in ends else []
         for side, index in ends.get(k, ()):
-            found[index] += side * _box_sum(sums, [b.after(wanted[index]) for b in rest], radixes)
+            found[index] += side * box_sum(sums, [b.after(wanted[index]) for b in rest], radixes)
     return found
 
 
 def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation] | None:
     marginal = working.marginal
-    if marginal is None or not 2 <= len(marginal.bands) <= _MAX_CONSTRAINTS:
+    if working.law.add or marginal is None or not 2 <= len(marginal.bands) <= MAX_BANDS:
         return None
-    bands = _arranged(marginal)
+    bands = arranged(marginal)
     if any(band.low > band.high for band in bands):
         return nothing(METHOD, working, request)
     outer, *rest = bands

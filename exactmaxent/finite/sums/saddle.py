@@ -284,7 +284,7 @@ class _Integration:
 
 
 def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation] | None:
-    marginal = working.marginal
+    marginal = None if working.law.add else working.marginal
     if request.digits is None or marginal is None or len(marginal.bands) > _MAX_BANDS:
         return None
     integration = _Integration(working, marginal, request.order)

@@ -1,0 +1,191 @@
+"""Urns at finite n: every route against the definition in Fractions."""
+
+import pickle
+from fractions import Fraction
+from math import comb, factorial, prod
+
+import pytest
+from hypothesis import given
+from reference import ANY, PIECEWISE, assert_encloses, generators, random_case, simplex
+from scipy import stats
+
+import exactmaxent as em
+
+INEQUALITIES = ("==", "<=", ">=", "<")
+SUMS = None, "generating-function", "cell-series", "enumerate"
+MODES = None, "count", "search", "table", "enumerate"
+
+
+def polya(urn, add, counts):
+    def rising(a, k):
+        return prod((Fraction(a) + j * add for j in range(k)), start=Fraction(1))
+
+    shares = (rising(a, k) / factorial(k) for a, k in zip(urn, counts, strict=True))
+    return prod(shares) * factorial(sum(counts)) / rising(sum(urn), sum(counts))
+
+
+def random_urn(rng, m, n):
+    add = rng.choice([-3, -1, -1, 0, 1, 1, 1, 2, 2, 6, Fraction(1, 2)])
+    sizes = rng.choice([[1], [0, 1], [1, 2], [0, 1, 2, 3], [1, 1, 5], range(1, 40)])
+    urn = [rng.choice(sizes) for _ in range(m)]
+    while sum(urn) < (n if add < 0 else 1):
+        urn[rng.randrange(m)] += rng.randint(1, 3)
+    return [a * abs(add) for a in urn] if add < 0 or (add and rng.random() < 0.3) else urn, add
+
+
+def random_problem(rng):
+    kind = rng.choice(
+        [
+            {"relations": INEQUALITIES},
+            {"relations": INEQUALITIES, "constraints": 3},
+            {"relations": INEQUALITIES, "kinds": ["cell", "max"], "constraints": 3},
+            {"relations": INEQUALITIES, "kinds": PIECEWISE, "logic": True},
+            {"relations": INEQUALITIES, "kinds": ANY},
+        ]
+    )
+    case = random_case(rng, **kind)
+    m, n = len(case.q), case.n
+    urn, add = random_urn(rng, m, n)
+    inside = (k for k in simplex(n, m) if case.holds([Fraction(c, n) for c in k]))
+    problem = em.Problem(urn=urn, add=add, x=case.x, where=case.where)
+    return problem, n, {k: polya(urn, add, k) for k in inside}
+
+
+def by(method, question, *arguments, **options):
+    """The answer, or None if the method does not cover the problem."""
+    try:
+        return question(*arguments, method=method, budget=method and 0.5, **options)
+    except em.InputError as error:
+        assert "does not cover" in str(error)
+    except em.TooExpensiveError:
+        assert method not in (None, "enumerate")
+    return None
+
+
+@given(generators)
+def test_sums_agree_with_the_definition(rng):
+    problem, n, weights = random_problem(rng)
+    mass, letters = sum(weights.values()), range(problem.size)
+    assert em.count(problem, n) == len(weights)
+    assert list(em.types(problem, n)) == list(weights)
+    assert all(em.pmf(problem, k) == weights[k] for k in list(weights)[:5])
+    assert_encloses(em.probability(problem, n, digits=20), mass, 20)
+    if not mass:
+        with pytest.raises(em.EmptySetError):
+            em.expoc(problem, n)
+        return
+    means = [sum(k[i] * w for k, w in weights.items()) / mass for i in letters]
+    i, j = rng.choice(letters), rng.choice(letters)
+    covariance = sum(k[i] * k[j] * w for k, w in weights.items()) / mass - means[i] * means[j]
+    for method in SUMS:
+        assert by(method, em.probability, problem, n) in (None, mass)
+        if found := by(method, em.expoc, problem, n):
+            assert list(found.counts) == means
+        if found := by(method, em.covariance, problem, n):
+            assert found.matrix[i][j] == covariance
+
+
+@given(generators)
+def test_maxprob_reports_every_tie(rng):
+    problem, n, weights = random_problem(rng)
+    top = rng.choice([1, 1, 2, 7])
+    ranked = sorted((-w, k) for k, w in weights.items() if w)
+    if not ranked:
+        with pytest.raises(em.EmptySetError):
+            em.maxprob(problem, n)
+        return
+    expected = [k for w, k in ranked if w <= ranked[:top][-1][0]]
+    for method in MODES:
+        if found := by(method, em.maxprob, problem, n, top=top):
+            assert list(found.types) == expected
+            assert found.probability == -ranked[0][0]
+
+
+@given(generators)
+def test_routes_agree_at_larger_n(rng):
+    m, n = rng.randint(2, 4), rng.randint(60, 200)
+    urn, add = random_urn(rng, m, n)
+    x = [rng.randrange(5) for _ in range(m)]
+    where = f"E[x] {rng.choice(INEQUALITIES)} {rng.randint(min(x) * n, max(x) * n)}/{n}"
+    if m == 4:
+        where = where.replace("<=", "==").replace(">=", "==").replace("<", "==")
+    problem = em.Problem(urn=urn, add=add, x=x, where=where)
+    mass = em.probability(problem, n, method="enumerate")
+    assert em.probability(problem, n) == mass
+    if mass and em.count(problem, n) < 5000:
+        assert em.maxprob(problem, n).types == em.maxprob(problem, n, method="enumerate").types
+
+
+@given(generators)
+def test_pmf_agrees_with_scipy(rng):
+    urn = [rng.randint(1, 30) for _ in range(rng.randint(2, 5))]
+    counts = [rng.randint(i == 0, a) for i, a in enumerate(urn)]
+    without = stats.multivariate_hypergeom.pmf(counts, urn, sum(counts))
+    assert float(em.pmf(em.Problem(urn=urn, add=-1), counts)) == pytest.approx(without, rel=1e-9)
+    alpha = [a / 4 for a in urn]
+    mixed = stats.dirichlet_multinomial.pmf(counts, alpha, sum(counts))
+    assert float(em.pmf(em.Problem(urn=alpha, add=1), counts)) == pytest.approx(mixed, rel=1e-9)
+
+
+def test_six_bosons_share_nine_quanta():
+    problem = em.Problem(urn=[1] * 10, add=1, x=range(10), where="E[x] == 9/6")
+    means = "59/26 20/13 23/26 7/13 4/13 5/26 3/26 1/13 1/26 1/26"
+    assert em.expoc(problem, 6).counts == tuple(map(Fraction, means.split()))
+    assert em.count(problem, 6) == em.maxprob(problem, 6).ties == 26
+
+
+def test_a_flat_weight_ties_more_types_than_could_be_listed():
+    n = 10**9
+    found = em.maxprob(em.Problem(urn=[2, 2, 0, 2, 2], add=2), n)
+    assert found.ties == comb(n + 3, 3) and found.probability == Fraction(1, found.ties)
+    assert found.types[:2] == [(0, 0, 0, 0, n), (0, 0, 0, 1, n - 1)]
+    assert found.types[-2:] == [(n - 1, 1, 0, 0, 0), (n, 0, 0, 0, 0)]
+    assert (1, 2, 0, 3, n - 6) in found.types and (1, 2, 1, 3, n - 7) not in found.types
+    assert pickle.loads(pickle.dumps(found)).types[n + 1] == (0, 1, 0, 0, n - 1)
+
+
+def test_flat_ties_come_in_the_order_of_types():
+    problem = em.Problem(urn=[1] * 5, add=1, where="E[x] >= 3")
+    listed, found = list(em.types(problem, 25)), em.maxprob(problem, 25).types
+    assert list(found) == listed and found[5000:7000] == listed[5000:7000]
+
+
+@pytest.mark.parametrize("add", [-1, 1, 3])
+def test_long_weights_are_enclosed(add):
+    problem = em.Problem(urn=[9000, 4000, 7001], add=add, where="E[x] == 2.1")
+    exact = em.expoc(problem, 6000, method="enumerate").frequencies
+    for ball, value in zip(em.expoc(problem, 6000, digits=25).frequencies, exact, strict=True):
+        assert_encloses(ball, value, 25)
+    assert_encloses(em.probability(problem, 6000, digits=25), em.probability(problem, 6000), 25)
+    counts = 2000, 1000, 3000
+    assert_encloses(em.pmf(problem, counts, digits=25), em.pmf(problem, counts), 25)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"urn": [4, 3], "add": -2}, "multiple of 2"),
+        ({"urn": [4, -3]}, "cannot be negative"),
+        ({"urn": [0, 0], "add": 1}, "Every entry of urn"),
+        ({"urn": [1, 1], "q": [1, 1]}, "Give one of them"),
+        ({"q": [1, 1], "add": 1}, "Give urn too"),
+        ({"urn": [1, 1], "add": "sqrt(2)"}, "add is irrational"),
+        ({"urn": [1, 1], "x": [1, 2, 3]}, "urn has 2"),
+    ],
+)
+def test_a_bad_urn_names_its_cause(arguments, message):
+    with pytest.raises(em.InputError, match=message):
+        em.Problem(**arguments)
+
+
+@pytest.mark.parametrize("question", [em.count, em.types, em.probability, em.expoc, em.maxprob])
+def test_an_urn_must_last(question):
+    with pytest.raises(em.InputError, match="empty after 5 draws"):
+        question(em.Problem(urn=[4, 6], add=-2), 6)
+
+
+def test_a_colour_that_runs_out_empties_the_set():
+    problem = em.Problem(urn=[5, 3, 2], add=-1, where="E[x] >= 2.5")
+    assert em.probability(problem, 6) == 0 < em.count(problem, 6)
+    with pytest.raises(em.EmptySetError, match="nearest n that works is 4"):
+        em.maxprob(problem, 6)
