@@ -23,6 +23,8 @@ class Objective(Protocol):
     def log_gain(self, letter: int, k: int) -> arb: ...
     def peak(self, letter: int, tilt: arb) -> int: ...
 
+    def bend(self, letter: int) -> int: ...
+
 
 class Variable(NamedTuple):
     """The total count of `size` interchangeable letters, each between `low` and `top`.
@@ -46,6 +48,7 @@ class Gains:
         self.unit = arb((1, -bits))
         # Two feasible points are at most 2n steps apart, so rounding cannot hide a wider gap.
         self.tolerance = 4 * n + 4
+        self.flat = [bool(x.letters) and not objective.bend(x.letters[0]) for x in variables]
         self._known: list[dict[int, int]] = [{} for _ in variables]
 
     def at(self, v: int, level: int) -> int:
@@ -217,6 +220,12 @@ class Relaxation:
             for _ in range(4 * len(moving) + 32):
                 step, v = heapq.heappop(heap)
                 rate = rates[v]
+                if self.gains.flat[v]:  # all its breakpoints coincide
+                    _, _, low, top = self.gains.variables[v]
+                    room = top - self.levels[v] if rate > 0 else self.levels[v] - low
+                    passed = max(min(room - 1, (deficit - 1) // abs(rate)), 0)
+                    self.levels[v] += passed if rate > 0 else -passed
+                    deficit -= passed * abs(rate)
                 deficit -= abs(rate) * self._sizes[v]
                 if deficit <= 0:
                     self.levels[v] -= rate < 0

@@ -73,7 +73,7 @@ class Windows:
         self._sides: tuple[list[_Stage], list[_Stage]] = ([], [])
         self._ends = [{0: 0}, {0: 0}]
         self._joins: list[_Join] = []
-        windows = [self._window(v) for v, x in enumerate(relaxation.gains.variables) if x.letters]
+        windows = self._windows()
         digits = list(self._digits(windows))
         if all(digit.low <= digit.high for digit in digits):
             # A range of the packed sum fixes its high digits, so the strictest rows go there.
@@ -98,7 +98,23 @@ class Windows:
         if self.work > self._effort:
             raise TooWide
 
-    def _window(self, v: int) -> _Window:
+    def _windows(self) -> list[_Window]:
+        """No loss may confine a flat letter, but the last of them must make up the draws."""
+        gains = self._relaxation.gains
+        order = sorted((v for v, x in enumerate(gains.variables) if x.letters), key=self._is_free)
+        found = {v: self._window(v, gains.n) for v in order[:-1]}
+        reach = gains.n
+        if gains.flat[order[-1]]:
+            reach = abs(self._relaxation.residuals()[0])
+            reach += sum(max(abs(shift) for _, shift in window) for window in found.values())
+        found[order[-1]] = self._window(order[-1], reach)
+        return [found[v] for v in sorted(found)]
+
+    def _is_free(self, v: int) -> bool:
+        gains = self._relaxation.gains
+        return gains.flat[v] and abs(gains.at(v, 1) + self._relaxation.tilts[v]) <= self._gap
+
+    def _window(self, v: int, reach: int) -> _Window:
         gains, tilt, peak = (
             self._relaxation.gains,
             self._relaxation.tilts[v],
@@ -108,7 +124,7 @@ class Windows:
         window = [(0, 0)]
         for side, levels in ((1, range(peak + 1, top + 1)), (-1, range(peak, low, -1))):
             loss = shift = 0
-            for level in levels:
+            for level in levels[:reach]:
                 cost = -side * (gains.at(v, level) + tilt)
                 steps = min(size, (self._gap - loss) // cost) if cost else size
                 self._spend(8 * bool(steps) + steps)
@@ -251,7 +267,11 @@ def widths(relaxation: Relaxation, gap: int) -> list[int]:
     gains, found = relaxation.gains, []
     for v, (letters, size, low, top) in enumerate(gains.variables):
         level, tilt = relaxation.levels[v], relaxation.tilts[v]
-        curved = size + isqrt(2 * gap * size * (level + 1) >> gains.bits) if letters else size
+        curved = size * (top - low)
+        if letters and top - low > 1:
+            near = min(max(level, low + 1), top - 1)
+            if (fall := gains.at(v, near) - gains.at(v, near + 1)) > 0:
+                curved = size + isqrt(2 * gap * size // fall)
         width = 0
         if level < top:
             width += min(curved, gap // (1 - gains.at(v, level + 1) - tilt))
