@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from exactmaxent.finite.concentration import concentration
     from exactmaxent.inference.estimating.questions import estimate, moment_test
     from exactmaxent.inference.families.family import Family
+    from exactmaxent.inference.goodness import multinomial_test
     from exactmaxent.inference.posterior import posterior
     from exactmaxent.limit.likelihood.questions import ldivergence, lprojection
     from exactmaxent.limit.questions import iprojection
@@ -73,6 +74,7 @@ __all__ = [
     "markup",
     "maxprob",
     "moment_test",
+    "multinomial_test",
     "plot_bars",
     "plot_convergence",
     "plot_posterior",
@@ -100,6 +102,7 @@ _LAZY = {
     "lprojection": "exactmaxent.limit.likelihood.questions",
     "estimate": "exactmaxent.inference.estimating.questions",
     "moment_test": "exactmaxent.inference.estimating.questions",
+    "multinomial_test": "exactmaxent.inference.goodness",
     "derive": "exactmaxent.symbolic.derive",
     "plot_bars": "exactmaxent.theorems.plots",
     "plot_convergence": "exactmaxent.theorems.plots",

@@ -50,6 +50,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     },
     "-n": {"metavar": "SIZES", "help": "sample sizes, such as 10,50,1e6"},
     "--counts": {"help": "one count for each letter, such as 1,0,5,4"},
+    "--statistic": {"help": "probability (the default), chi2 or llr"},
     "--sample": {"metavar": "VALUES", "help": "the observed values of x, in place of --counts"},
     "--alpha": {"help": "the Dirichlet prior of a model, such as 2,1,1 (default: ones)"},
     "--candidate": {
@@ -169,6 +170,11 @@ _COMMANDS = {
         f"file --x --where {_DATA} --event --digits --exact --budget --plot",
         f"{_MODEL_EXAMPLE} --exact",
     ),
+    "multinomial-test": _Command(
+        "the exact test that counts were drawn from q",
+        "--counts --q --statistic --digits --exact --method --budget",
+        "--counts 315,108,101,32 --q 9,3,3,1 --statistic chi2",
+    ),
     "moment-test": _Command(
         "test that equations have mean 0 in the data",
         f"data --equation {_EQUATIONS}",
@@ -204,6 +210,7 @@ _COMMANDS = {
     ),
 }
 
+_REQUIRED = ("concentration", "--radius"), ("pmf", "--counts"), ("multinomial-test", "--counts")
 _HELP_ON_DATA = {
     "--digits": "significant digits to prove (default: float64 estimates)",
     "--level": "of the profile intervals (default: 0.95)",
@@ -256,7 +263,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     for flag in flags:
         if flag == "-n":
             parser.add_argument("-n", "--n", required=name != "verify", **_FLAGS[flag])
-        elif (name, flag) in (("concentration", "--radius"), ("pmf", "--counts")):
+        elif (name, flag) in _REQUIRED:
             parser.add_argument(flag, required=True, **_FLAGS[flag])
         elif "data" in flags and flag in _HELP_ON_DATA:
             parser.add_argument(flag, **{**_FLAGS[flag], "help": _HELP_ON_DATA[flag]})

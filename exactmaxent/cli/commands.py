@@ -34,7 +34,7 @@ Outcome = tuple[Table | Result, int]
 
 def _options(args: Namespace) -> dict[str, Any]:
     keys: tuple[str, ...] = "digits", "method", "budget", "event", "top", "radius", "level", "order"
-    keys += ("symbolic", "maxprob", "r", "seed")
+    keys += ("symbolic", "maxprob", "r", "seed", "statistic")
     options = {key: value for key in keys if (value := getattr(args, key, None)) is not None}
     if getattr(args, "exact", False):
         if args.digits is not None:
@@ -193,6 +193,10 @@ COMMANDS: dict[str, Callable[[Namespace], Outcome]] = {
     "lprojection": _lprojection,
     "posterior": _posterior,
     "rivals": lambda args: (em.rivals(subjects.problem(args), args.n, **_options(args)), DONE),
+    "multinomial-test": lambda args: (
+        em.multinomial_test(args.counts, args.q, **_options(args)),
+        DONE,
+    ),
     "moment-test": lambda args: (fits.moment_test(args), DONE),
     "estimate": lambda args: (fits.estimate(args), DONE),
     "derive": _derive,

@@ -25,6 +25,7 @@ _SUM_ROUTES = (
     ("generating-function", "sums.multivariate"),
     ("generating-function", "sums.drawing"),
     ("saddle-point", "sums.saddle"),
+    ("convex-region", "sums.convex"),
     ("enumerate", "sums.lines"),
 )
 _MODE_ROUTES = (

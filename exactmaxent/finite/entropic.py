@@ -5,48 +5,34 @@ most twice, and a few bisections on sums of integers find where.
 """
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from flint import arb
 
+from exactmaxent.finite.convex.statistic import ROUNDING, Rounded
 from exactmaxent.finite.walk import Line
 from exactmaxent.numeric import real
 from exactmaxent.numeric.bisection import first
-from exactmaxent.numeric.precision import floor_mid, log2_bound, precision
 from exactmaxent.problem.terms import Entropic
 
 Run = tuple[int, int, int | None]  # a span of positions, and the sign on it
 
-_MAX_TABLE = 10**5
 
-
-class _Table(dict[int, int]):
-    """One letter's term at each count, made convex, in units of 2^-bits and within 2 units."""
-
-    def __init__(self, function: Entropic, letter: int, n: int, bits: int) -> None:
-        self._function, self._letter, self._n, self._bits = function, letter, n, bits
-
-    def __missing__(self, k: int) -> int:
-        if len(self) > _MAX_TABLE:
-            self.clear()
-        side, affine, terms = self._function
-        extra = 64
-        while True:
-            with precision(self._bits + extra):
-                p = arb(k) / self._n
-                value = real.ball(affine.slopes.get(self._letter, 0)) * p
-                value += real.ball(affine.offset) if self._letter == 0 else 0
-                for scale, base in terms.get(self._letter, ()) if k else ():
-                    value += real.ball(scale) * p * (p / real.ball(base)).log()
-                if value.is_finite() and log2_bound(value.rad()) < -self._bits:
-                    self[k] = floor_mid(side * value, self._bits)
-                    return self[k]
-            extra *= 4
+def _term(function: Entropic, letter: int, n: int, k: int) -> arb:
+    side, affine, terms = function
+    p = arb(k) / n
+    value = real.ball(affine.slopes.get(letter, 0)) * p
+    for scale, base in terms.get(letter, ()) if k else ():
+        value += real.ball(scale) * p * (p / real.ball(base)).log()
+    return side * value
 
 
 @lru_cache(maxsize=8)
-def _tables(function: Entropic, size: int, n: int) -> list[_Table]:
-    return [_Table(function, letter, n, 3 * n.bit_length() + 48) for letter in range(size)]
+def tables(function: Entropic, size: int, n: int) -> list[Rounded]:
+    """Each letter's term at each count, made convex, and last the constant term."""
+    bits = 3 * n.bit_length() + 48
+    found = [Rounded(partial(_term, function, letter, n), bits) for letter in range(size)]
+    return [*found, Rounded(lambda _: function.side * real.ball(function.affine.offset), bits)]
 
 
 def entropic_runs(
@@ -59,9 +45,10 @@ def entropic_runs(
 ) -> list[Run] | None:
     """The signs from low to high, or None if the least value is too near zero to tell."""
     start, side = line.start, function.side
-    tables, error = _tables(function, len(start), n), 2 * len(start)
-    moving = [(tables[i], start[i], step) for i, step in line.direction]
-    rest = sum(map(_Table.__getitem__, tables, start)) - sum(table[k] for table, k, _ in moving)
+    terms, error = tables(function, len(start), n), ROUNDING * (len(start) + 1)
+    moving = [(terms[i], start[i], step) for i, step in line.direction]
+    rest = sum(map(Rounded.__getitem__, terms, (*start, 0)))
+    rest -= sum(table[k] for table, k, _ in moving)
 
     def value(t: int) -> int:
         total = rest

@@ -214,7 +214,7 @@ def counts(values: object, size: int) -> Counts:
     given = entries(values, "counts")
     if len(given) != size:
         raise InputError(
-            f"There are {len(given)} counts, but the problem has {size} letters. "
+            f"There are {len(given)} counts, but {size} letters. "
             "Give one count for each letter, with 0 for a letter that was not seen."
         )
     return tuple(to_whole(k, f"Count {i}", 0, MAX_N) for i, k in enumerate(given, 1))

@@ -1,0 +1,131 @@
+"""Ranges of counts that hold every type on one side of a level.
+
+Below the level, a letter is confined by its own loss from the statistic's minimum. Above it, the
+other letters do most when one of them takes all that is left, which confines a count to the two
+ends of its range. Both bounds allow for the rounding of the terms.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+from exactmaxent.finite.convex.statistic import Statistic
+from exactmaxent.finite.route import WorkingSet
+from exactmaxent.numeric.bisection import first
+
+Box = dict[int, range]
+
+_WORK = "Bounding the counts"
+_MAX_CORNERS = 64
+
+
+class Bowl(NamedTuple):
+    """Around its `bottom` each term has about the same `slope`; the level is `room` higher."""
+
+    statistic: Statistic
+    bottom: dict[int, int]
+    slope: int
+    room: int
+
+    def loss(self, letter: int, k: int) -> int:
+        term, start = self.statistic.terms[letter], self.bottom[letter]
+        return term(k) - term(start) - self.slope * (k - start)
+
+
+def bowl(working: WorkingSet, statistic: Statistic) -> Bowl:
+    """Exchange counts between letters, in steps that double and then halve, while it pays."""
+    law, n, terms, error = working.law, working.n, statistic.terms, statistic.error
+    counts = {i: n * law.weights[i] // law.total for i in terms}
+    spare = n - sum(counts.values())
+    for i in sorted(terms, key=lambda i: -(n * law.weights[i] % law.total))[:spare]:
+        counts[i] += 1
+    step, growing = 1, True
+    while step:
+        working.budget.check(_WORK)
+        rises = [
+            (terms[i](k + step) - terms[i](k), i)
+            for i, k in counts.items()
+            if k + step <= law.most(i, n)
+        ]
+        falls = [(terms[i](k) - terms[i](k - step), i) for i, k in counts.items() if k >= step]
+        if rises and falls and min(rises)[0] < max(falls)[0] - 4 * error:
+            counts[min(rises)[1]] += step
+            counts[max(falls)[1]] -= step
+            step *= 1 + growing
+        else:
+            step, growing = step // 2, False
+    # True slopes are now within 6 errors of agreeing, and no type is over 2n steps away.
+    room = statistic.level + statistic.doubt - sum(terms[i](k) for i, k in counts.items())
+    return Bowl(statistic, counts, max(falls)[0], room + (12 * n + 2 * len(terms) + 2) * error)
+
+
+def _tightened(box: Box, n: int) -> Box | None:
+    spare = n - sum(span.start for span in box.values())
+    excess = sum(span.stop - 1 for span in box.values()) - n
+    if spare < 0 or excess < 0 or any(span.start >= span.stop for span in box.values()):
+        return None
+    return {
+        i: range(max(span.start, span.stop - 1 - excess), min(span.stop, span.start + spare + 1))
+        for i, span in box.items()
+    }
+
+
+def inside(working: WorkingSet, found: Bowl) -> Box | None:
+    """A box that holds the types up to the level; None if there are none."""
+
+    def reach(letter: int, side: int, most: int) -> int:
+        start = found.bottom[letter]
+        return first(lambda d: found.loss(letter, start + side * d) > found.room, 1, most + 1)
+
+    if found.room < 0:
+        return None
+    box = {
+        i: range(k - reach(i, -1, k) + 1, k + reach(i, 1, working.law.most(i, working.n) - k))
+        for i, k in found.bottom.items()
+    }
+    return _tightened(box, working.n)
+
+
+def _ends(working: WorkingSet, statistic: Statistic, letter: int) -> tuple[range, range] | None:
+    """The low and the high counts with which the level can be reached, if a gap parts them."""
+    n, terms = working.n, statistic.terms
+    others = [term for i, term in terms.items() if i != letter]
+    base = sum(term(0) for term in others) - statistic.level + 2 * statistic.doubt
+
+    def excess(k: int) -> int:
+        """Convex in k, and negative only if every type with this count is below the level."""
+        return base + terms[letter](k) + max(term(n - k) - term(0) for term in others)
+
+    working.budget.check(_WORK)
+    middle = first(lambda k: excess(k + 1) >= excess(k), 0, n)
+    if excess(middle) >= 0:
+        return None
+    low = first(lambda k: excess(k) < 0, 0, middle)
+    high = n + 1 - first(lambda d: excess(n - d) < 0, 0, n - middle)
+    top = working.law.most(letter, n)
+    return range(min(low, top + 1)), range(high, top + 1)
+
+
+def _choices(ends: list[tuple[range, range]], left: int, start: int = 0) -> Iterator[set[int]]:
+    """The sets of letters that can be high together."""
+    yield set()
+    for k in range(start, len(ends)):
+        if (high := ends[k][1]).start < min(high.stop, left + 1):
+            yield from ({k, *more} for more in _choices(ends, left - high.start, k + 1))
+
+
+def outside(working: WorkingSet, statistic: Statistic) -> list[Box] | None:
+    """Disjoint boxes that hold the types from the level up, if those lie in a few corners."""
+    letters, ends = list(statistic.terms), []
+    if not 1 < len(letters) < _MAX_CORNERS:
+        return None
+    for both in map(partial(_ends, working, statistic), letters):
+        if both is None:
+            return None
+        ends.append(both)
+    choices = list(islice(_choices(ends, working.n), _MAX_CORNERS + 1))
+    if len(choices) > _MAX_CORNERS:
+        return None
+    boxes = ({i: ends[k][k in high] for k, i in enumerate(letters)} for high in choices)
+    return [box for loose in boxes if (box := _tightened(loose, working.n))]

@@ -1,0 +1,84 @@
+"""About how many partial sums `halves.py` will form. These estimates only choose and refuse.
+
+The count vectors whose losses fit in the room are counted by Chernoff's bound with its usual
+correction. Equal letters are counted as multisets, and exact keys by the values that they can take.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from exactmaxent.budget import magnitude
+from exactmaxent.finite.convex.boxes import Bowl
+from exactmaxent.finite.convex.keys import Keys, width
+
+_SAMPLES = 24
+_CAP = 690.0  # of a logarithm, so that its exponential is a float
+
+
+class Effort(NamedTuple):
+    formed: float
+    stored: float
+    lists: float  # looked up while forming them
+
+
+def _log_sums(
+    keys: Keys, found: Bowl | None, letter: int, count: int, rate: float
+) -> Iterator[tuple[float, float]]:
+    """log Σ exp(-rate loss/room) for up to `count` such letters: in order, and as multisets."""
+    span = keys.box[letter]
+    stride = max(width(span) // _SAMPLES, 1)
+    shares = [
+        math.exp(-rate * max(found.loss(letter, k), 0) / (found.room + 1)) if found else 1.0
+        for k in span[stride // 2 :: stride]
+    ]
+    single = math.log(max(sum(shares) * magnitude(stride), 1))
+    multisets = [1.0] + [0.0] * count
+    for share in shares if stride == 1 else ():
+        for r in range(1, count + 1):
+            multisets[r] += share * multisets[r - 1]
+    for r in range(1, count + 1):
+        yield r * single, max(math.log(max(multisets[r], 1)), r * single - math.lgamma(r + 1))
+
+
+def _log_counts(
+    keys: Keys, found: Bowl | None, half: list[int], n: int
+) -> list[tuple[float, float]]:
+    """For the first 1, 2, ... letters of a half: the vectors in the room, and the distinct ones."""
+    runs = [[i for i in half if i in group] for group in map(set, keys.groups)]
+    runs = sorted(filter(None, runs), key=lambda run: half.index(run[0]))
+    best = [(math.inf, math.inf)] * len(half)
+    for rate in [0, *(2**k / 2 for k in range(len(half).bit_length() + 2))] if found else [0]:
+        base = rate - math.log(1 + 2 * math.pi * rate) / 2
+        logs = [(base, base)]
+        for run in runs:
+            a, b = logs[-1]
+            logs += [(a + c, b + d) for c, d in _log_sums(keys, found, run[0], len(run), rate)]
+        best = [(min(a, c), min(b, d)) for (a, b), (c, d) in zip(best, logs[1:], strict=True)]
+    for t, (ordered, distinct) in enumerate(best, 1):
+        simplex = sum(math.log((n + j) / j) for j in range(1, t + 1))
+        best[t - 1] = (
+            min(ordered, simplex),
+            distinct - max(ordered - simplex, 0) / 2 ** (distinct < ordered),
+        )
+    return best
+
+
+def effort(keys: Keys, found: Bowl | None, n: int) -> Effort:
+    """Without a bowl, the whole box is counted."""
+    formed = stored = lists = 0.0
+    values = math.inf
+    if found and not keys.statistic.error:
+        bends = (found.loss(i, k + 1) + found.loss(i, k - 1) for i, k in found.bottom.items())
+        values = magnitude(found.room // (math.gcd(*bends) or 1) + 1)
+    for half in keys.halves:
+        spread, held, before = 0.0, 1.0, 0.0
+        for t, (ordered, distinct) in enumerate(_log_counts(keys, found, half, n), 1):
+            span = magnitude(width(keys.box[half[t - 1]]))
+            spread = min(math.hypot(spread, span), magnitude(n + 1))
+            new = min(held * math.exp(min(max(ordered - before, 0), _CAP)), 1e300)
+            held = min(new, math.exp(min(distinct, _CAP)), 0.7 * spread * values)
+            formed, before = formed + new, ordered
+            lists += spread * (span if t > 2 else 10)
+            stored = max(stored, held if t < len(half) else new / spread)
+    return Effort(formed, stored, lists)

@@ -1,0 +1,130 @@
+"""The weight of the types whose keys sum to less than a limit, by meeting in the middle.
+
+A key is a whole number for each letter and count. Each half of the alphabet lists its partial sums
+of keys for each total of its counts, starting from the lattice lines of two letters. One list is
+sorted and its weights accumulated, so that an entry of the other finds all its partners by one
+bisection. The work is about the square root of the number of types.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import accumulate, compress, pairwise, repeat, starmap
+from operator import add, mul, ne, sub
+from typing import Any, NamedTuple
+
+from flint import fmpz
+
+from exactmaxent.budget import Budget
+
+WORK = "The sum over a convex region"
+
+_Entries = tuple[list[int], list[Any]]  # keys, and their weights
+
+
+class Letter(NamedTuple):
+    """The keys and the weights of the counts from `low` on."""
+
+    low: int
+    keys: list[int]
+    weights: list[Any]
+
+
+_ABSENT = Letter(0, [0], [fmpz(1)])
+
+
+def _floors(letters: Sequence[Letter], n: int) -> dict[int, int]:
+    """A lower bound on the sum of keys for each total: it takes the least steps, in any order."""
+    low = sum(letter.low for letter in letters)
+    steps = sorted(b - a for letter in letters for a, b in pairwise(letter.keys))
+    sums = accumulate(steps, initial=sum(letter.keys[0] for letter in letters))
+    return dict(zip(range(low, n + 1), sums, strict=False))
+
+
+def _limits(own: Sequence[Letter], rest: Sequence[Letter], n: int, limit: int) -> dict[int, int]:
+    """For each total that can occur, the limit that the other letters leave."""
+    others = _floors(rest, n)
+    return {
+        total: limit - others[n - total]
+        for total, least in _floors(own, n).items()
+        if n - total in others and least + others[n - total] < limit
+    }
+
+
+def _line(a: Letter, b: Letter, total: int, limit: int) -> _Entries:
+    total -= a.low + b.low
+    first, last = max(total - len(b.keys) + 1, 0), min(total, len(a.keys) - 1)
+    up, down = slice(first, last + 1), slice(total - last, total - first + 1)
+    keys = list(map(add, a.keys[up], reversed(b.keys[down])))
+    kept = list(map(limit.__gt__, keys))
+    factors = compress(zip(a.weights[up], reversed(b.weights[down]), strict=True), kept)
+    return list(compress(keys, kept)), list(starmap(mul, factors))
+
+
+def _extended(stage: dict[int, _Entries], letter: Letter, total: int, limit: int) -> _Entries:
+    keys: list[int] = []
+    weights: list[Any] = []
+    rests = range(total - letter.low, -1, -1)
+    for rest, key, weight in zip(rests, letter.keys, letter.weights, strict=False):
+        if rest in stage and (cut := bisect_left(stage[rest][0], limit - key)):
+            keys += map(key.__add__, stage[rest][0][:cut])
+            weights += map(mul, stage[rest][1][:cut], repeat(weight))
+    return keys, weights
+
+
+def _merged(entries: _Entries) -> _Entries:
+    sums: dict[int, Any] = {}
+    for key, weight in zip(*entries, strict=True):
+        sums[key] = sums[key] + weight if key in sums else weight
+    return list(sums), list(sums.values())
+
+
+def _sorted(entries: _Entries) -> _Entries:
+    keys, weights = entries
+    order = sorted(range(len(keys)), key=keys.__getitem__)
+    return list(map(keys.__getitem__, order)), list(map(weights.__getitem__, order))
+
+
+class Halves:
+    """`merges` says that many partial sums are equal, so that it pays to add up their weights."""
+
+    def __init__(
+        self, halves: Sequence[Sequence[Letter]], n: int, limit: int, merges: bool, budget: Budget
+    ) -> None:
+        self._n, self._limit, self._merges, self._budget = n, limit, merges, budget
+        self._halves = [[*half, *[_ABSENT] * (2 - len(half))] for half in halves]
+
+    def _entries(self, own: list[Letter], other: list[Letter]) -> Callable[[int, int], _Entries]:
+        """One half's entries for a total and a limit. Only the stage before the last is stored."""
+        entries: Callable[[int, int], _Entries] = partial(_line, own[0], own[1])
+        for known in range(2, len(own)):
+            stage = {}
+            limits = _limits(own[:known], own[known:] + other, self._n, self._limit)
+            for total, limit in limits.items():
+                self._budget.check(WORK)
+                found = entries(total, limit)
+                stage[total] = _sorted(_merged(found) if self._merges else found)
+            entries = partial(_extended, stage, own[known])
+        if self._merges and len(own) > 2:
+            return lambda total, limit: _merged(entries(total, limit))
+        return entries
+
+    def parts(self, sure: int) -> Iterator[tuple[int | None, Any]]:
+        """(None, weight) for sums of keys below `sure`, and (sum, weight) from there on."""
+        (left, right), n, limit = self._halves, self._n, self._limit
+        of_left, of_right = self._entries(left, right), self._entries(right, left)
+        limits, mirrored = _limits(left, right, n, limit), _limits(right, left, n, limit)
+        for done, total in enumerate(limits):
+            self._budget.check(WORK, done / len(limits))
+            keys, weights = of_left(total, limits[total])
+            partners, shares = _sorted(of_right(n - total, mirrored[n - total]))
+            sums = list(accumulate(shares, initial=fmpz(0)))
+            lows, highs = (
+                list(map(bisect_left, repeat(partners), map(sub, repeat(end), keys)))
+                for end in (sure, limit)
+            )
+            terms = map(mul, compress(weights, lows), map(sums.__getitem__, filter(None, lows)))
+            yield None, sum(terms, fmpz(0))
+            for k in compress(range(len(keys)), map(ne, lows, highs)):
+                for j in range(lows[k], highs[k]):
+                    yield keys[k] + partners[j], weights[k] * shares[j]

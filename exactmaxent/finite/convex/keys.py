@@ -1,0 +1,88 @@
+"""The letters of a box as keys for `halves.py`.
+
+Rounded terms can agree by accident, so each key carries a tag in its low bits, from which the
+counts can be read back for an exact comparison. Letters with the same term share a histogram of
+their counts as a tag, so that permutations among them, and nothing else, have equal keys.
+"""
+
+import math
+from itertools import accumulate
+
+from exactmaxent.budget import magnitude
+from exactmaxent.finite.convex.boxes import Box
+from exactmaxent.finite.convex.statistic import Statistic
+from exactmaxent.problem.law import Counts
+
+_MAX_HISTOGRAM_BITS = 1000
+
+
+def width(span: range) -> int:
+    return span.stop - span.start
+
+
+class Keys:
+    """`side` is -1 to turn the statistic upside down. `halves` are of about equal size."""
+
+    def __init__(self, statistic: Statistic, box: Box, side: int) -> None:
+        self.statistic, self.box, self.side = statistic, box, side
+        alike: dict[object, list[int]] = {}
+        for i in sorted(box, key=lambda i: width(box[i])):
+            alike.setdefault((statistic.kinds[i], box[i]), []).append(i)
+        self.groups: list[list[int]] = []
+        for group in alike.values():
+            shared = len(group) > 2 and self._bits(group) <= _MAX_HISTOGRAM_BITS
+            self.groups += [group] if shared else [[i] for i in group]
+        offsets = list(accumulate(map(self._bits, self.groups), initial=0))
+        self._places = {
+            i: (at, len(g)) for g, at in zip(self.groups, offsets, strict=False) for i in g
+        }
+        self.tag_bits = offsets[-1] if statistic.error else 0
+        self.merges = not statistic.error or len(self.groups) < len(box)
+        self.halves = self._halved()
+
+    def _bits(self, group: list[int]) -> int:
+        count = width(self.box[group[0]])
+        return count * len(group).bit_length() if group[1:] else count.bit_length()
+
+    def _halved(self) -> list[list[int]]:
+        """The widest letter of a half comes last, since that stage is not stored."""
+        halves: list[list[int]] = [[], []]
+        logs = {i: math.log(magnitude(width(span))) for i, span in self.box.items()}
+        sizes, even = [0.0, 0.0], sum(logs.values()) / 2
+        for group in reversed(self.groups):
+            size, lighter = logs[group[0]], int(sizes[1] < sizes[0])
+            # Equal letters stay together unless that would tip the balance.
+            kept = max(round((even - sizes[lighter]) / (size or 1)), 1)
+            for half, letters in ((lighter, group[:kept]), (1 - lighter, group[kept:])):
+                halves[half][:0] = letters
+                sizes[half] += size * len(letters)
+        return halves
+
+    def of(self, letter: int) -> list[int]:
+        values = (self.side * self.statistic.terms[letter](k) for k in self.box[letter])
+        if not self.statistic.error:
+            return list(values)
+        offset, count = self._places[letter]
+        return [
+            (value << self.tag_bits) + ((1 << d * count.bit_length() if count > 1 else d) << offset)
+            for d, value in enumerate(values)
+        ]
+
+    def limits(self) -> tuple[int, int]:
+        """Sums below the first are surely on this side of the level, and from the second not."""
+        level, doubt = self.side * self.statistic.level, self.statistic.doubt
+        return (level - doubt) << self.tag_bits, (level + doubt + 1) << self.tag_bits
+
+    def counts(self, key: int, size: int) -> Counts:
+        """A type with this sum of keys."""
+        found = [0] * size
+        for group in self.groups:
+            span, digit = self.box[group[0]], len(group).bit_length()
+            tag = key >> self._places[group[0]][0] & (1 << self._bits(group)) - 1
+            shifts = [tag]
+            if group[1:]:
+                repeats = (tag >> d * digit & (1 << digit) - 1 for d in range(width(span)))
+                shifts = [d for d, count in enumerate(repeats) for _ in range(count)]
+            for letter, shift in zip(group, shifts, strict=True):
+                found[letter] = span.start + shift
+        return tuple(found)

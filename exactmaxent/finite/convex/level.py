@@ -1,0 +1,178 @@
+"""The weights below, at and above a level, from a sum over whichever side is less work.
+
+Within a box, a letter's factors are needed only relative to each other, so they are much shorter
+than a type's weight. One type of the box then fixes their scale.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from operator import mul
+from typing import Any, NamedTuple
+
+from flint import arb, fmpz
+
+from exactmaxent.budget import Cost, magnitude, multiplication_seconds
+from exactmaxent.finite.convex.boxes import Bowl, Box, bowl, inside, outside
+from exactmaxent.finite.convex.effort import Effort, effort
+from exactmaxent.finite.convex.halves import Halves, Letter
+from exactmaxent.finite.convex.keys import Keys, width
+from exactmaxent.finite.convex.statistic import Statistic
+from exactmaxent.finite.route import Plan, Request, Weight, WorkingSet
+from exactmaxent.finite.sums.moments import Drawn
+
+METHOD = "convex-region"
+
+_QUICK = 0.01  # seconds; below this no better estimate or other side is sought
+_SHORT_BITS = 3000  # exact factors this short are as quick as balls
+
+# The weight of some sides, each type counted as often as `shares` says for below, at and above the
+# level, and times its counts of the drawn letters.
+Weighing = Callable[[int, Sequence[tuple[int, int, int]], Drawn], list[Weight]]
+
+
+def _factors(working: WorkingSet, letter: int, span: range, exact: bool) -> list[Any]:
+    gains = [working.law.gain(letter, k) for k in span[1:]]
+    if not exact:
+        return list(accumulate(gains, mul, initial=arb(1)))
+    tops = accumulate((gain.p for gain in gains), mul, initial=fmpz(1))
+    bottoms = list(accumulate((gain.q for gain in reversed(gains)), mul, initial=fmpz(1)))
+    factors, common = list(map(mul, tops, reversed(bottoms))), bottoms[-1]
+    for factor in reversed(factors):
+        if factor % common:
+            common = common.gcd(factor)
+    return [factor / common for factor in factors]
+
+
+def _member(box: Box, working: WorkingSet) -> list[int]:
+    counts, spare = [0] * working.region.size, working.n - sum(s.start for s in box.values())
+    for i, span in box.items():
+        counts[i] = min(span.start + spare, span.stop - 1)
+        spare -= counts[i] - span.start
+    return counts
+
+
+def _box_weights(working: WorkingSet, keys: Keys, drawn: Drawn, exact: bool) -> tuple[Any, Any]:
+    """The weight of the box's types on its side of the level, and of those at the level."""
+    box, law, statistic = keys.box, working.law, keys.statistic
+    member, letters = _member(box, working), {}
+    unit: Any = fmpz(1)
+    for i, span in box.items():
+        working.budget.check("Tabulating the statistic")
+        factors = _factors(working, i, span, exact)
+        unit *= factors[member[i] - span.start]
+        for _ in range(drawn.count(i)):
+            factors = [
+                k * factor if k else fmpz(0) for k, factor in zip(span, factors, strict=True)
+            ]
+        letters[i] = Letter(span.start, keys.of(i), factors)
+    sure, limit = keys.limits()
+    halves = [[letters[i] for i in half] for half in keys.halves]
+    sums: list[Any] = [fmpz(0)] * 3
+    sides: dict[int | None, int] = {None: -1}
+    for key, weight in Halves(halves, working.n, limit, keys.merges, working.budget).parts(sure):
+        if key is not None and key not in sides:
+            in_doubt = statistic.error and statistic.side(keys.counts(key, working.region.size))
+            sides[key] = keys.side * in_doubt
+        sums[sides[key] + 1] += weight
+    scale = law.weight(member) if exact else law.log_weight(member).exp()
+    near, tied = (fmpz(0) if value == 0 else value * scale / unit for value in sums[:2])
+    return near, tied
+
+
+def _everything(working: WorkingSet, drawn: Drawn, exact: bool) -> Any:
+    """Σ k_i k_j weight over all types, for the drawn letters."""
+    law, n = working.law, working.n
+    total: Any = law.total_weight(n) if exact else law.total_ball(n)
+    if not drawn:
+        return total
+    i, *other = drawn
+    top, bottom = n * law.weights[i], law.total
+    for j in other:
+        after = law.total + law.add or 1  # an urn with one ball allows only n = 1
+        top *= (n - 1) * (law.weights[j] + law.add * (i == j)) + after * (i == j)
+        bottom *= after
+    return total * top / bottom
+
+
+class _Side(NamedTuple):
+    side: int
+    boxes: list[Keys]
+    exact: bool
+    cost: Cost
+
+
+def _cost(working: WorkingSet, keys: Keys, work: Effort, bits: float) -> Cost:
+    """`bits` is the length of a weight."""
+    entries = sum(magnitude(width(span)) for span in keys.box.values())
+    key_bits = keys.tag_bits + 100
+    each = 9e-7 + key_bits * 1e-10 + 1.5 * multiplication_seconds(bits / 2)
+    tables = entries * (8e-6 + 3 * multiplication_seconds(bits / len(keys.box)))
+    floors = entries * len(keys.box) * 3e-7
+    held = 3 * work.stored * (130 + (key_bits + bits / 2) / 7)
+    return Cost(
+        work.formed * each + work.lists * 8e-7 + tables + floors,
+        held + entries * (600 + key_bits / 2 + bits / len(keys.box) / 2),
+    )
+
+
+def _factor_bits(working: WorkingSet, box: Box) -> float:
+    law = working.law
+    return sum(
+        magnitude(width(span)) * max(law.gain(i, max(span.stop - 1, 1)).height_bits() - 2, 2)
+        for i, span in box.items()
+    )
+
+
+def _planned(
+    working: WorkingSet, request: Request, boxes: list[Keys], side: int, found: Bowl | None
+) -> _Side:
+    lengths = [_factor_bits(working, keys.box) for keys in boxes]
+    short = max(lengths, default=0) < _SHORT_BITS and working.weight_bits < 10**5
+    exact, costs = request.digits is None or short, []
+    for keys, length in zip(boxes, lengths, strict=True):
+        bits = length if exact else 2 * request.bits + 300
+        sizes = [math.prod(magnitude(width(keys.box[i])) for i in half) for half in keys.halves]
+        cost = _cost(working, keys, Effort(sum(sizes), 0, 0), bits)
+        if cost.seconds > _QUICK:
+            cost = _cost(working, keys, effort(keys, found, working.n), bits)
+        scaling = len(keys.box) * 8 * multiplication_seconds(working.weight_bits)
+        costs += [cost, Cost(scaling, working.weight_bits)] if exact else [cost]
+    return _Side(side, boxes, exact, Cost.of([*costs, *[request.finishing(working)] * exact]))
+
+
+def plan_level(working: WorkingSet, statistic: Statistic, request: Request) -> Plan[Weighing]:
+    """The cost is that of one weighing."""
+    found = bowl(working, statistic)
+    box = inside(working, found)
+    best = _planned(working, request, [Keys(statistic, box, 1)] if box else [], 1, found)
+    if best.cost.seconds > _QUICK and (corners := outside(working, statistic)) is not None:
+        other = _planned(working, request, [Keys(statistic, c, -1) for c in corners], -1, None)
+        best = min(best, other, key=lambda s: (not working.budget.allows(s.cost), s.cost.seconds))
+
+    def once(shares: Sequence[tuple[int, int, int]], drawn: Drawn, exact: bool) -> list[Any]:
+        parts = [_box_weights(working, keys, drawn, exact) for keys in best.boxes]
+        near, tied = (sum((part[k] for part in parts), fmpz(0)) for k in range(2))
+        found = []
+        for own, level, far in (share[:: best.side] for share in shares):
+            whole = _everything(working, drawn, exact) if far else fmpz(0)
+            terms = (own - far, near), (level - far, tied), (far, whole)
+            found.append(sum((a * weight for a, weight in terms if a), fmpz(0)))
+        return found
+
+    def weigh(bits: int, shares: Sequence[tuple[int, int, int]], drawn: Drawn) -> list[Weight]:
+        """The far side is a difference, which may need many more bits than it keeps."""
+        extra = 200
+        while not best.exact and bits + extra < working.weight_bits:
+            with working.precision(bits + extra):
+                found = once(shares, drawn, False)
+            if all(
+                value == 0 or arb(value).rel_accuracy_bits() >= bits
+                for value in found
+                if isinstance(value, arb)
+            ):
+                return found
+            extra *= 4
+        return once(shares, drawn, True)
+
+    return Plan(METHOD, best.cost, weigh)

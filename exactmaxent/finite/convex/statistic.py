@@ -1,0 +1,52 @@
+"""A convex statistic of the counts, as one table of whole numbers for each letter."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+
+from flint import arb
+
+from exactmaxent.numeric.precision import floor_mid, log2_bound, precision
+from exactmaxent.problem.law import Counts
+
+ROUNDING = 2  # the error of a rounded term, in its units
+_MAX_TABLE = 10**5
+
+
+class Rounded(dict[int, int]):
+    """A real function of a count in units of 2^-bits, computed on request."""
+
+    def __init__(self, function: Callable[[int], arb], bits: int) -> None:
+        self._function, self._bits = function, bits
+
+    def __missing__(self, k: int) -> int:
+        if len(self) > _MAX_TABLE:
+            self.clear()
+        extra = 32 + k.bit_length()
+        while True:
+            with precision(self._bits + extra):
+                value = self._function(k)
+                if value.is_finite() and log2_bound(value.rad()) < -self._bits:
+                    self[k] = rounded = floor_mid(value, self._bits)
+                    return rounded
+            extra *= 4
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """Σ terms[i](k_i) against a level.
+
+    Each term lies within `error` of a convex function, and `level` within that much for each
+    letter. Letters of one kind have the same function. `side` is the exact sign of the statistic
+    less the level, and is asked only where rounding leaves it in doubt.
+    """
+
+    terms: Mapping[int, Callable[[int], int]]
+    kinds: Mapping[int, Hashable]
+    level: int
+    error: int = 0
+    side: Callable[[Counts], int] = lambda _: 0
+
+    @property
+    def doubt(self) -> int:
+        """How far from `level` the sum of the terms can be at a tie."""
+        return 2 * len(self.terms) * self.error

@@ -1,0 +1,99 @@
+"""The sums over a set such as H(p) >= h, I(p, q) >= c or a bound on χ², by `convex/`."""
+
+from functools import partial
+from typing import Any
+
+from flint import fmpq, fmpq_mpoly_ctx, fmpz
+
+from exactmaxent.budget import Cost
+from exactmaxent.finite.convex.level import METHOD, plan_level
+from exactmaxent.finite.convex.statistic import ROUNDING, Statistic
+from exactmaxent.finite.entropic import tables
+from exactmaxent.finite.route import Plan, Request, Summation, Sums, WorkingSet
+from exactmaxent.finite.sums.moments import Drawn
+from exactmaxent.numeric.rational import whole_multiple
+from exactmaxent.problem import sets, values
+from exactmaxent.problem.sets import SIGNS, Curved
+from exactmaxent.problem.terms import Function
+
+_MAX_LETTERS = 1000
+_MAX_QUADRATIC_LETTERS = 100
+
+
+def _entropic(function: Function, working: WorkingSet) -> tuple[int, Statistic] | None:
+    if (form := function.entropic) is None:
+        return None
+    n, found = working.n, tables(form, working.region.size, working.n)
+    terms = {i: found[i].__getitem__ for i in working.letters}
+    kinds = {i: (form.affine.slopes.get(i, 0), *form.terms.get(i, ())) for i in terms}
+
+    def side(counts: tuple[int, ...]) -> int:
+        return form.side * (values.side(function.exact_at(counts, n)) or 0)
+
+    return form.side, Statistic(terms, kinds, -found[-1][0], ROUNDING, side)
+
+
+def _parabola(a: int, b: int, k: int) -> int:
+    return (a * k + b) * k
+
+
+def _quadratic(function: Function, working: WorkingSet) -> tuple[int, Statistic] | None:
+    """A polynomial of degree 2 with no mixed terms, whose squares all have one sign."""
+    letters, n = working.letters, working.n
+    if function.degree != 2 or len(letters) > _MAX_QUADRATIC_LETTERS:
+        return None
+    ring = fmpq_mpoly_ctx.get(("k", len(letters)))
+    counts = dict(zip(letters, ring.gens(), strict=True))
+
+    def form(affine: Any) -> Any:
+        terms = (counts[i] * a / n for i, a in affine.slopes.items() if i in counts)
+        return sum(terms, ring.constant(affine.offset))
+
+    coefficients = function.polynomial(list(map(form, function.inputs))).to_dict()
+    if any(sum(map(bool, powers)) > 1 for powers in coefficients):
+        return None
+    wanted = [tuple(d * (i == j) for j in letters) for d in (2, 1) for i in letters]
+    *whole, constant = whole_multiple(
+        coefficients.get(powers, fmpq(0)) for powers in (*wanted, (0,) * len(letters))
+    )
+    squares, slopes = whole[: len(letters)], whole[len(letters) :]
+    if min(squares) < 0 < max(squares):
+        return None
+    side = -1 if min(squares) < 0 else 1
+    kinds = {i: (side * a, side * b) for i, a, b in zip(letters, squares, slopes, strict=True)}
+    terms = {i: partial(_parabola, *kind) for i, kind in kinds.items()}
+    return side, Statistic(terms, kinds, -side * constant)
+
+
+def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation] | None:
+    first, size = working.region.condition, working.region.size
+    while isinstance(first, sets.All | sets.Any) and len(first.parts) == 1:
+        (first,) = first.parts
+    if not isinstance(first, Curved) or size > _MAX_LETTERS:
+        return None
+    if (found := _entropic(first.function, working) or _quadratic(first.function, working)) is None:
+        return None
+    side, statistic = found
+    below, at, above = (int(side * sign in SIGNS[first.relation]) for sign in (-1, 0, 1))
+    plan, letters = plan_level(working, statistic, request), range(size * bool(request.order))
+    wanted: list[Drawn] = [(), *((i,) for i in letters)]
+    wanted += [(i, j) for i in letters for j in letters] * (request.order > 1)
+    alike: dict[object, int] = {}
+    kind = {
+        i: alike.setdefault((statistic.kinds[i], working.law.weights[i]), i)
+        for i in statistic.terms
+    }
+    # Moments that a symmetry makes equal are found once.
+    names = [
+        (len(set(drawn)), *sorted(map(kind.__getitem__, drawn)))
+        if set(drawn) <= kind.keys()
+        else None
+        for drawn in wanted
+    ]
+    distinct = {name: drawn for name, drawn in zip(names, wanted, strict=True) if name}
+
+    def run(bits: int) -> Sums:
+        sums = {name: plan.run(bits, [(below, at, above)], d)[0] for name, d in distinct.items()}
+        return Sums.of([sums[name] if name else fmpz(0) for name in names], size)
+
+    return Plan(METHOD, Cost(plan.cost.seconds * len(distinct), plan.cost.bytes), run)

@@ -1,0 +1,243 @@
+"""`multinomial_test`: the exact test that counts were drawn from q.
+
+The p-value is the probability of the types that are at least as extreme as the observed one. Each
+statistic is convex and a sum over letters, so `finite/convex/` finds it.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+from flint import arb, fmpq, fmpz
+
+from exactmaxent.budget import Budget, Cost
+from exactmaxent.display.cells import Cell, Math
+from exactmaxent.display.progress import tracked
+from exactmaxent.display.result import Result
+from exactmaxent.display.table import Table
+from exactmaxent.errors import InputError, unknown
+from exactmaxent.finite import enumeration
+from exactmaxent.finite.convex import level
+from exactmaxent.finite.convex.statistic import ROUNDING, Rounded, Statistic
+from exactmaxent.finite.questions import optional_digits
+from exactmaxent.finite.quotients import evaluate, total_weight
+from exactmaxent.finite.results import type_probability
+from exactmaxent.finite.route import Plan, Request, Summation, Sums, WorkingSet
+from exactmaxent.numeric.ball import DEFAULT_DIGITS, Ball, enclose
+from exactmaxent.numeric.precision import precision
+from exactmaxent.numeric.rational import Exact
+from exactmaxent.problem import inputs
+from exactmaxent.problem.law import Counts, Multinomial, coprime_powers
+from exactmaxent.problem.sets import TRUE, Region
+
+METHODS = (level.METHOD, enumeration.METHOD)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class MultinomialTest(Result):
+    """`mid_pvalue` counts the ties half, and `asymptotic_pvalue` is from the χ² law.
+
+    `statistic` is the observed value of the statistic `kind`: infinite, or a probability of 0, if a
+    letter occurs that q rules out.
+    """
+
+    kind: str
+    statistic: Exact | Ball | float
+    pvalue: Exact | Ball
+    mid_pvalue: Exact | Ball
+    asymptotic_pvalue: Ball
+    degrees_of_freedom: int
+    method: str
+
+    def table(self) -> Table:
+        infinite = isinstance(self.statistic, float)
+        rows: tuple[tuple[Cell, Cell], ...] = (
+            (_KINDS[self.kind].name, Math("inf", r"$\infty$") if infinite else self.statistic),
+            ("p-value", self.pvalue),
+            ("mid-p value", self.mid_pvalue),
+            ("asymptotic p-value", self.asymptotic_pvalue),
+            ("degrees of freedom", self.degrees_of_freedom),
+        )
+        return Table(f"Exact multinomial test ({self.method})", ("quantity", "value"), rows)
+
+
+def _rounded(
+    law: Multinomial,
+    observed: Counts,
+    term: Callable[[int, int], arb],
+    side: Callable[[Counts], int],
+) -> Statistic:
+    """`term` takes a weight and a count. Its second differences exceed 1/n."""
+    bits = 2 * sum(observed).bit_length() + 32
+    tables = {w: Rounded(partial(term, w), bits) for w in set(law.weights)}
+    terms = {i: tables[law.weights[i]].__getitem__ for i in law.support}
+    height = sum(terms[i](observed[i]) for i in terms)
+    return Statistic(terms, dict(enumerate(law.weights)), height, ROUNDING, side)
+
+
+def _surprise(weight: int, k: int | fmpq) -> arb:
+    return arb(k + 1).lgamma() - k * arb(weight).log()
+
+
+def _by_probability(law: Multinomial, observed: Counts) -> Statistic:
+    return _rounded(law, observed, _surprise, partial(law.compare, observed))
+
+
+def _probability_deviance(law: Multinomial, observed: Counts) -> arb:
+    """2 log of the probability of n q, by the gamma function, over that of the counts."""
+    triples = zip(law.weights, observed, law.q, strict=True)
+    gaps = ((w, k, sum(observed) * q) for w, k, q in triples)
+    return 2 * sum((_surprise(w, k) - _surprise(w, e) for w, k, e in gaps if k != e), arb(0))
+
+
+def _by_chi2(law: Multinomial, observed: Counts) -> Statistic:
+    common = math.lcm(*filter(None, law.weights))
+
+    def term(scale: int, k: int) -> int:
+        return scale * k * k
+
+    terms = {i: partial(term, common // law.weights[i]) for i in law.support}
+    return Statistic(terms, dict(enumerate(law.weights)), sum(terms[i](observed[i]) for i in terms))
+
+
+def _chi2(law: Multinomial, observed: Counts) -> fmpq:
+    n = sum(observed)
+    return sum((k * k / (n * q) for k, q in zip(observed, law.q, strict=True) if k), fmpq(-n))
+
+
+def _by_llr(law: Multinomial, observed: Counts) -> Statistic:
+    def side(counts: Counts) -> int:
+        """The statistic is the logarithm of Π (k/w)^k, and coprime bases show a tie."""
+        powers = coprime_powers(
+            pair
+            for sign, vector in ((1, counts), (-1, observed))
+            for w, k in zip(law.weights, vector, strict=True)
+            for pair in ((k, sign * k), (w, -sign * k))
+        )
+        bits = 128
+        while powers:
+            with precision(bits := 2 * bits):
+                gap = sum((e * arb(base).log() for base, e in powers), arb(0))
+            if gap > 0 or gap < 0:
+                return 1 if gap > 0 else -1
+        return 0
+
+    return _rounded(law, observed, lambda w, k: k * (arb(k) / w).log() if k else arb(0), side)
+
+
+def _llr(law: Multinomial, observed: Counts) -> arb:
+    n, pairs = sum(observed), zip(observed, law.q, strict=True)
+    return 2 * sum((k * arb(k / (n * q)).log() for k, q in pairs if k), arb(0))
+
+
+class _Kind(NamedTuple):
+    """`deviance` is the form of the statistic that tends to the χ² law."""
+
+    name: str | Math
+    statistic: Callable[[Multinomial, Counts], Statistic]
+    deviance: Callable[[Multinomial, Counts], fmpq | arb]
+
+
+_KINDS = {
+    "probability": _Kind("probability of the counts", _by_probability, _probability_deviance),
+    "chi2": _Kind(Math("chi2", r"$\chi^2$"), _by_chi2, _chi2),
+    "llr": _Kind(Math("G = 2 n I(p||q)", r"$G = 2nI(\nu\,\|\,q)$"), _by_llr, _llr),
+}
+
+
+def _enumerated(working: WorkingSet, statistic: Statistic) -> Plan[Summation]:
+    """The definition: each type is compared with the observed one."""
+    everything, size = enumeration.Enumeration(working), len(working.letters)
+    each = size * (5e-6 + working.weight_bits * 5e-10)
+
+    def run(_: int) -> Sums:
+        sums = [fmpz(0)] * 3
+        for counts in everything.types():
+            working.budget.check("The enumeration")
+            gap = sum(term(counts[i]) for i, term in statistic.terms.items()) - statistic.level
+            side = statistic.side(counts) if statistic.error else (gap > 0) - (gap < 0)
+            sums[side + 1] += working.law.weight(counts)
+        return Sums(sums[1] + sums[2], [sums[1] + 2 * sums[2]])
+
+    return Plan(enumeration.METHOD, everything.cost(each, each, working.weight_bits), run)
+
+
+def _plan(working: WorkingSet, statistic: Statistic, digits: int | None) -> Plan[Summation]:
+    """The sums are the weight of the p-value, and twice that of the mid-p value."""
+    method, cost, weigh = level.plan_level(working, statistic, Request(0, digits))
+    return Plan(method, cost, lambda bits: Sums.of(weigh(bits, [(0, 1, 1), (0, 1, 2)], ()), 1))
+
+
+def _pvalues(
+    working: WorkingSet, statistic: Statistic, digits: int | None, method: str
+) -> Sequence[Exact | Ball]:
+    budget, fast = working.budget, method == level.METHOD
+    plan = _plan(working, statistic, digits) if fast else _enumerated(working, statistic)
+    if not budget.allows(plan.cost):
+        remedies = ["merge rare letters" if fast else "leave the method out"]
+        if fast and digits is None:
+            rounded: Cost = _plan(working, statistic, DEFAULT_DIGITS).cost
+            if budget.allows(rounded):
+                remedies = [f"ask for 15 digits in place of an exact value ({rounded})"]
+        work = f"An exact test of {working.n} draws on {len(working.letters)} letters"
+        raise budget.refusal(plan.cost, work, *remedies)
+    return evaluate(
+        working, [plan], digits, lambda s: ([2 * s.mass, *s.first], 2 * total_weight(working, s))
+    )
+
+
+def _observed(
+    law: Multinomial, counts: Counts, kind: str, digits: int | None, budget: Budget
+) -> tuple[Exact | Ball, Ball]:
+    """The statistic, and its asymptotic p-value."""
+    shape, deviance = fmpq(len(law.support) - 1, 2), _KINDS[kind].deviance
+
+    def compute(bits: int) -> list[fmpq | arb]:
+        with precision(bits + 2 * (sum(counts) * law.total).bit_length()):
+            value = deviance(law, counts)
+            if value <= 0:
+                return [fmpq(0), fmpq(1)]
+            return [value, (arb(value) / 2).gamma_upper(arb(shape), regularized=1)]
+
+    value, tail = enclose(compute, digits or DEFAULT_DIGITS)
+    if kind == "probability":
+        return type_probability(law, counts, digits, budget), tail
+    return value if digits or value.exact is None else value.exact, tail
+
+
+def multinomial_test(
+    counts: Any,
+    q: Any = None,
+    *,
+    statistic: str = "probability",
+    digits: int | None = None,
+    method: str | None = None,
+    budget: float | None = None,
+) -> MultinomialTest:
+    """Test that `counts` were drawn from `q`, which is uniform by default.
+
+    `statistic` orders the outcomes: by "probability", by Pearson's "chi2" or by the likelihood
+    ratio "llr". The p-values are exact, or proved enclosures with `digits`.
+    """
+    if not isinstance(statistic, str) or statistic not in _KINDS:
+        raise unknown("statistic", statistic, _KINDS)
+    if method is not None and method not in METHODS:
+        raise unknown("method", method, METHODS)
+    counts, method = inputs.entries(counts, "counts"), method or level.METHOD
+    law, digits = inputs.law([1] * len(counts) if q is None else q), optional_digits(digits)
+    counts, freedom = inputs.counts(counts, len(law.weights)), len(law.support) - 1
+    if not any(counts):
+        raise InputError("Every count is 0, so there is nothing to test. Give the observed counts.")
+    if any(k and not weight for k, weight in zip(counts, law.weights, strict=True)):
+        zero = Exact(fmpq(0), method=method) if digits is None else Ball(0, digits, method)
+        value = zero if statistic == "probability" else math.inf
+        tail = Ball(0, digits or DEFAULT_DIGITS)
+        return MultinomialTest(statistic, value, zero, zero, tail, freedom, method)
+    with tracked(budget) as clock:
+        n = inputs.sample_size(sum(counts))
+        working = WorkingSet(law, Region(len(counts), TRUE), n, law.support, clock)
+        pvalue, mid = _pvalues(working, _KINDS[statistic].statistic(law, counts), digits, method)
+        value, tail = _observed(law, counts, statistic, digits, clock)
+    return MultinomialTest(statistic, value, pvalue, mid, tail, freedom, method)
