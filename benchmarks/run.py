@@ -14,6 +14,7 @@ import baselines
 import mpmath
 import numpy as np
 from estimating import estimating_cases
+from goodness import goodness_cases
 from harness import Case, peak_memory, report
 from posteriors import posterior_cases
 
@@ -349,6 +350,7 @@ MEMORY = {
     "15-digit cell bounds, n = 20000": "em.probability(em.Problem([1] * 6, "
     "where='n*max(p) > 3630'), 20000, digits=15)",
     "MaxProb, n = 10^9, 100 letters, 2 moments": f"em.maxprob({sampled('', 100, 2).source}, 10**9)",
+    "multinomial test, 6 letters, n = 600": "em.multinomial_test([103, 103, 97, 121, 70, 106])",
     "six arrays of 10^6 floats (46 MiB) alone": ARRAYS,
     "float64 p̂ on those arrays, 5 moments": f"{ARRAYS}; em.iprojection(em.Problem(q, x, "
     "[f'E[{name}] == 0.1' for name in x]), certify=False)",
@@ -369,6 +371,7 @@ def main(filters):
         likelihood_cases,
         posterior_cases,
         estimating_cases,
+        goodness_cases,
         process_cases,
     )
     met = [report(case) for group in groups for case in group() if wanted(case.work)]

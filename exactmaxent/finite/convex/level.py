@@ -106,12 +106,12 @@ def _cost(working: WorkingSet, keys: Keys, work: Effort, bits: float) -> Cost:
     """`bits` is the length of a weight."""
     entries = sum(magnitude(width(span)) for span in keys.box.values())
     key_bits = keys.tag_bits + 100
-    each = 9e-7 + key_bits * 1e-10 + 1.5 * multiplication_seconds(bits / 2)
-    tables = entries * (8e-6 + 3 * multiplication_seconds(bits / len(keys.box)))
+    each = 4e-7 + key_bits * 1e-10 + 0.7 * multiplication_seconds(bits / 2)
+    tables = entries * (5e-6 + multiplication_seconds(bits / len(keys.box)))
     floors = entries * len(keys.box) * 3e-7
     held = 3 * work.stored * (130 + (key_bits + bits / 2) / 7)
     return Cost(
-        work.formed * each + work.lists * 8e-7 + tables + floors,
+        work.formed * each + work.lists * 4e-7 + tables + floors,
         held + entries * (600 + key_bits / 2 + bits / len(keys.box) / 2),
     )
 
