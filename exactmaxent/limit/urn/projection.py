@@ -1,0 +1,169 @@
+"""The Pólya projections on a polytope or a union of polytopes, to a given number of digits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from flint import arb, fmpq
+
+from exactmaxent.budget import Budget, Cost, multiplication_seconds
+from exactmaxent.display.cells import Math
+from exactmaxent.display.table import Table
+from exactmaxent.errors import EmptySetError, InputError, clip
+from exactmaxent.limit.candidate import ROUGH_BITS, Candidate, Enclosure
+from exactmaxent.limit.curved.cells import Cell, cells
+from exactmaxent.limit.face import Face, homogeneous
+from exactmaxent.limit.general import describe
+from exactmaxent.limit.minimum import Minimum, _lowest
+from exactmaxent.limit.projection import oriented, prepare
+from exactmaxent.limit.results import CLOSURE, Projection
+from exactmaxent.limit.urn.divergence import PolyaDivergence
+from exactmaxent.limit.urn.face import capped_face
+from exactmaxent.limit.urn.polytope import PolyaSolver
+from exactmaxent.numeric.ball import enclose
+from exactmaxent.numeric.precision import bits_for, plus_minus, precision
+from exactmaxent.numeric.rational import Exact, readable
+from exactmaxent.numeric.real import ONE, ZERO
+from exactmaxent.problem.problem import Problem
+from exactmaxent.problem.sets import Linear
+
+_DIVERGENCE = Math("D(p||q)", r"$D(\hat p\,\|\,q)$")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PolyaProjection(Projection):
+    """`divergence` is the Pólya divergence D, for `t` = ratio × add."""
+
+    t: Exact = field(kw_only=True)
+
+    def table(self) -> Table:
+        table = super().table()
+        *rows, (_, *least) = table.rows
+        return replace(
+            table,
+            title=f"{'Unproved ' * (not self.proved)}Pólya projection ({self.method})",
+            rows=(*rows, (_DIVERGENCE, *least)),
+            notes=(*table.notes, f"D is the Pólya divergence for ratio * add = {self.t}."),
+        )
+
+
+def _solver(
+    divergence: PolyaDivergence, constraints: Sequence[Linear], budget: Budget
+) -> PolyaSolver | None:
+    """None if the urn can give no member of the polytope."""
+    rows, signed = homogeneous(constraints, len(divergence.weights))
+    face = capped_face(rows, signed, divergence.caps, budget)
+    strict = {j for j, c in enumerate(constraints) if c.relation in ("<", ">")}
+    if face is None or strict - set(face.loose):
+        return None
+    return PolyaSolver(divergence, rows, face, budget)
+
+
+def _too_few(divergence: PolyaDivergence, needs: str) -> EmptySetError:
+    return EmptySetError(
+        f"The set is empty. At this ratio no frequency can exceed {readable(-1 / divergence.t)} "
+        f"times its colour's share of the urn, and {needs}. Lower the ratio, or loosen the set."
+    )
+
+
+def polya_solver(
+    problem: Problem, divergence: PolyaDivergence, constraints: Sequence[Linear], budget: Budget
+) -> PolyaSolver:
+    """Raises EmptySetError with the reason."""
+    if (solver := _solver(divergence, constraints, budget)) is not None:
+        return solver
+    prepare(problem, constraints, budget)  # explains a polytope that is empty without the caps
+    ends = range(1, len(constraints) + 1)
+    last = next(j for j in ends if _solver(divergence, constraints[:j], budget) is None)
+    culprit = clip(constraints[last - 1].source or "a bound that the formula implies")
+    given = " with the constraints before it" * (last > 1)
+    raise _too_few(divergence, f"then {culprit} cannot hold{given}")
+
+
+def polya_project(
+    problem: Problem,
+    divergence: PolyaDivergence,
+    constraints: Sequence[Linear],
+    digits: int,
+    budget: Budget,
+) -> PolyaProjection:
+    size, width, bits = problem.size, len(constraints) + 2, bits_for(digits)
+    budget.require(
+        Cost(size * (400 + width**2) * multiplication_seconds(bits), bits * size * width),
+        f"A projection on {size} letters to {digits} digits",
+        "ask for fewer digits",
+    )
+    solver = polya_solver(problem, divergence, constraints, budget)
+    written = [j for j, constraint in enumerate(constraints) if constraint.source is not None]
+    finite: dict[int, Enclosure] = {}
+
+    def compute(bits: int) -> list[Enclosure]:
+        p, multipliers, least, doubtful = solver.solution(bits)
+        finite.clear()
+        finite.update(
+            (j, oriented(a, constraints[j])) for j in written if (a := multipliers[j]) is not None
+        )
+        return [plus_minus(arb((1, -bits))) if doubtful else ZERO, least, *p, *finite.values()]
+
+    def data_bits() -> int:
+        data: list[Any] = [divergence.t, *solver.q, *(u for row in solver.rows for u in row)]
+        return max(x.height_bits() if isinstance(x, fmpq) else 256 for x in data)
+
+    _, least, *values = enclose(compute, digits, scale=data_bits, method="dual")
+    found = dict(zip(finite, values[size:], strict=True))
+    return PolyaProjection(
+        (tuple(values[:size]),),
+        tuple(found.get(j) for j in written),
+        least,
+        tuple(str(constraints[j].source) for j in written),
+        "dual",
+        (CLOSURE,) * any(c.relation in ("<", ">") for c in constraints),
+        t=Exact(divergence.t),
+    )
+
+
+def _candidate(cell: Cell, solver: PolyaSolver) -> Candidate:
+    """Its cell has the constraints that the caps force, and so the face of the capped polytope."""
+    size, (free, full, loose, _) = len(solver.divergence.weights), solver.capped
+    absent = dict.fromkeys(set(cell.face.letters) - {*free, *full}, ONE)
+    forced = [Linear({i: ONE}, "==", cap) for i, cap in full.items()]
+    forced += [Linear(absent, "==", ZERO)] * bool(absent)
+    rows, _ = homogeneous([*cell.linear, *forced], size)
+    candidate = Candidate(
+        cell._replace(linear=(*cell.linear, *forced), face=Face(sorted([*free, *full]), loose)),
+        solver.divergence,
+        lambda bits: solver.solution(bits).p,
+        regular=True,
+    )
+    if not solver.solution(ROUGH_BITS).doubtful:  # it is the projection on its active rows
+        candidate.rows = [*(rows[j] for j in solver.active()), *rows[len(cell.linear) :]]
+        candidate.is_alone = lambda _: True
+    return candidate
+
+
+def polya_minimum(problem: Problem, divergence: PolyaDivergence, budget: Budget) -> Minimum:
+    with precision(ROUGH_BITS):
+        found = list(cells(problem.region(), problem.law.support, budget))
+        if any(cell.curved for cell in found):
+            raise InputError(
+                "The limit of an urn is found on polytopes and their unions, but this set is "
+                "curved. State it with linear constraints, or use maxprob and expoc at finite n."
+            )
+        if not found:
+            raise EmptySetError(
+                "The set is empty: no distribution on the colours of the urn meets the "
+                "constraints. Loosen one."
+            )
+        solvers = ((cell, _solver(divergence, cell.linear, budget)) for cell in found)
+        candidates = [_candidate(cell, solver) for cell, solver in solvers if solver is not None]
+        if not candidates:
+            raise _too_few(divergence, "every member of the set needs more")
+        points, decided = _lowest(candidates)
+    doubt = "These points agree in divergence to 1000 digits, but are not proved tied or distinct."
+    return Minimum([c.cell for c in candidates], points, None if decided else doubt)
+
+
+def polya_describe(
+    problem: Problem, divergence: PolyaDivergence, found: Minimum, digits: int
+) -> PolyaProjection:
+    return PolyaProjection(**vars(describe(problem, found, digits)), t=Exact(divergence.t))
