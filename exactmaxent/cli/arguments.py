@@ -38,6 +38,10 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "C",
         "help": "balls added with each drawn one; -1 keeps it out (default: 0)",
     },
+    "--ratio": {
+        "metavar": "B",
+        "help": "draws for each ball, for the limit of an urn that grows with n: 1/2",
+    },
     "--x": {
         "action": "append",
         "metavar": "[NAME=]VALUES",
@@ -156,7 +160,7 @@ _COMMANDS = {
     ),
     "iprojection": _Command(
         "the maximum-entropy solution",
-        f"{_PROBLEM} --digits --float --method --budget --plot",
+        f"{_PROBLEM} --ratio --digits --float --method --budget --plot",
         f"{_EXAMPLE} --digits 50",
     ),
     "lprojection": _Command(
@@ -181,7 +185,7 @@ _COMMANDS = {
     ),
     "derive": _Command(
         "the Lagrange derivation, with checked steps",
-        f"{_PROBLEM} {_DATA} --symbolic --maxprob --digits --budget",
+        f"{_PROBLEM} --ratio {_DATA} --symbolic --maxprob --digits --budget",
         f"{_EXAMPLE} --document",
     ),
     "expansion": _Command(
@@ -199,7 +203,8 @@ _COMMANDS = {
     ),
     "verify": _Command(
         "whether a limit theorem holds for the problem or the model",
-        f"claim {_PROBLEM} {_PRIOR} --r --event --seed -n --radius --level --digits {_WORK} --plot",
+        f"claim {_PROBLEM} --ratio {_PRIOR} --r --event --seed -n --radius --level --digits "
+        f"{_WORK} --plot",
         f"expoc {_EXAMPLE}",
     ),
 }

@@ -44,7 +44,7 @@ def render(args: Namespace, shown: object) -> bytes:
     from exactmaxent.display.plots import FIGURE
 
     figure = Figure(**FIGURE)
-    given = getattr(args, "n", None)
+    given, ratio = getattr(args, "n", None), getattr(args, "ratio", None)
     sizes = [] if given is None else sorted(set(inputs.sample_sizes(given)))
     options: dict[str, Any] = {"ax": figure.add_subplot(), "budget": args.budget}
     if isinstance(shown, fits.Report):
@@ -63,11 +63,11 @@ def render(args: Namespace, shown: object) -> bytes:
     elif getattr(args, "claim", None) == "blln":
         em.plot_posterior(subjects.model(args), args.r, sizes or None, **options)
     elif args.command == "verify" or len(sizes) > 1:
-        em.plot_convergence(subjects.problem(args), sizes or None, **options)
+        em.plot_convergence(subjects.problem(args), sizes or None, ratio=ratio, **options)
     else:
         problem = subjects.problem(args)
         plot = em.plot_simplex if problem.size == 3 else em.plot_bars
-        plot(problem, sizes[0] if sizes else None, **options)
+        plot(problem, sizes[0] if sizes else None, ratio=ratio, **options)
     image = BytesIO()
     figure.savefig(image, format=Path(args.plot).suffix[1:].lower(), dpi=200, bbox_inches="tight")
     return image.getvalue()

@@ -1,13 +1,14 @@
 """`iprojection`: the distributions in the set that are closest to q in I-divergence."""
 
-from typing import Literal, overload
+from typing import Any, Literal, overload
 
 from exactmaxent.display.progress import tracked
 from exactmaxent.errors import InputError, unknown
 from exactmaxent.limit.projection import project
 from exactmaxent.limit.results import FloatProjection, Projection
+from exactmaxent.limit.urn.divergence import check_ratio
 from exactmaxent.numeric.ball import check_digits
-from exactmaxent.problem.problem import Problem, require_problem
+from exactmaxent.problem.problem import Problem, require_independent, require_problem
 
 METHODS = ("dual", "lagrange", "branch-and-bound")
 
@@ -16,6 +17,7 @@ METHODS = ("dual", "lagrange", "branch-and-bound")
 def iprojection(
     problem: Problem,
     *,
+    ratio: Any = None,
     digits: int | None = None,
     method: str | None = None,
     certify: Literal[True] = True,
@@ -28,6 +30,7 @@ def iprojection(
 def iprojection(
     problem: Problem,
     *,
+    ratio: Any = None,
     digits: int | None = None,
     method: str | None = None,
     certify: bool = True,
@@ -37,8 +40,12 @@ def iprojection(
 
     On a polytope `method` is "dual" (the default) or "lagrange", and `certify=False` gives float64
     arrays instead. Other sets take "branch-and-bound".
+
+    For an urn that grows with n, at `ratio` draws for each ball, it minimises the Pólya divergence.
     """
-    require_problem(problem)
+    if not certify:
+        require_independent(problem, "certify=False")
+    urn = check_ratio(require_problem(problem), ratio)
     if method is not None and method not in METHODS:
         raise unknown("method", method, METHODS)
     with tracked(budget) as clock:
@@ -52,12 +59,22 @@ def iprojection(
             return float_projection(problem, clock)
         digits, constraints = check_digits(digits), problem.region().polytope
         if constraints is not None and method != "branch-and-bound":
+            if urn is not None:
+                from exactmaxent.limit.urn.projection import polya_project
+
+                if method == "lagrange":
+                    require_independent(problem, "The method 'lagrange'")
+                return polya_project(problem, urn, constraints, digits, clock)
             return project(problem, constraints, digits, method or "dual", clock)
         if method in ("dual", "lagrange"):
             raise InputError(
                 f"The method '{method}' needs constraints that are linear "
                 f"in p and all hold at once. Leave it out."
             )
+        if urn is not None:
+            from exactmaxent.limit.urn.projection import polya_describe, polya_minimum
+
+            return polya_describe(problem, urn, polya_minimum(problem, urn, clock), digits)
         from exactmaxent.limit.general import describe
         from exactmaxent.limit.minimum import minimum
 

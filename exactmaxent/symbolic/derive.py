@@ -5,16 +5,19 @@ from typing import Any
 
 from exactmaxent.budget import Budget, Cost
 from exactmaxent.errors import InputError, unknown
+from exactmaxent.limit.projection import linear_constraints
+from exactmaxent.limit.urn.divergence import check_ratio
 from exactmaxent.numeric.ball import check_digits
 from exactmaxent.problem.inputs import entries
 from exactmaxent.problem.model import Model, frequencies
-from exactmaxent.problem.problem import Problem, require_problem
+from exactmaxent.problem.problem import Problem, require_independent, require_problem
 from exactmaxent.symbolic.curved import curved_steps
 from exactmaxent.symbolic.derivation import Derivation
 from exactmaxent.symbolic.digamma import GRADIENTS, digamma_steps
 from exactmaxent.symbolic.duals import dual_steps
 from exactmaxent.symbolic.linear import linear_steps
 from exactmaxent.symbolic.setting import Alphabet, Setting
+from exactmaxent.symbolic.urn import UrnSetting, urn_steps
 
 SYMBOLIC = ("q", "x", "mean")
 
@@ -24,6 +27,7 @@ def derive(
     counts: Any = None,
     *,
     sample: Any = None,
+    ratio: Any = None,
     symbolic: str | Sequence[str] = (),
     maxprob: bool = False,
     digits: int | None = None,
@@ -33,8 +37,11 @@ def derive(
 
     `symbolic` names the data that become symbols: any of q, x and mean. With `maxprob`, it starts
     from the conditions for the most probable counts, and takes their limit. For a model and data,
-    it derives the L-projection, and for estimating equations their primal and dual problems.
+    it derives the L-projection, and for estimating equations their primal and dual problems. For
+    an urn that grows at `ratio` draws for each ball, it derives the occupation law.
     """
+    if ratio is not None and not isinstance(problem, Problem):
+        raise InputError("ratio applies to a Problem with an urn. Leave it out.")
     if not isinstance(problem, Problem | Model) and (steps := dual_steps(problem)):
         return Derivation("The primal and dual problems", tuple(steps), shows_checks=False)
     if isinstance(problem, Model):
@@ -58,6 +65,13 @@ def derive(
         f"Checking a derivation on {problem.size} letters",
         "use iprojection for the numbers alone",
     )
+    if symbolic or maxprob:
+        require_independent(problem, "symbolic" if symbolic else "maxprob=True")
+    if (urn := check_ratio(problem, ratio)) is not None:
+        constraints = linear_constraints(problem, "The derivation for an urn")
+        found = urn_steps(UrnSetting(problem, urn, constraints, digits, clock))
+        law = "Bose-Einstein" if urn.t > 0 else "Fermi-Dirac"
+        return Derivation(f"From an urn to the {law} law", tuple(found), shows_checks=False)
     if constraints is not None:
         setting = Setting(problem, constraints, digits, clock, names)
         steps, pulls = (

@@ -1,6 +1,6 @@
 """What a claim is: its statement, the test of its hypotheses, and its evidence at one n."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from flint import arb, fmpq
@@ -11,19 +11,39 @@ from exactmaxent.errors import EmptySetError
 from exactmaxent.finite.questions import probability
 from exactmaxent.limit.minimum import Minimum
 from exactmaxent.limit.results import Projection
+from exactmaxent.limit.urn.divergence import PolyaDivergence
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.problem.problem import Problem
 from exactmaxent.theorems.hypotheses import Findings
 
 
 class Study(NamedTuple):
-    """What the rows of one table share. `limit` has more digits than the `digits` shown."""
+    """What the rows of one table share. `limit` has more digits than the `digits` shown.
+
+    `urn` is set if the problem's urn grows with n.
+    """
 
     problem: Problem
     limit: Projection
     digits: int
     radius: fmpq
     level: fmpq
+    urn: PolyaDivergence | None = None
+
+    @property
+    def has_bounds(self) -> bool:
+        """The method of types says nothing of an urn that does not grow."""
+        return self.urn is not None or not self.problem.add
+
+    @property
+    def convexity(self) -> fmpq | None:
+        """A κ with κ I(ν‖p̂) at most the excess divergence of ν in the set, if one is known."""
+        if not self.has_bounds or self.problem.region().polytope is None:
+            return None
+        return self.urn.convexity if self.urn else fmpq(1)
+
+    def at(self, n: int) -> Problem:
+        return self.urn.grown(self.problem, n) if self.urn else self.problem
 
     @property
     def working_digits(self) -> int:
@@ -33,12 +53,15 @@ class Study(NamedTuple):
         return Ball(value, self.digits)
 
     def types_factor(self, n: int) -> arb:
-        """m log(n + 1)/n, since there are at most (n + 1)^m types."""
-        return self.problem.size * arb(n + 1).log() / n
+        """m log(n + 1)/n, since there are at most (n + 1)^m types. An urn needs a bit more."""
+        log = arb(n + 1).log()
+        return (
+            self.problem.size * (log + 1 - arb(self.urn.convexity).log() if self.urn else log) / n
+        )
 
     def rate(self, n: int, budget: Budget) -> arb:
         """-log(P)/n for the probability P of the set."""
-        mass = probability(self.problem, n, digits=self.working_digits, budget=budget.seconds)
+        mass = probability(self.at(n), n, digits=self.working_digits, budget=budget.seconds)
         assert isinstance(mass, Ball)
         if mass.exact == 0:
             raise EmptySetError(
@@ -53,7 +76,7 @@ class Claim(NamedTuple):
 
     statement: str
     columns: Sequence[str | Math]
-    notes: Callable[[Study], Sequence[str | Math]]
+    notes: Callable[[Study], Iterable[str | Math]]
     observe: Callable[[Study, int, Budget], Any]
     findings: Callable[[Problem, Minimum, Findings], Findings] = lambda _, __, found: found
     finish: Callable[[Study, list[Any]], list[Any]] = lambda _, rows: rows

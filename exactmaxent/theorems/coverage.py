@@ -1,19 +1,20 @@
 """Concentration: near the projection in total variation (the conditional law of large numbers),
 and near its entropy (Jaynes' entropy concentration theorem)."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from flint import arb, fmpq
 
 from exactmaxent.budget import Budget
-from exactmaxent.display.cells import prose
+from exactmaxent.display.cells import Math, prose
 from exactmaxent.finite.concentration import concentration
 from exactmaxent.finite.questions import probability
 from exactmaxent.limit.minimum import Minimum
 from exactmaxent.limit.projection import linear_constraints, prepare
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.precision import floor_mid
-from exactmaxent.numeric.rational import readable
+from exactmaxent.numeric.rational import Exact, readable
 from exactmaxent.problem.problem import Problem
 from exactmaxent.theorems.claims import Claim, Study
 from exactmaxent.theorems.hypotheses import (
@@ -26,6 +27,8 @@ from exactmaxent.theorems.hypotheses import (
     hypothesis,
 )
 
+_PLACES = 12
+
 
 class Nearness(NamedTuple):
     """`probability` is that of the ball around the projection, given the set."""
@@ -36,41 +39,51 @@ class Nearness(NamedTuple):
     within: bool
 
 
+def _near_rounded(study: Study, n: int, budget: Budget) -> Exact | Ball:
+    """The probability of the ball around the projection, rounded unless it is exact."""
+    centre = [round(p, _PLACES) if p.exact is None else p.exact for p in study.limit.p]
+    gaps, radius = [f"p{i} - {p}" for i, p in enumerate(centre, 1)], study.radius
+    event = [f"-{radius} <= {gap} <= {radius}" for gap in gaps]
+    event += [f"abs({') + abs('.join(gaps)}) <= {2 * radius}"] * (len(gaps) > 3)  # else implied
+    return probability(study.at(n), n, event, digits=study.digits + 4, budget=budget.seconds)
+
+
 def _at_clln(study: Study, n: int, budget: Budget) -> Nearness | None:
     if len(study.limit.points) > 1 or not study.limit.proved:
         return None
-    inside = concentration(
-        study.problem, n, study.radius, digits=study.digits + 4, budget=budget.seconds
-    )
+    radius = study.radius
+    if study.problem.add:
+        inside = _near_rounded(study, n, budget)
+        radius = max(radius - fmpq(study.problem.size, 10**_PLACES), fmpq(0))
+    else:
+        inside = concentration(
+            study.problem, n, radius, digits=study.digits + 4, budget=budget.seconds
+        )
     assert isinstance(inside, Ball)
-    # Outside the ball, a type's divergence exceeds the least by 2 radius², by Pinsker's inequality.
-    excess = (
-        study.types_factor(n)
-        + study.rate(n, budget)
-        - study.limit.divergence.arb()
-        - 2 * study.radius**2
-    )
-    # That needs a convex set.
-    lower = (
-        arb(0) if excess > 0 or study.problem.region().polytope is None else -(n * excess).expm1()
-    )
+    if study.convexity is None:
+        return Nearness(n, study.shown(inside.arb()), study.shown(arb(0)), True)
+    # Outside the ball, a type's divergence exceeds the least by 2κ radius² (Pinsker).
+    least = study.limit.divergence.arb() + 2 * study.convexity * radius**2
+    excess = study.types_factor(n) + study.rate(n, budget) - least
+    lower = arb(0) if excess > 0 else -(n * excess).expm1()
     return Nearness(n, study.shown(inside.arb()), study.shown(lower), not inside.arb() < lower)
 
 
+def _clln_notes(study: Study) -> Iterator[Math]:
+    rounded = f" rounded to {_PLACES} places" * bool(study.problem.add)
+    yield prose(
+        rf"The probability is that of a total variation up to $r = {readable(study.radius)}$ "
+        rf"from $\hat p${rounded}, given the set."
+    )
+    if study.convexity is not None:
+        tail = r"(n+1)^m \exp(-n(I(\hat p\,\|\,q) + 2r^2))"
+        if study.urn:
+            tail = r"\exp(-n(D(\hat p\,\|\,q) + 2 \kappa r^2 - \gamma_n))"
+        yield prose(f"The bound is $1 - {tail}/P$, where $P$ is the probability of the set.")
+
+
 CLLN = Claim(
-    r"the frequencies concentrate at $\hat p$",
-    ("probability", "lower"),
-    lambda study: (
-        prose(
-            rf"The probability is that of a total variation up to "
-            rf"$r = {readable(study.radius)}$ from $\hat p$, given the set."
-        ),
-        prose(
-            r"The bound is $1 - (n+1)^m \exp(-n(I(\hat p\,\|\,q) + 2r^2))/P$, "
-            "where $P$ is the probability of the set."
-        ),
-    ),
-    _at_clln,
+    r"the frequencies concentrate at $\hat p$", ("probability", "lower"), _clln_notes, _at_clln
 )
 
 

@@ -7,13 +7,12 @@ docs/theorems.md has the proofs.
 
 from typing import NamedTuple
 
-from exactmaxent.budget import Budget
 from exactmaxent.display.cells import Math, prose
 from exactmaxent.limit.minimum import Minimum
-from exactmaxent.limit.results import Projection
 from exactmaxent.limit.symmetry import is_moved_by_a_symmetry
 from exactmaxent.problem.problem import Problem
 from exactmaxent.problem.sets import Curved, Linear
+from exactmaxent.theorems.limits import Limit
 from exactmaxent.theorems.reach import Reach, reaches
 
 PROVED, REFUTED, UNKNOWN = "proved", "refuted", "unknown"
@@ -113,13 +112,14 @@ def _obstruction(live: list[Reach]) -> Reach | None:
     )
 
 
-def concentration_findings(
-    problem: Problem, found: Minimum, limit: Projection, budget: Budget
-) -> Findings:
+def concentration_findings(limit: Limit) -> Findings:
     """For the claims that hold exactly when δ_n → 0."""
+    found = limit.minimum
     if found.doubt:
-        return unexamined("the projection is not proved, and no verdict may rest on it", 1)
-    live = list(reaches(problem, found, limit.divergence.arb(), budget))
+        period = limit.urn.period if limit.urn else 1
+        return unexamined("the projection is not proved, and no verdict may rest on it", period)
+    least = limit.projection(30).divergence
+    live = list(reaches(limit, least.arb()))
     listed = [*_shape(found), _sizes(live)]
     if not live:
         return Findings(tuple(listed), "fails", None)
@@ -136,9 +136,7 @@ def concentration_findings(
             hypothesis(
                 DENSE,
                 REFUTED,
-                f"{cause}, and the projection's is {limit.divergence:.6f}"
-                if blocked.thin
-                else cause,
+                f"{cause}, and the projection's is {least:.6f}" if blocked.thin else cause,
             ),
             blocked.period,
         )

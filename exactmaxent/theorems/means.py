@@ -1,6 +1,6 @@
 """Theorems 1 and 2: how far MaxProb and ExpOc are from the I-projection, beside their bounds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
@@ -53,36 +53,46 @@ def _row(
 ) -> Convergence:
     """The bound is for convex sets."""
     row = Convergence(n, study.shown(distance), None, None, None, None)
-    if study.problem.region().polytope is None:
+    if study.convexity is None:
         return row
     row = row._replace(divergence=study.shown(divergence))
     if (greatest := rate()) is None:
         return row
-    bound = greatest - study.limit.divergence.arb()
+    bound = (greatest - study.limit.divergence.arb()) / study.convexity
     return row._replace(bound=study.shown(bound), within=not divergence > bound)
 
 
 def greatest_rate(study: Study, n: int, budget: Budget) -> arb | None:
-    """A bound on -log(π)/n for the type of least divergence, and so for a mode and for the set."""
+    """A bound on -log(π)/n for the type of least divergence, and so for a mode and for the set.
+
+    For an urn it is that for a mode.
+    """
+    if study.urn:
+        mode = maxprob(study.at(n), n, budget=budget.seconds).types[0]
+        return study.urn.at([arb(k) / n for k in mode]) + study.types_factor(n)
     least = least_divergence(working_set(study.problem, n, budget), bits_for(study.working_digits))
     return None if least is None else least + study.types_factor(n)
 
 
 def _at_maxprob(study: Study, n: int, budget: Budget) -> Convergence:
-    modes = maxprob(study.problem, n, budget=budget.seconds)
+    modes = maxprob(study.at(n), n, budget=budget.seconds)
     cost = Cost(1e-5 * study.problem.size * min(modes.ties, 10**200))
     budget.require(cost, f"Measuring {modes.ties} tied types at n = {n}", "choose another n")
     distance = divergence = arb(0)
     for counts in modes.types:
         gaps = nearest([Ball(Exact(k, n), study.working_digits) for k in counts], study.limit)
         distance, divergence = distance.max(gaps[0]), divergence.max(gaps[1])
+    if study.urn:
+        rate = study.types_factor(n) - study.at(n).law.log_probability(modes.types[0]) / n
+        return _row(study, n, distance, divergence, lambda: rate)
     return _row(study, n, distance, divergence, lambda: greatest_rate(study, n, budget))
 
 
 def _at_expoc(study: Study, n: int, budget: Budget) -> Convergence:
-    mean = expoc(study.problem, n, digits=study.working_digits, budget=budget.seconds)
+    mean = expoc(study.at(n), n, digits=study.working_digits, budget=budget.seconds)
     frequencies = [value for value in mean.frequencies if isinstance(value, Ball)]
-    return _row(study, n, *nearest(frequencies, study.limit), lambda: study.rate(n, budget))
+    slack = study.types_factor(n) if study.urn else 0
+    return _row(study, n, *nearest(frequencies, study.limit), lambda: study.rate(n, budget) + slack)
 
 
 def _with_orders(_: Study, rows: list[Convergence]) -> list[Convergence]:
@@ -94,18 +104,24 @@ def _with_orders(_: Study, rows: list[Convergence]) -> list[Convergence]:
     return result
 
 
-def _claim(subject: str, bound: str) -> Claim:
-    notes = (
-        prose(
+def _claim(subject: str, bound: str, event: str) -> Claim:
+    def notes(study: Study) -> Iterator[Math]:
+        yield prose(
             rf"The distance is the total variation from {subject} frequencies $\nu$ to $\hat p$; "
             "the order is its observed power of $1/n$."
-        ),
-        prose(f"The bound is {bound}."),
-    )
+        )
+        if study.convexity is not None and study.urn:
+            yield prose(
+                r"The bound is $(\gamma_n - \log(P)/n - D(\hat p\,\|\,q))/\kappa$, where $P$ is "
+                f"the probability of {event}."
+            )
+        elif study.convexity is not None:
+            yield prose(f"The bound is {bound}.")
+
     return Claim(
         rf"{subject}$/n \to \hat p$",
         ("distance", "order", Math("I(nu||p-hat)", r"$I(\nu\,\|\,\hat p)$"), "bound"),
-        lambda study: notes[: 2 if study.problem.region().polytope is not None else 1],
+        notes,
         _at_maxprob if subject == "MaxProb" else _at_expoc,
         finish=_with_orders,
     )
@@ -115,6 +131,8 @@ MAXPROB = _claim(
     "MaxProb",
     r"$\delta_n + m \log(n+1)/n$, where $\delta_n$ is the least $I(\nu\,\|\,q)$ of a type "
     r"less $I(\hat p\,\|\,q)$",
+    "a mode",
 )
-EXPOC = _claim("ExpOc", r"$-\log(P)/n - I(\hat p\,\|\,q)$, where $P$ is the probability of the set")
-EXPOC = EXPOC._replace(findings=for_the_mean)
+EXPOC = _claim(
+    "ExpOc", r"$-\log(P)/n - I(\hat p\,\|\,q)$, where $P$ is the probability of the set", "the set"
+)._replace(findings=for_the_mean)

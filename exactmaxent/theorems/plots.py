@@ -14,15 +14,15 @@ from exactmaxent.display.plots import Distances, Point, Series, Shape
 from exactmaxent.display.progress import tracked
 from exactmaxent.errors import EmptySetError, Error, InputError, TooExpensiveError, clip
 from exactmaxent.finite.questions import count, expoc, maxprob, types
-from exactmaxent.limit.general import describe
-from exactmaxent.limit.minimum import minimum
 from exactmaxent.limit.questions import iprojection
 from exactmaxent.limit.results import Projection
+from exactmaxent.limit.urn.divergence import check_ratio
 from exactmaxent.numeric.precision import bits_for, precision
 from exactmaxent.problem import inputs
 from exactmaxent.problem.problem import Problem, require_problem
 from exactmaxent.theorems.claims import Study
 from exactmaxent.theorems.hypotheses import concentration_findings
+from exactmaxent.theorems.limits import Limit, growing_urn
 from exactmaxent.theorems.means import EXPOC, MAXPROB, Convergence
 from exactmaxent.theorems.shapes import shape
 
@@ -80,12 +80,25 @@ def _frequencies(found: Iterable[Sequence[int]], n: int) -> list[Point]:
     return [tuple(int(k) / n for k in counts) for counts in found]
 
 
-def _projections(problem: Problem, budget: float | None, notes: list[str]) -> list[Point]:
+def _sampling(problem: Problem, n: Any, ratio: Any) -> tuple[Problem, int | None, Any]:
+    """An urn is scaled to fit both n and the ratio; n alone gives the ratio."""
+    n = None if n is None else inputs.sample_size(n)
+    if ratio is not None and (urn := check_ratio(problem, ratio)) and n:
+        return urn.grown(problem, n), n, ratio
+    if ratio is None and problem.urn and n:
+        problem.require_draws(n)
+        ratio = n / sum(problem.urn)
+    return problem, n, ratio
+
+
+def _projections(
+    problem: Problem, ratio: Any, budget: float | None, notes: list[str]
+) -> list[Point]:
     with _optional("The projection is", notes):
         if problem.size > _EXACT_LETTERS:
             with suppress(Error):
                 return [_floats(iprojection(problem, certify=False, budget=budget).p)]
-        limit = iprojection(problem, digits=_DIGITS, budget=budget)
+        limit = iprojection(problem, ratio=ratio, digits=_DIGITS, budget=budget)
         notes += [UNPROVED] * (not limit.proved)
         return list(map(_floats, limit.points))
     return []
@@ -118,18 +131,24 @@ def _types(problem: Problem, n: int, budget: float | None, notes: list[str]) -> 
 
 
 def plot_simplex(
-    problem: Problem, n: Any, *, ax: "Axes | None" = None, budget: float | None = None
+    problem: Problem,
+    n: Any,
+    *,
+    ratio: Any = None,
+    ax: "Axes | None" = None,
+    budget: float | None = None,
 ) -> "Axes":
     """The set on three letters, with q, every projection, and the types, MaxProb and ExpOc at n.
 
     With n = None, only the set, q and the projections. `budget` is the seconds for each part.
+    `ratio` is as in `plot_bars`.
     """
     _check(problem, ax, budget)
     if problem.size != 3:
         raise InputError(
             f"The simplex plot needs 3 letters, but the problem has {problem.size}. Use plot_bars."
         )
-    n = None if n is None else inputs.sample_size(n)
+    problem, n, ratio = _sampling(problem, n, ratio)
     region, outline = problem.region(n), Shape([], [], [])
     notes: list[str] = []
     try:
@@ -142,7 +161,7 @@ def plot_simplex(
     except TooExpensiveError as error:
         notes.append(str(error))
     series = [Series("q", "$q$", [_floats(problem.q)])]
-    if points := _projections(problem, budget, notes):
+    if points := _projections(problem, ratio, budget, notes):
         several = f" ({len(points)} projections)" * (len(points) > 1)
         series.append(Series("projection", _P_HAT + several, points))
     found = []
@@ -153,17 +172,23 @@ def plot_simplex(
 
 
 def plot_bars(
-    problem: Problem, n: Any = None, *, ax: "Axes | None" = None, budget: float | None = None
+    problem: Problem,
+    n: Any = None,
+    *,
+    ratio: Any = None,
+    ax: "Axes | None" = None,
+    budget: float | None = None,
 ) -> "Axes":
     """q and the projection at each letter; with n, also the first MaxProb and ExpOc, over n.
 
-    `budget` is the seconds for each of them.
+    `budget` is the seconds for each of them. An urn has its Pólya projection at `ratio`, which is
+    n over the number of balls by default.
     """
     _check(problem, ax, budget)
-    n = None if n is None else inputs.sample_size(n)
+    problem, n, ratio = _sampling(problem, n, ratio)
     notes: list[str] = []
     series = [Series("q", "$q$", [_floats(problem.q)])]
-    points = _projections(problem, budget, notes)
+    points = _projections(problem, ratio, budget, notes)
     for k, point in enumerate(points[:_MOST_PROJECTIONS], 1):
         which = f" ({k} of {len(points)})" * (len(points) > 1)
         series.append(Series("projection", _P_HAT + which, [point]))
@@ -243,6 +268,7 @@ def _guide(problem: Problem, limit: Projection, verdict: str) -> str:
     constraints = problem.region().polytope
     if (
         verdict != "holds"
+        or problem.add
         or constraints is None
         or not all(c.function.degree is not None for c in constraints)
     ):
@@ -256,31 +282,32 @@ def _guide(problem: Problem, limit: Projection, verdict: str) -> str:
 
 
 def plot_convergence(
-    problem: Problem, n: Any = None, *, ax: "Axes | None" = None, budget: float | None = None
+    problem: Problem,
+    n: Any = None,
+    *,
+    ratio: Any = None,
+    ax: "Axes | None" = None,
+    budget: float | None = None,
 ) -> "Axes":
     """The total variation of MaxProb and ExpOc from the nearest projection, against n on log axes.
 
     These are the distances of `verify`, so the worst of tied modes counts. `n` gives the sample
     sizes, and `budget` the seconds for each. By default they are a log grid of n that have types,
-    which ends early once a series has used the budget.
+    which ends early once a series has used the budget. With `ratio`, an urn grows with n.
     """
     _check(problem, ax, budget)
     asked = [] if n is None else sorted(set(inputs.sample_sizes(n)))
     digits = 30 + 2 * len(str(max(asked, default=0)))
-    linear = problem.region().polytope is not None
-    limit = iprojection(problem, digits=digits, budget=budget) if linear else None
-    with tracked(budget) as clock:
-        lowest = minimum(problem, clock)
-        limit = describe(problem, lowest, digits) if limit is None else limit
-        limit.points  # noqa: B018  (it explains a continuum, from which no distance is measured)
-        found = concentration_findings(problem, lowest, limit, clock)
+    target = Limit(problem, growing_urn(problem, ratio), budget)
+    limit, found = target.projection(digits), concentration_findings(target)
+    limit.points  # noqa: B018  (it explains a continuum, from which no distance is measured)
     if found.period is None:
         raise EmptySetError(
             "The set has no type at any n, so there is no distance to plot. "
             "Use an interval in place of an equality."
         )
     grid = [range(size, size + 1) for size in asked] or _grid(found.period)
-    study = Study(problem, limit, _DIGITS, fmpq(0), fmpq(0))  # the means use no radius or level
+    study = Study(problem, limit, _DIGITS, fmpq(0), fmpq(0), target.urn)  # no radius or level
     notes = [UNPROVED] * (not limit.proved)
     series, failures = [], []
     for role in _CLAIMS:

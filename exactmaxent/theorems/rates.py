@@ -1,5 +1,6 @@
 """Exponential rates: of the whole set (Sanov), and of single types (Wallis and Jaynes)."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from flint import arb, fmpq
@@ -25,9 +26,9 @@ class SetRate(NamedTuple):
     rate: Ball
     limit: Ball
     bahadur_rao: Ball | None
-    lower: Ball
+    lower: Ball | None
     upper: Ball | None
-    within: bool
+    within: bool | None
 
 
 def _bahadur_rao(study: Study, n: int, budget: Budget) -> arb | None:
@@ -59,8 +60,10 @@ def _bahadur_rao(study: Study, n: int, budget: Budget) -> arb | None:
 
 def _at_sanov(study: Study, n: int, budget: Budget) -> SetRate:
     rate, limit = study.rate(n, budget), study.limit.divergence.arb()
+    if not study.has_bounds:
+        return SetRate(n, study.shown(rate), study.shown(limit), None, None, None, None)
     lower, upper = limit - study.types_factor(n), greatest_rate(study, n, budget)
-    refined = _bahadur_rao(study, n, budget)
+    refined = None if study.urn else _bahadur_rao(study, n, budget)
     return SetRate(
         n,
         study.shown(rate),
@@ -72,19 +75,31 @@ def _at_sanov(study: Study, n: int, budget: Budget) -> SetRate:
     )
 
 
+def _sanov_notes(study: Study) -> Iterator[str | Math]:
+    yield prose(r"The rate is $-\log(P)/n$ in nats, where $P$ is the probability of the set.")
+    if study.urn:
+        yield prose(
+            r"The bounds are $D(\hat p\,\|\,q) - \gamma_n$, and $D(\nu\,\|\,q) + \gamma_n$ for a "
+            r"mode $\nu$."
+        )
+    elif study.has_bounds:
+        yield "Bahadur-Rao is the rate of an approximation, for one constraint that binds."
+        yield prose(
+            r"The bounds are $I(\hat p\,\|\,q) - m \log(n+1)/n$ and "
+            r"$I(\hat p\,\|\,q) + \delta_n + m \log(n+1)/n$."
+        )
+
+
 SANOV = Claim(
     r"$-\log(P)/n \to I(\hat p\,\|\,q)$",
     ("rate", _LIMIT, "Bahadur-Rao", "lower", "upper"),
-    lambda _: (
-        prose(r"The rate is $-\log(P)/n$ in nats, where $P$ is the probability of the set."),
-        "Bahadur-Rao is the rate of an approximation, for one constraint that binds.",
-        prose(
-            r"The bounds are $I(\hat p\,\|\,q) - m \log(n+1)/n$ and "
-            r"$I(\hat p\,\|\,q) + \delta_n + m \log(n+1)/n$."
-        ),
-    ),
+    _sanov_notes,
     _at_sanov,
     digits=10,
+)
+POLYA_SANOV = SANOV._replace(
+    statement=r"$-\log(P)/n \to D(\hat p\,\|\,q)$",
+    columns=("rate", prose(r"$D(\hat p\,\|\,q)$"), *SANOV.columns[2:]),
 )
 
 

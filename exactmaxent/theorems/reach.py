@@ -1,21 +1,19 @@
 """Where the types of each cell of a set lie, and at which n."""
 
 from collections.abc import Iterator
+from math import lcm
 from typing import NamedTuple
 
 from flint import arb, fmpq
 
-from exactmaxent.budget import Budget
 from exactmaxent.errors import UndecidedError
-from exactmaxent.finite.feasibility import rational_core
+from exactmaxent.finite.feasibility import Core, rational_core
 from exactmaxent.limit.candidate import Candidate
 from exactmaxent.limit.curved.cells import Cell
-from exactmaxent.limit.minimum import Minimum
-from exactmaxent.limit.projection import project
 from exactmaxent.numeric import linear
-from exactmaxent.numeric.real import ZERO, sign
-from exactmaxent.problem.problem import Problem
+from exactmaxent.numeric.real import ONE, ZERO, sign
 from exactmaxent.problem.sets import Linear
+from exactmaxent.theorems.limits import Limit
 
 
 class Reach(NamedTuple):
@@ -67,13 +65,25 @@ def _holds(constraints: list[Linear], candidate: Candidate) -> bool:
     )
 
 
-def reaches(problem: Problem, found: Minimum, least: arb, budget: Budget) -> Iterator[Reach]:
+def _core(limit: Limit, constraints: list[Linear]) -> Core | None:
+    problem, urn = limit.problem, limit.urn
+    core = rational_core(constraints, problem.size, problem.law.support)
+    if urn is None or core is None:
+        return core
+    if core.smaller:  # a cap that the cell does not force may bind on the thinner polytope
+        caps = [Linear({i: ONE}, "<=", cap) for i, cap in urn.caps.items() if cap < 1]
+        core = rational_core([*constraints, *caps], problem.size, problem.law.support)
+    return core and core._replace(period=core.period and lcm(core.period, urn.period))
+
+
+def reaches(limit: Limit, least: arb) -> Iterator[Reach]:
     """For a minimum that is proved, with divergence `least`."""
+    problem, found = limit.problem, limit.minimum
     for cell in found.cells:
         own = [candidate for point in found.points for candidate in point if candidate.cell is cell]
         zeros = _rational_zeros(cell, problem.size)
         try:
-            core = rational_core([*cell.linear, *(zeros or ())], problem.size, problem.law.support)
+            core = _core(limit, [*cell.linear, *(zeros or ())])
         except UndecidedError:
             core = None
         misses = not own and found.level is None
@@ -88,7 +98,7 @@ def reaches(problem: Problem, found: Minimum, least: arb, budget: Budget) -> Ite
         elif not zeros and not core.smaller:
             yield Reach(core.period, not misses, misses, True)
         else:
-            inner = project(problem, core.constraints, 30, "dual", budget).divergence
+            inner = limit.on(core.constraints, 30).divergence
             cause = (
                 "the polynomial has no other rational zeros" if zeros else "the data are irrational"
             )

@@ -21,7 +21,7 @@ from exactmaxent.limit.results import Projection
 from exactmaxent.numeric.ball import Ball, check_digits
 from exactmaxent.numeric.rational import Exact, readable, to_rational
 from exactmaxent.problem import inputs
-from exactmaxent.problem.problem import Problem
+from exactmaxent.problem.problem import Problem, require_independent
 from exactmaxent.theorems.means import nearest
 
 _SHOWN_TIES = 6
@@ -90,6 +90,7 @@ def rivals(
 
     `order` is that of the Tsallis divergence, and `budget` the seconds for each selection.
     """
+    require_independent(problem, "rivals")
     sizes, digits, a = inputs.sample_sizes(n), check_digits(digits), to_rational(order, "The order")
     if not 0 < a <= 20 or a == 1:
         raise InputError(

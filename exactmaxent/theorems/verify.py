@@ -8,21 +8,20 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from exactmaxent.budget import Budget
+from exactmaxent.display.cells import prose
 from exactmaxent.display.progress import tracked
 from exactmaxent.errors import Error, InputError, TooExpensiveError, UndecidedError, unknown
 from exactmaxent.finite.concentration import check_radius
 from exactmaxent.finite.parallel import as_executor, gather
-from exactmaxent.limit.general import describe
-from exactmaxent.limit.minimum import minimum
-from exactmaxent.limit.projection import prepare, project
-from exactmaxent.limit.results import Projection
 from exactmaxent.numeric.ball import check_digits
 from exactmaxent.numeric.precision import bits_for, precision
 from exactmaxent.numeric.rational import readable, to_rational
 from exactmaxent.problem import inputs
-from exactmaxent.problem.problem import Problem, require_problem
+from exactmaxent.problem.problem import Problem, require_independent, require_problem
 from exactmaxent.theorems import coverage, hypotheses, means, rates
 from exactmaxent.theorems.claims import Study
+from exactmaxent.theorems.fixed_urn import fixed_urn_findings
+from exactmaxent.theorems.limits import Limit, growing_urn
 from exactmaxent.theorems.verification import ROW_SECONDS, Verification
 
 if TYPE_CHECKING:
@@ -36,6 +35,9 @@ CLAIMS = {
     "wallis-jaynes": rates.WALLIS_JAYNES,
     "entropy-concentration": coverage.ENTROPY_CONCENTRATION,
 }
+URN_CLAIMS = {name: CLAIMS[name] for name in ("maxprob", "expoc", "clln")}
+URN_CLAIMS["sanov"] = rates.POLYA_SANOV
+_URN_DECADES = 4  # its sums are exact, and so end at some thousands
 
 MODEL_CLAIMS = ("bst", "blln")
 _MODEL_DIGITS = 6
@@ -63,6 +65,7 @@ def verify(
     problem: "Problem | Model",
     n: Any = None,
     *,
+    ratio: Any = None,
     r: Any = None,
     event: Any = None,
     seed: Any = 0,
@@ -78,6 +81,9 @@ def verify(
     entropy-concentration (which uses `level`). `n` gives the sample sizes for the table, and
     `budget` the seconds for each step at one size. By default the sizes rise by powers of ten, and
     those that have no type or are slow are left out.
+
+    An urn takes the first four claims. With `ratio` it grows with n, at that many draws for each
+    ball, and the limit is its Pólya projection. Without, it stays as it is.
 
     For a Model and data drawn from `r`, it is bst (which uses `event`) or blln (which uses
     `radius`). `seed` starts the sample paths of their tables.
@@ -98,40 +104,41 @@ def verify(
         from exactmaxent.theorems.bayes.evidence import Setting
         from exactmaxent.theorems.bayes.verify import verify_model
 
+        if ratio is not None:
+            raise InputError(f"ratio belongs to an urn, not to {claim}. Leave it out.")
         digits = check_digits(_MODEL_DIGITS if digits is None else digits)
         setting = Setting(require_model(problem), digits, radius=radius, event=event)
         return verify_model(claim, setting, asked, r, seed, budget, executor)
     problem = require_problem(problem)
     if r is not None or event is not None:
         raise InputError(f"r and event belong to bst and blln, not to {claim}. Leave them out.")
-    theorem, constraints = CLAIMS[claim], problem.region().polytope
+    if claim not in URN_CLAIMS:
+        require_independent(problem, f"The claim {claim}")
+    urn, linear = growing_urn(problem, ratio), problem.region().polytope is not None
+    theorem = URN_CLAIMS[claim] if urn else CLAIMS[claim]
     digits = theorem.digits if digits is None else check_digits(digits)
     result = partial(Verification, claim, statement=theorem.statement, columns=theorem.columns)
-    clock, linear = Budget(budget), constraints is not None
+    Budget(budget)
     try:
-        if constraints is not None:
-            prepare(problem, constraints, clock)  # explains an empty polytope
-        lowest = minimum(problem, clock)
+        target = Limit(problem, urn, budget)
     except (TooExpensiveError, UndecidedError, InputError) as error:
         if linear:
             raise
         found = hypotheses.unexamined("the projection was not found")
         return result(found.verdict, found.hypotheses, notes=(str(error),))
-
-    def projection(digits: int) -> Projection:
-        if constraints is None:
-            return describe(problem, lowest, digits)
-        return project(problem, constraints, digits, "dual", Budget(budget))
-
-    found = hypotheses.concentration_findings(problem, lowest, projection(30), Budget(budget))
-    found = theorem.findings(problem, lowest, found)
+    found = hypotheses.concentration_findings(target)
+    if problem.add and urn is None:
+        found = fixed_urn_findings(claim, target, found)
+    else:
+        found = theorem.findings(problem, target.minimum, found)
     sizes: list[int] = []
-    if found.period is not None and lowest.points:
+    if found.period is not None and target.minimum.points:
         start = found.period * -(-10 // found.period)
-        sizes = asked or [n for k in theorem.powers if (n := start * 10 ** (k - 1)) <= inputs.MAX_N]
+        powers = theorem.powers[: _URN_DECADES if problem.add else None]
+        sizes = asked or [n for k in powers if (n := start * 10 ** (k - 1)) <= inputs.MAX_N]
     # The divergence from the limit falls like 1/n², so that many digits cancel.
-    limit = projection(digits + 4 + 2 * len(str(max(sizes, default=0))))
-    study = Study(problem, limit, digits, radius, level)
+    limit = target.projection(digits + 4 + 2 * len(str(max(sizes, default=0))))
+    study = Study(problem, limit, digits, radius, level, urn)
     seconds = budget or (None if asked else ROW_SECONDS)
     with tracked(float("inf")) as clock:
         tasks = [partial(_observe, claim, study, size, seconds, not asked) for size in sizes]
@@ -142,6 +149,13 @@ def verify(
         *(theorem.notes(study) if rows else ["There is nothing to tabulate for this set."]),
         *limit.notes,
     ]
+    if urn and rows:
+        notes.append(
+            prose(
+                r"The urn grows with $n$. Here $\gamma_n = m \log(e(n+1)/\kappa)/n$ "
+                rf"and $\kappa = {readable(urn.convexity)}$."
+            )
+        )
     for kind, reason in (
         (TooExpensiveError, "as too slow"),
         (UndecidedError, "for a tie that could not be decided"),

@@ -5,6 +5,7 @@ with the composition f = (q + tp)/(1 + t), and D(p‖q) = I(p‖q) - (1 + t)/t I
 docs/urn-limits.md has the proofs.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,8 +16,8 @@ from exactmaxent.errors import InputError
 from exactmaxent.limit.objective import Objective
 from exactmaxent.numeric import real
 from exactmaxent.numeric.precision import plus_minus
-from exactmaxent.numeric.rational import as_fmpq, readable, to_rational
-from exactmaxent.numeric.real import ONE, ZERO, Number
+from exactmaxent.numeric.rational import Exact, as_fmpq, readable, to_rational
+from exactmaxent.numeric.real import ONE, ZERO
 from exactmaxent.problem.problem import Problem
 
 
@@ -37,6 +38,22 @@ class PolyaDivergence(Objective):
         least = min(filter(None, self.weights))
         return least / (least + self.t) if self.t > 0 else ONE
 
+    @property
+    def period(self) -> int:
+        """The urn is valid at the multiples of this n."""
+        return math.lcm(*(int(cap.q) for cap in self.caps.values()))
+
+    def grown(self, problem: Problem, n: int) -> Problem:
+        """The problem with the urn for n draws."""
+        if n % self.period:
+            raise InputError(
+                f"At n = {n} the urn would not have a whole number of draws of each colour. "
+                f"At this ratio, choose multiples of {self.period}."
+            )
+        c = as_fmpq(problem.add)
+        balls = [Exact(q * n * c / self.t) for q in self.weights]
+        return Problem(None, problem.x, problem.formulas, urn=balls, add=problem.add)
+
     def term(self, x: Any, w: fmpq) -> Any:
         if not w or self.t == -1:  # all the balls are drawn, so p = q
             return ZERO
@@ -52,12 +69,10 @@ class PolyaDivergence(Objective):
     def slope(self, x: Any, w: fmpq) -> Any:
         return super().slope(x / (1 + self.t * x / w), w)
 
-    def at(self, p: Sequence[Number | arb]) -> Number | arb:
-        """Exactly, if p is exact."""
-        if any(isinstance(x, arb) for x in p):
-            terms = map(self.term, p, self.weights)
-            return sum((x if isinstance(x, arb) else real.ball(x) for x in terms), arb(0))
-        return real.total(map(self.term, p, self.weights))
+    def at(self, p: Sequence[fmpq | arb]) -> arb:
+        """It is exactly 0 for an exact p = q."""
+        terms = map(self.term, p, self.weights)
+        return sum((x if isinstance(x, arb) else real.ball(x) for x in terms), arb(0))
 
 
 def check_ratio(problem: Problem, ratio: object) -> PolyaDivergence | None:

@@ -1,8 +1,8 @@
 """The dual of the Pólya projection: an approximate solver, and the proof that it is close.
 
 The first row v_0 is all ones, and its multiplier μ fixes the total. With η_i = θ·v_i the projection
-is p_i = q_i/(exp(-η_i) - t), where θ minimises the convex F(θ) = -μ - Σ (q_i/t) log(1 - t exp(η_i)).
-Its gradient is Σ p_i v_i - (1, 0, ...), and its Hessian Σ w_i v_i v_iᵀ with w = p (1 + tp/q).
+is p_i = q_i/(exp(-η_i) - t), where θ minimises F(θ) = -μ - Σ (q_i/t) log(1 - t exp(η_i)). The
+gradient of F is Σ p_i v_i - (1, 0, ...), and its Hessian Σ w_i v_i v_iᵀ with w = p (1 + tp/q) > 0.
 """
 
 from collections.abc import Callable, Sequence
@@ -72,9 +72,9 @@ def _step_length(slope: Callable[[arb], arb], limit: arb | None) -> arb | None:
     start = slope(arb(0))
     if not start + 64 * start.rad() < 0:
         return None
-    if (limit is None or limit > 1) and abs(slope(arb(1))) < -start / 16:
-        if slope(arb(0.5)) < start / 4:
-            return arb(1)
+    free = limit is None or limit > 1
+    if free and abs(slope(arb(1))) < -start / 16 and slope(arb(0.5)) < start / 4:
+        return arb(1)
     low = high = None
     length, factor = arb(1), arb(2)
     for _ in range(64):

@@ -8,7 +8,7 @@ an I-projection.
 from collections.abc import Sequence
 from functools import cached_property
 
-from flint import arb, fmpq
+from flint import arb
 
 from exactmaxent.budget import Budget
 from exactmaxent.limit.candidate import Enclosure
@@ -67,10 +67,7 @@ class PolyaSolver(PolytopeProjection):
             bits *= 2
         with precision(bits if self._is_flat else self._dual.working_bits(bits)):
             p = self._on_all_letters(found.p)
-            least = self.divergence.at(p)
-            return found._replace(
-                p=p, divergence=least if isinstance(least, arb | fmpq) else ball(least)
-            )
+            return found._replace(p=p, divergence=self.divergence.at(p))
 
     def _on_all_letters(self, free: Sequence[Enclosure]) -> list[Enclosure]:
         masses: dict[int, Enclosure] = dict(self.capped.full)
@@ -80,7 +77,9 @@ class PolyaSolver(PolytopeProjection):
     def _on_free_colours(self, bits: int) -> Solution | None:
         if self._is_flat:
             mass = sum(self.q, ZERO)
-            return Solution([q / mass for q in self.q], self._multipliers({}, self._relations), ZERO)
+            return Solution(
+                [q / mass for q in self.q], self._multipliers({}, self._relations), ZERO
+            )
         dual = self._dual
         dual.solve(bits)
         while True:

@@ -1,0 +1,254 @@
+"""The steps from a growing urn to the Bose-Einstein and Fermi-Dirac laws, on a polytope."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import sympy
+from flint import arb
+
+from exactmaxent.budget import Budget
+from exactmaxent.display.cells import Math, prose
+from exactmaxent.limit.lagrange import to_sympy
+from exactmaxent.limit.urn.divergence import PolyaDivergence
+from exactmaxent.limit.urn.projection import polya_project, polya_solver
+from exactmaxent.numeric import real
+from exactmaxent.numeric.ball import Ball
+from exactmaxent.numeric.precision import bits_for, precision
+from exactmaxent.numeric.real import ONE, ZERO
+from exactmaxent.problem.problem import Problem
+from exactmaxent.problem.sets import Linear
+from exactmaxent.problem.syntax import Node
+from exactmaxent.symbolic.checks import require, require_identity
+from exactmaxent.symbolic.derivation import Part, Step
+from exactmaxent.symbolic.inequalities import active_set, kkt_verified
+from exactmaxent.symbolic.linear import statement
+from exactmaxent.symbolic.setting import Setting, listed
+from exactmaxent.symbolic.typeset import Display, approximation, broken, inline, join
+
+_SPARE_DIGITS = 20
+_LEAST = Math("D(p-hat||q)", r"D(\hat p\,\|\,q)")
+_P, _Q, _S = sympy.symbols("p q s", positive=True)
+
+
+def _term(p: Any, q: Any, t: Any) -> Any:
+    """One letter's share of D, as it is printed."""
+    return p * sympy.log(p) - (q + t * p) / t * sympy.log(q + t * p) + q / t * sympy.log(q)
+
+
+class UrnSetting(Setting):
+    """`letters` are the colours that are neither absent nor drawn out."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        urn: PolyaDivergence,
+        constraints: Sequence[Linear],
+        digits: int,
+        budget: Budget,
+    ) -> None:
+        solver = polya_solver(problem, urn, constraints, budget)
+        super().__init__(problem, constraints, digits, budget)
+        solver.solution(bits_for(digits) + 64)
+        self.urn, self.t = urn, self.show.symbol("t", "t", rank=0)
+        self.letters, self.full, self.loose, _ = solver.capped
+        self.absent = sorted(set(range(problem.size)) - {*self.letters, *self.full})
+        self.kept = sorted(solver.active())
+        named = Node("name", word="binding")
+        binding = [replace(constraints[j], relation="==", source=named) for j in self.kept]
+        binding += [
+            Linear(dict.fromkeys(self.absent, ONE), "==", ZERO),
+            Linear(dict.fromkeys(self.full, ONE), "==", 1 - solver.mass),
+        ]
+        self.result = polya_project(problem, urn, binding, digits + _SPARE_DIGITS, budget)
+        self.lambdas = [self.multipliers[j] for j in self.kept]
+        self.roots = [value for value in self.result.multipliers if value is not None]
+        self.pulls = [self.multipliers[j] * self.features[j] for j in self.kept]
+        self.sum = self.all
+
+    def objective(self) -> tuple[Math | Display, ...]:
+        formula = Math(
+            "D(p||q) = sum_i (p_i log p_i - (q_i + t p_i)/t log(q_i + t p_i) + q_i/t log q_i)"
+            " + (1 + t)/t log(1 + t)",
+            r"D(p\,\|\,q) &= \sum_i \Bigl(p_i \log p_i - \frac{q_i + t p_i}{t} \log(q_i + t p_i)"
+            r" + \frac{q_i}{t} \log q_i\Bigr) + \frac{1 + t}{t} \log(1 + t)",
+        )
+        opening = join(
+            prose(
+                "An urn of $N$ balls has the share $q_i$ of colour $i$, and each of $n$ draws adds "
+                "$c$ balls of the colour drawn. Let it grow with $n$, so that $t = cn/N$ stays at "
+            ),
+            inline(self.show(to_sympy(self.urn.t))),
+            prose(". Over distributions $p$" + r" with $p_i \le q_i/|t|$" * (self.urn.t < 0)),
+            Math(", minimise the Pólya divergence", r", minimise the P\'olya divergence"),
+        )
+        return opening, Display((formula,)), prose("subject to")
+
+    def exponent(self, first: Any) -> Math:
+        """exp(first - λ·u)."""
+        inner = join(*self.show.signed([first, *(-pull for pull in self.pulls)]))
+        if len(self.pulls) > 4:
+            pull = Math(" - sum_j lambda_j u_ji", r" - \sum_j \lambda_j u_{j,i}")
+            inner = join(self.show(first), pull)
+        return Math(f"exp({inner.text})", f"e^{{{inner.latex}}}")
+
+    def shown(self, value: Ball) -> Ball:
+        return Ball(value.arb() if value.exact is None else value.exact, self.digits)
+
+
+def _rate(s: UrnSetting) -> Step:
+    name, side = "The rate", 1 if s.urn.t > 0 else -1
+    n, t = sympy.Symbol("n", positive=True), side * _S
+    gain = (_Q * n / _S + side * _P * n) / (_P * n + 1)
+    require_identity(sympy.limit(gain, n, sympy.oo), (_Q + t * _P) / (_S * _P), name)
+    slope = sympy.diff(_term(_P, _Q, t), _P)
+    require_identity(sympy.exp(sympy.expand(slope)), _P / (_Q + t * _P), name)
+    require_identity(sympy.diff(slope, _P), _Q / (_P * (_Q + t * _P)), name)
+    sign = "+" if side > 0 else "-"
+    ways = r"\binom{g_i + n_i - 1}{n_i}" if side > 0 else r"\binom{g_i}{n_i}"
+    plain = "C(g_i + n_i - 1, n_i)" if side > 0 else "C(g_i, n_i)"
+    return Step(
+        name,
+        (
+            join(
+                prose("Let $g_i = N q_i/|c|$. The counts $n_i = n p_i$ have a probability in "),
+                Math(
+                    f"proportion to the product of {plain}. ", rf"proportion to $\prod_i {ways}$. "
+                ),
+                prose("One more draw of colour $i$ multiplies that by"),
+            ),
+            Display(
+                (
+                    Math(
+                        f"(g_i {sign} n_i)/(n_i + 1) -> (q_i + t p_i)/(|t| p_i) "
+                        "= exp(-dD/dp_i)/|t|.",
+                        rf"\frac{{g_i {sign} n_i}}{{n_i + 1}} &\to \frac{{q_i + t p_i}}{{|t|\,p_i}}"
+                        r" = \frac{1}{|t|} \exp\Bigl(-\frac{\partial D}{\partial p_i}\Bigr).",
+                    ),
+                )
+            ),
+            prose(
+                "So $nD$ changes as minus the logarithm of the probability does. Its second "
+                "derivative in $p_i$ is $n q_i/(p_i (q_i + t p_i)) > 0$, so it is strictly convex."
+            ),
+        ),
+        "sympy took the limit, and differentiated D twice",
+    )
+
+
+def _reduction(s: UrnSetting) -> Step | None:
+    dropped = [j for j in range(len(s.constraints)) if j not in (*s.kept, *s.loose)]
+    sentences = [
+        f"Every feasible $p$ has $p_i = 0$ at $i = {listed(s.absent)}$." * bool(s.absent),
+        f"Colour $i$ must be drawn out, so that $p_i = q_i/|t|$, at $i = {listed(sorted(s.full))}$."
+        * bool(s.full),
+        ("Below, $i$ is any other colour." if s.letters else "That fixes $p$.")
+        * bool(s.absent or s.full),
+        f"No multiplier is needed for $j = {listed(dropped)}$, as constraint $j$ then follows."
+        * bool(dropped),
+    ]
+    text = " ".join(filter(None, sentences))
+    return Step("Reduction", (prose(text),), "exact linear programming") if text else None
+
+
+def _stationarity(s: UrnSetting) -> Step:
+    t, pull = to_sympy(s.urn.t), sympy.Symbol("pull", real=True)
+    slope = sympy.diff(_term(_P, _Q, t) - pull * _P, _P)
+    require_identity(slope, sympy.log(_P) - sympy.log(_Q + t * _P) - pull, "Stationarity")
+    head = Math("log(p_i/(q_i + t p_i)) = ", r"\log \frac{p_i}{q_i + t p_i} &= ")
+    signs = " whose multipliers have the right signs" * bool(s.loose)
+    return Step(
+        "Stationarity",
+        (
+            prose(
+                r"Take a multiplier $\mu$ for the total, and one for each constraint"
+                f"{' that binds' * bool(s.loose)}. The Lagrangian is stationary where"
+            ),
+            broken(head, s.show.signed([s.mu, *s.pulls]), "."),
+            prose(f"By convexity, a feasible stationary point{signs} is the unique minimum."),
+        ),
+        "sympy differentiated the Lagrangian",
+    )
+
+
+def _law(s: UrnSetting) -> Step:
+    t, eta = to_sympy(s.urn.t), sympy.Symbol("eta", real=True)
+    name, sign = ("The Bose-Einstein law", "-") if t > 0 else ("The Fermi-Dirac law", "+")
+    p = _Q / (sympy.exp(-eta) - t)
+    require_identity(p / (_Q + t * p), sympy.exp(eta), name)
+    occupation = 1 / (sympy.exp(-eta - sympy.log(abs(t))) - sympy.sign(t))
+    require_identity(abs(t) * p / _Q, occupation, name)
+    plain, scaled = s.exponent(-s.mu), s.exponent(s.show.symbol("alpha", r"\alpha", rank=0))
+    meaning = "Let $u_{j,i}$ be the coefficient of $p_i$ in constraint $j$. " * (len(s.pulls) > 4)
+    frequency = Math(
+        f"p_i = q_i/({plain.text} - t).", rf"p_i &= \frac{{q_i}}{{{plain.latex} - t}}."
+    )
+    per_state = Math(
+        f"n_i/g_i = 1/({scaled.text} {sign} 1).",
+        rf"\frac{{n_i}}{{g_i}} &= \frac{{1}}{{{scaled.latex} {sign} 1}}.",
+    )
+    return Step(
+        name,
+        (
+            prose(f"{meaning}Solving for $p_i$ gives"),
+            Display((frequency,)),
+            prose(
+                r"With $\alpha = -\mu - \log |t|$, each of the $g_i$ states then holds on average"
+            ),
+            Display((per_state,)),
+        ),
+        "sympy substituted the solution back",
+    )
+
+
+def _multipliers(s: UrnSetting) -> Iterator[Math]:
+    """μ follows from any free letter, and the law must then give all the others."""
+    t, q, p = s.urn.t, s.urn.weights, [x.arb() for x in s.result.p]
+    rows = [s.constraints[j].slopes for j in s.kept]
+    pulls = {
+        i: sum(
+            (a.arb() * real.ball(u.get(i, ZERO)) for a, u in zip(s.roots, rows, strict=True)),
+            arb(0),
+        )
+        for i in s.letters
+    }
+    shifts = [(p[i] / (q[i] + t * p[i])).log() - pull for i, pull in pulls.items()]
+    mu = min(filter(arb.is_finite, shifts), key=arb.rad)
+    laws = (p[i] * ((-mu - pull).exp() - t) - q[i] for i, pull in pulls.items())
+    require(all(gap.contains(0) for gap in laws), "The solution")
+    yield approximation(s.show(s.mu), Ball(mu, s.digits))
+    yield approximation(Math("alpha", r"\alpha"), Ball(-mu - arb(abs(t)).log(), s.digits))
+    yield from (
+        approximation(s.show(a), s.shown(x)) for a, x in zip(s.lambdas, s.roots, strict=True)
+    )
+
+
+def _solution(s: UrnSetting) -> Step:
+    with precision(bits_for(s.digits + _SPARE_DIGITS) + 64):
+        p = [x.arb() for x in s.result.p]
+        gaps = [sum(p, arb(-1)), *(s.constraints[j].function.ball_at(p) for j in s.kept)]
+        require(all(gap.contains(0) for gap in gaps), "The solution")
+        lines = list(_multipliers(s)) if s.letters else []
+    parts: list[Part] = [
+        prose(
+            "The total and the constraints fix the multipliers. " * bool(s.letters)
+            + "Each value is the rounding of a proved enclosure:"
+        ),
+        Display((*lines, approximation(_LEAST, s.shown(s.result.divergence)))),
+        s.by_letter({prose(r"$\hat p_i$"): s.shortened(list(map(s.shown, s.result.p)))}),
+    ]
+    check = "ball arithmetic certified the root, and the law and the constraints hold there"
+    return Step("The solution", tuple(parts), check)
+
+
+def _signs(s: UrnSetting) -> Step | None:
+    if (step := kkt_verified(s)) is None or step.argued:
+        return step
+    verdict = "Every sign is as required, so this point is the minimum."
+    return step._replace(parts=(*step.parts[:-1], verdict))
+
+
+def urn_steps(s: UrnSetting) -> Iterator[Step]:
+    conditions = (active_set, _stationarity, _law) if s.letters else ()
+    writers = statement, _rate, _reduction, *conditions, _solution, _signs
+    return filter(None, (write(s) for write in writers))

@@ -1,0 +1,106 @@
+"""The claims for an urn that does not grow, and to which each draw adds balls.
+
+A type k has a weight of the order of Π (k_i + 1)^(α_i - 1), where α is the urn over `add`. So the
+frequencies tend to a Dirichlet law on the set, and no type is exponentially rare.
+docs/urn-limits.md has the proofs.
+"""
+
+from flint import arb, fmpq
+
+from exactmaxent.display.cells import prose
+from exactmaxent.limit.candidate import Candidate
+from exactmaxent.limit.curved.cells import Cell
+from exactmaxent.limit.face import homogeneous, with_slacks
+from exactmaxent.limit.results import Projection
+from exactmaxent.numeric import linear
+from exactmaxent.numeric.precision import exact_mid, precision
+from exactmaxent.numeric.real import ONE, ZERO, ball, sign
+from exactmaxent.theorems.hypotheses import (
+    PROVED,
+    REFUTED,
+    TYPES,
+    UNKNOWN,
+    VERDICTS,
+    Findings,
+    Hypothesis,
+    hypothesis,
+)
+from exactmaxent.theorems.limits import Limit
+
+_CONCENTRATE = "the types concentrate"
+
+
+def _rate(projection: Projection) -> Hypothesis:
+    label, least = r"$I(\hat p\,\|\,q) = 0$", projection.divergence
+    reason = "$P$ falls no faster than a power of $n$, so the rate tends to 0"
+    if not projection.proved or not (least.exact == 0 or least.arb() > 0):
+        return hypothesis(label, UNKNOWN, reason)
+    return hypothesis(label, PROVED if least.exact == 0 else REFUTED, reason)
+
+
+def _mean(point: Candidate, alpha: list[fmpq], solid: bool) -> Hypothesis | None:
+    label, cell, p = r"the mean of that law is $\hat p$", point.cell, point.exact
+    (letters, loose), (rows, _) = cell.face, homogeneous(cell.linear, len(alpha))
+    if solid and all(sign(row[i]) >= 0 for row in rows for i in letters):
+        return hypothesis(label, PROVED, "the set fills the simplex, so both are $q$")
+    pushed = len(point.rows) > len(letters) - 1 - cell.dimension(len(alpha))  # by an inequality
+    touches = p is not None and any(not sign(linear.dot(rows[j], p)) for j in loose)
+    if (solid or all(alpha[i] >= 1 for i in letters)) and (pushed or touches):
+        return hypothesis(label, REFUTED, r"it lies inside the set, and $\hat p$ on the boundary")
+    return None
+
+
+def _mode(cell: Cell, projection: Projection, alpha: list[fmpq]) -> Hypothesis | None:
+    label, (letters, loose) = r"the density of that law peaks only at $\hat p$", cell.face
+    if all(alpha[i] == 1 for i in letters):
+        return hypothesis(label, REFUTED, "it is flat")
+    rows, _ = homogeneous(cell.linear, len(alpha))
+    matrix = [*with_slacks(rows, letters, loose), [ONE] * len(letters) + [ZERO] * len(loose)]
+    with precision(128):
+        slopes = [(alpha[i] - 1) / projection.p[i].arb() for i in letters]
+        if not all(abs(slope) < 2**1000 for slope in slopes):
+            return None
+        cost = [*(-exact_mid(slope) for slope in slopes), *[ZERO] * len(loose)]
+        vertex = linear.minimise(matrix, [*[ZERO] * len(rows), ONE], cost).point or ()
+        gain = sum((s * ball(x) for s, x in zip(slopes, vertex, strict=False)), arb(0))
+        if gain > sum(alpha[i] - 1 for i in letters):
+            return hypothesis(label, REFUTED, r"it rises from $\hat p$ towards a vertex of the set")
+    return None
+
+
+def fixed_urn_findings(claim: str, limit: Limit, found: Findings) -> Findings:
+    """From the findings for independent draws from q."""
+    if not found.live:
+        return found
+    law, size, cells = limit.problem.law, limit.problem.size, limit.minimum.cells
+    alpha, projection = [fmpq(w, law.add) for w in law.weights], limit.projection(30)
+    solid = any(not c.curved and c.dimension(size) == len(law.support) - 1 > 0 for c in cells)
+    filled = limit.problem.region().polytope is not None and all(
+        reach.convex and not reach.thin for reach in found.live
+    )
+    sizes = next(h for h in found.hypotheses if h.label == prose(TYPES))
+    spread = hypothesis(_CONCENTRATE, UNKNOWN, "the set is not known to have an interior")
+    if solid:
+        reason = "they do not concentrate: the frequencies tend to a Dirichlet law on the set"
+        spread = hypothesis(_CONCENTRATE, REFUTED, reason)
+    elif filled and cells[0].dimension(size):
+        reason = "they do not concentrate: their weights follow a Dirichlet density on the set"
+        spread = hypothesis(_CONCENTRATE, REFUTED, reason)
+    elif filled:
+        spread = hypothesis(_CONCENTRATE, PROVED, "the set is one point")
+    deciding: Hypothesis | None = spread
+    if claim == "sanov":
+        deciding = _rate(projection)
+    elif claim != "clln" and spread.status == REFUTED:
+        deciding = None
+        if filled and claim == "expoc":
+            deciding = _mean(limit.minimum.points[0][0], alpha, solid)
+        elif filled:
+            deciding = _mode(cells[0], projection, alpha)
+    if deciding is None:
+        summary = "mean" if claim == "expoc" else "mode"
+        deciding = hypothesis(rf"the {summary} tends to $\hat p$", UNKNOWN, "it may, by accident")
+    # The spread is a reason for a failure, and no obstacle to a claim that holds in spite of it.
+    listed = [spread._replace(needed=deciding.status == REFUTED)] * (deciding is not spread)
+    verdict = VERDICTS[deciding.status] if sizes.status == PROVED else "undecided"
+    return found._replace(hypotheses=(sizes, *listed, deciding), verdict=verdict)
