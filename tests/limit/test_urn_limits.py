@@ -211,9 +211,9 @@ def test_an_inequality_that_only_touches_changes_nothing(add):
 
 @pytest.mark.parametrize("add", [1, -1])
 def test_a_far_value_keeps_its_relative_digits(add):
-    x = [0, 1, 2, 10**12]
+    x = [0, 1, 2, 10**100]
     result = em.iprojection(em.Problem(urn=[1] * 4, add=add, x=x, where="E[x] == 0.8"), ratio=0.4)
-    log = (result.p[3].arb() / result.p[0].arb()).log() / 10**12
+    log = result.p[3].arb().log() / 10**100
     assert float(log) == pytest.approx(float(result.multipliers[0]), rel=1e-10)
 
 

@@ -24,9 +24,13 @@ class Occupation(Family):
         self.t = arb(t)
 
     def weights(self, multipliers: Sequence[arb]) -> list[arb]:
-        """NaN outside the domain of F."""
-        gaps = ((-eta).exp() - self.t for eta in self.combine(multipliers))
-        return [q / gap if gap > 0 else arb.nan() for q, gap in zip(self.q, gaps, strict=True)]
+        return list(map(self._frequency, self.q, self.combine(multipliers)))
+
+    def _frequency(self, q: arb, eta: arb) -> arb:
+        """NaN outside the domain of F. Only a small exponential stays narrow for a rough η."""
+        top, bottom = (eta.exp(), arb(1)) if eta < 0 else (arb(1), (-eta).exp())
+        gap = bottom - self.t * top
+        return q * top / gap if gap > 0 else arb.nan()
 
     def gradient(self, weights: list[arb]) -> list[arb]:
         mass, *means = super().gradient(weights)
