@@ -60,7 +60,10 @@ class UrnSetting(Setting):
             Linear(dict.fromkeys(self.absent, ONE), "==", ZERO),
             Linear(dict.fromkeys(self.full, ONE), "==", 1 - solver.mass),
         ]
-        self.result = polya_project(problem, urn, binding, digits + _SPARE_DIGITS, budget)
+        # μ comes from the balls that are left, which may be few.
+        left = sum((urn.weights[i] for i in self.letters), urn.t * solver.mass)
+        spare = _SPARE_DIGITS + left.height_bits() // 3
+        self.result = polya_project(problem, urn, binding, digits + spare, budget)
         self.lambdas = [self.multipliers[j] for j in self.kept]
         self.roots = [value for value in self.result.multipliers if value is not None]
         self.pulls = [self.multipliers[j] * self.features[j] for j in self.kept]
@@ -224,7 +227,7 @@ def _multipliers(s: UrnSetting) -> Iterator[Math]:
 
 
 def _solution(s: UrnSetting) -> Step:
-    with precision(bits_for(s.digits + _SPARE_DIGITS) + 64):
+    with precision(bits_for(s.result.divergence.digits) + 64):
         p = [x.arb() for x in s.result.p]
         gaps = [sum(p, arb(-1)), *(s.constraints[j].function.ball_at(p) for j in s.kept)]
         require(all(gap.contains(0) for gap in gaps), "The solution")

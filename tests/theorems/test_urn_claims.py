@@ -112,6 +112,7 @@ def test_what_needs_independent_draws_says_so(ask, remedy):
         (-1, "E[x] <= 1.2", "1/2", "n_i/g_i = 1/(exp(alpha - lambda*x_i) + 1)"),
         (-1, ["p1 >= 1/4", "E[x] == 1.3", "p2 <= 0.9"], "1/2", "must be drawn out"),
         (-1, None, 1, "That fixes p"),
+        (-1, None, "0." + "9" * 50, "mu ~ 115.129"),
         (1, None, 1, "1/(exp(alpha) - 1)"),
     ],
 )
