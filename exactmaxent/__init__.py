@@ -39,9 +39,10 @@ if TYPE_CHECKING:
     from exactmaxent.symbolic.derive import derive
     from exactmaxent.symbolic.expansion import expansion
     from exactmaxent.symbolic.quasipolynomial import quasipolynomial
-    from exactmaxent.theorems.bayes.plots import plot_posterior
-    from exactmaxent.theorems.plots import plot_bars, plot_convergence, plot_simplex
-    from exactmaxent.theorems.profile_plot import plot_profile
+    from exactmaxent.theorems.plots.convergence import plot_convergence
+    from exactmaxent.theorems.plots.frequencies import plot_bars, plot_simplex
+    from exactmaxent.theorems.plots.posterior import plot_posterior
+    from exactmaxent.theorems.plots.profile import plot_profile
     from exactmaxent.theorems.rivals import rivals
     from exactmaxent.theorems.verify import verify
 
@@ -101,11 +102,11 @@ _LAZY = {
     "estimate": "exactmaxent.inference.estimating.questions",
     "moment_test": "exactmaxent.inference.estimating.questions",
     "derive": "exactmaxent.symbolic.derive",
-    "plot_bars": "exactmaxent.theorems.plots",
-    "plot_convergence": "exactmaxent.theorems.plots",
-    "plot_posterior": "exactmaxent.theorems.bayes.plots",
-    "plot_profile": "exactmaxent.theorems.profile_plot",
-    "plot_simplex": "exactmaxent.theorems.plots",
+    "plot_bars": "exactmaxent.theorems.plots.frequencies",
+    "plot_convergence": "exactmaxent.theorems.plots.convergence",
+    "plot_posterior": "exactmaxent.theorems.plots.posterior",
+    "plot_profile": "exactmaxent.theorems.plots.profile",
+    "plot_simplex": "exactmaxent.theorems.plots.frequencies",
     "expansion": "exactmaxent.symbolic.expansion",
     "quasipolynomial": "exactmaxent.symbolic.quasipolynomial",
     "rivals": "exactmaxent.theorems.rivals",

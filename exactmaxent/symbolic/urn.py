@@ -24,7 +24,7 @@ from exactmaxent.symbolic.derivation import Part, Step
 from exactmaxent.symbolic.inequalities import active_set, kkt_verified
 from exactmaxent.symbolic.linear import statement
 from exactmaxent.symbolic.setting import Setting, listed
-from exactmaxent.symbolic.typeset import Display, approximation, broken, inline, join
+from exactmaxent.symbolic.typeset import Display, approximation, broken, join
 
 _SPARE_DIGITS = 20
 _LEAST = Math("D(p-hat||q)", r"D(\hat p\,\|\,q)")
@@ -76,16 +76,16 @@ class UrnSetting(Setting):
             r"D(p\,\|\,q) &= \sum_i \Bigl(p_i \log p_i - \frac{q_i + t p_i}{t} \log(q_i + t p_i)"
             r" + \frac{q_i}{t} \log q_i\Bigr) + \frac{1 + t}{t} \log(1 + t)",
         )
-        opening = join(
-            prose(
-                "An urn of $N$ balls has the share $q_i$ of colour $i$, and each of $n$ draws adds "
-                "$c$ balls of the colour drawn. Let it grow with $n$, so that $t = cn/N$ stays at "
-            ),
-            inline(self.show(to_sympy(self.urn.t))),
-            prose(". Over distributions $p$" + r" with $p_i \le q_i/|t|$" * (self.urn.t < 0)),
+        urn = prose(
+            "An urn of $N$ balls has the share $q_i$ of colour $i$, and each of $n$ draws adds "
+            "$c$ balls of the colour drawn. Let it grow with $n$, keeping"
+        )
+        ratio = join("t = cn/N &= ", self.show(to_sympy(self.urn.t)), ".")
+        task = join(
+            prose("Over distributions $p$" + r" with $p_i \le q_i/|t|$" * (self.urn.t < 0)),
             Math(", minimise the Pólya divergence", r", minimise the P\'olya divergence"),
         )
-        return opening, Display((formula,)), prose("subject to")
+        return urn, Display((ratio,)), task, Display((formula,)), prose("subject to")
 
     def exponent(self, first: Any) -> Math:
         """exp(first - λ·u)."""

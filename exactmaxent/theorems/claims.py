@@ -13,6 +13,7 @@ from exactmaxent.limit.minimum import Minimum
 from exactmaxent.limit.results import Projection
 from exactmaxent.limit.urn.divergence import PolyaDivergence
 from exactmaxent.numeric.ball import Ball
+from exactmaxent.numeric.real import ONE, ZERO
 from exactmaxent.problem.problem import Problem
 from exactmaxent.theorems.hypotheses import Findings
 
@@ -20,27 +21,23 @@ from exactmaxent.theorems.hypotheses import Findings
 class Study(NamedTuple):
     """What the rows of one table share. `limit` has more digits than the `digits` shown.
 
-    `urn` is set if the problem's urn grows with n.
+    `urn` is set if the problem's urn grows with n. `has_bounds` asks for the method of types.
     """
 
     problem: Problem
     limit: Projection
     digits: int
-    radius: fmpq
-    level: fmpq
-    urn: PolyaDivergence | None = None
-
-    @property
-    def has_bounds(self) -> bool:
-        """The method of types says nothing of an urn that does not grow."""
-        return self.urn is not None or not self.problem.add
+    urn: PolyaDivergence | None
+    has_bounds: bool
+    radius: fmpq = ZERO
+    level: fmpq = ZERO
 
     @property
     def convexity(self) -> fmpq | None:
         """A κ with κ I(ν‖p̂) at most the excess divergence of ν in the set, if one is known."""
         if not self.has_bounds or self.problem.region().polytope is None:
             return None
-        return self.urn.convexity if self.urn else fmpq(1)
+        return self.urn.convexity if self.urn else ONE
 
     def at(self, n: int) -> Problem:
         return self.urn.grown(self.problem, n) if self.urn else self.problem

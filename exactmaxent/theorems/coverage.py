@@ -17,6 +17,7 @@ from exactmaxent.numeric.precision import floor_mid
 from exactmaxent.numeric.rational import Exact, readable
 from exactmaxent.problem.problem import Problem
 from exactmaxent.theorems.claims import Claim, Study
+from exactmaxent.theorems.distances import rational_centre
 from exactmaxent.theorems.hypotheses import (
     PROVED,
     REFUTED,
@@ -39,9 +40,8 @@ class Nearness(NamedTuple):
     within: bool
 
 
-def _near_rounded(study: Study, n: int, budget: Budget) -> Exact | Ball:
-    """The probability of the ball around the projection, rounded unless it is exact."""
-    centre = [round(p, _PLACES) if p.exact is None else p.exact for p in study.limit.p]
+def _within(study: Study, centre: list[Exact], n: int, budget: Budget) -> Exact | Ball:
+    """`concentration`, around a rational centre."""
     gaps, radius = [f"p{i} - {p}" for i, p in enumerate(centre, 1)], study.radius
     event = [f"-{radius} <= {gap} <= {radius}" for gap in gaps]
     event += [f"abs({') + abs('.join(gaps)}) <= {2 * radius}"] * (len(gaps) > 3)  # else implied
@@ -53,8 +53,8 @@ def _at_clln(study: Study, n: int, budget: Budget) -> Nearness | None:
         return None
     radius = study.radius
     if study.problem.add:
-        inside = _near_rounded(study, n, budget)
-        radius = max(radius - fmpq(study.problem.size, 10**_PLACES), fmpq(0))
+        centre, error = rational_centre(study.limit.p, _PLACES)
+        inside, radius = _within(study, centre, n, budget), max(radius - error, fmpq(0))
     else:
         inside = concentration(
             study.problem, n, radius, digits=study.digits + 4, budget=budget.seconds
@@ -70,7 +70,7 @@ def _at_clln(study: Study, n: int, budget: Budget) -> Nearness | None:
 
 
 def _clln_notes(study: Study) -> Iterator[Math]:
-    rounded = f" rounded to {_PLACES} places" * bool(study.problem.add)
+    rounded = f" (rounded to {_PLACES} places, unless exact)" * bool(study.problem.add)
     yield prose(
         rf"The probability is that of a total variation up to $r = {readable(study.radius)}$ "
         rf"from $\hat p${rounded}, given the set."

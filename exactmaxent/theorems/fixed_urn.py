@@ -10,11 +10,11 @@ from flint import arb, fmpq
 from exactmaxent.display.cells import prose
 from exactmaxent.limit.candidate import Candidate
 from exactmaxent.limit.curved.cells import Cell
-from exactmaxent.limit.face import homogeneous, with_slacks
+from exactmaxent.limit.face import homogeneous
 from exactmaxent.limit.results import Projection
 from exactmaxent.numeric import linear
 from exactmaxent.numeric.precision import exact_mid, precision
-from exactmaxent.numeric.real import ONE, ZERO, ball, sign
+from exactmaxent.numeric.real import ball, sign
 from exactmaxent.theorems.hypotheses import (
     PROVED,
     REFUTED,
@@ -26,6 +26,7 @@ from exactmaxent.theorems.hypotheses import (
     hypothesis,
 )
 from exactmaxent.theorems.limits import Limit
+from exactmaxent.theorems.programs import cheapest
 
 _CONCENTRATE = "the types concentrate"
 
@@ -51,18 +52,18 @@ def _mean(point: Candidate, alpha: list[fmpq], solid: bool) -> Hypothesis | None
 
 
 def _mode(cell: Cell, projection: Projection, alpha: list[fmpq]) -> Hypothesis | None:
-    label, (letters, loose) = r"the density of that law peaks only at $\hat p$", cell.face
+    label, letters = r"the density of that law peaks only at $\hat p$", cell.face.letters
     if all(alpha[i] == 1 for i in letters):
         return hypothesis(label, REFUTED, "it is flat")
-    rows, _ = homogeneous(cell.linear, len(alpha))
-    matrix = [*with_slacks(rows, letters, loose), [ONE] * len(letters) + [ZERO] * len(loose)]
     with precision(128):
-        slopes = [(alpha[i] - 1) / projection.p[i].arb() for i in letters]
+        slopes = [
+            (a - 1) / p.arb() if i in letters else arb(0)
+            for i, (a, p) in enumerate(zip(alpha, projection.p, strict=True))
+        ]
         if not all(abs(slope) < 2**1000 for slope in slopes):
             return None
-        cost = [*(-exact_mid(slope) for slope in slopes), *[ZERO] * len(loose)]
-        vertex = linear.minimise(matrix, [*[ZERO] * len(rows), ONE], cost).point or ()
-        gain = sum((s * ball(x) for s, x in zip(slopes, vertex, strict=False)), arb(0))
+        vertex = cheapest(cell, [-exact_mid(slope) for slope in slopes])
+        gain = sum((slope * ball(x) for slope, x in zip(slopes, vertex, strict=True)), arb(0))
         if gain > sum(alpha[i] - 1 for i in letters):
             return hypothesis(label, REFUTED, r"it rises from $\hat p$ towards a vertex of the set")
     return None

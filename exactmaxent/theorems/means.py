@@ -11,11 +11,11 @@ from exactmaxent.budget import Budget, Cost
 from exactmaxent.display.cells import Math, prose
 from exactmaxent.finite.modes.divergences import least_divergence
 from exactmaxent.finite.questions import expoc, maxprob, working_set
-from exactmaxent.limit.results import Projection
 from exactmaxent.numeric.ball import Ball
-from exactmaxent.numeric.precision import bits_for, precision
+from exactmaxent.numeric.precision import bits_for
 from exactmaxent.numeric.rational import Exact
 from exactmaxent.theorems.claims import Claim, Study
+from exactmaxent.theorems.distances import Point, distance, number
 from exactmaxent.theorems.hypotheses import for_the_mean
 
 
@@ -30,31 +30,19 @@ class Convergence(NamedTuple):
     within: bool | None
 
 
-def nearest(frequencies: Sequence[Ball], limit: Projection) -> tuple[arb, arb]:
-    """Total variation from the nearest projection, and I-divergence from the first."""
-    distances: list[arb] = []
-    divergence = arb(0)
-    with precision(bits_for(limit.divergence.digits)):
-        for point in limit.points:
-            pairs = [
-                (nu, p)
-                for nu, p in zip(frequencies, point, strict=True)
-                if nu.exact is None or nu.exact != p.exact
-            ]
-            if not distances:
-                terms = (nu.arb() * (nu.arb() / p.arb()).log() for nu, p in pairs if nu.exact != 0)
-                divergence = sum(terms, divergence)
-            distances.append(sum((abs(nu.arb() - p.arb()) / 2 for nu, p in pairs), arb(0)))
-        return reduce(arb.min, distances), divergence
+def _divergence(frequencies: Point, centre: Point) -> arb:
+    pairs = zip(map(number, frequencies), map(number, centre), strict=True)
+    return sum((nu * arb(nu / p).log() for nu, p in pairs if not nu == 0), arb(0))  # noqa: SIM201
 
 
 def _row(
-    study: Study, n: int, distance: arb, divergence: arb, rate: Callable[[], arb | None]
+    study: Study, n: int, tied: Sequence[Point], rate: Callable[[], arb | None]
 ) -> Convergence:
     """The bound is for convex sets."""
-    row = Convergence(n, study.shown(distance), None, None, None, None)
+    row = Convergence(n, study.shown(distance(tied, study.limit.points)), None, None, None, None)
     if study.convexity is None:
         return row
+    divergence = reduce(arb.max, (_divergence(nu, study.limit.p) for nu in tied))
     row = row._replace(divergence=study.shown(divergence))
     if (greatest := rate()) is None:
         return row
@@ -76,23 +64,20 @@ def greatest_rate(study: Study, n: int, budget: Budget) -> arb | None:
 
 def _at_maxprob(study: Study, n: int, budget: Budget) -> Convergence:
     modes = maxprob(study.at(n), n, budget=budget.seconds)
-    cost = Cost(1e-5 * study.problem.size * min(modes.ties, 10**200))
+    entries = study.problem.size * min(modes.ties, 10**200)
+    cost = Cost(1e-5 * entries, 200.0 * entries)
     budget.require(cost, f"Measuring {modes.ties} tied types at n = {n}", "choose another n")
-    distance = divergence = arb(0)
-    for counts in modes.types:
-        gaps = nearest([Ball(Exact(k, n), study.working_digits) for k in counts], study.limit)
-        distance, divergence = distance.max(gaps[0]), divergence.max(gaps[1])
+    tied = [[Exact(k, n) for k in counts] for counts in modes.types]
     if study.urn:
         rate = study.types_factor(n) - study.at(n).law.log_probability(modes.types[0]) / n
-        return _row(study, n, distance, divergence, lambda: rate)
-    return _row(study, n, distance, divergence, lambda: greatest_rate(study, n, budget))
+        return _row(study, n, tied, lambda: rate)
+    return _row(study, n, tied, lambda: greatest_rate(study, n, budget))
 
 
 def _at_expoc(study: Study, n: int, budget: Budget) -> Convergence:
     mean = expoc(study.at(n), n, digits=study.working_digits, budget=budget.seconds)
-    frequencies = [value for value in mean.frequencies if isinstance(value, Ball)]
     slack = study.types_factor(n) if study.urn else 0
-    return _row(study, n, *nearest(frequencies, study.limit), lambda: study.rate(n, budget) + slack)
+    return _row(study, n, [mean.frequencies], lambda: study.rate(n, budget) + slack)
 
 
 def _with_orders(_: Study, rows: list[Convergence]) -> list[Convergence]:

@@ -1,6 +1,7 @@
 """`rivals`: the selections that the papers discuss, side by side over n."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from exactmaxent.budget import Budget
 from exactmaxent.display.cells import Cell, Math, Rounded, prose
 from exactmaxent.display.result import Result, indexed
 from exactmaxent.display.table import Table
-from exactmaxent.errors import InputError, UndecidedError
+from exactmaxent.errors import InputError, TooExpensiveError, UndecidedError
 from exactmaxent.finite.modes.divergences import selected
 from exactmaxent.finite.modes.ties import Types
 from exactmaxent.finite.questions import asking, expoc, maxprob
@@ -19,10 +20,12 @@ from exactmaxent.finite.sections import contains
 from exactmaxent.limit.questions import iprojection
 from exactmaxent.limit.results import Projection
 from exactmaxent.numeric.ball import Ball, check_digits
+from exactmaxent.numeric.precision import bits_for, precision
 from exactmaxent.numeric.rational import Exact, readable, to_rational
+from exactmaxent.numeric.real import ONE
 from exactmaxent.problem import inputs
 from exactmaxent.problem.problem import Problem, require_independent
-from exactmaxent.theorems.means import nearest
+from exactmaxent.theorems.distances import Point, distance
 
 _SHOWN_TIES = 6
 
@@ -52,11 +55,11 @@ class Rivals(Result):
                 n,
                 name,
                 *(Rounded(p, spec) for p in frequencies),
-                distance,
+                gap,
                 types.size if types else None,
                 inside,
             )
-            for n, name, types, frequencies, distance, inside in self.rows
+            for n, name, types, frequencies, gap, inside in self.rows
         ]
         rows += [
             (None, "I-projection", *(Rounded(p, spec) for p in point), None, None, None)
@@ -76,11 +79,49 @@ class Rivals(Result):
         )
 
 
-def _rounded(point: Sequence[Ball], n: int) -> Types | None:
+@contextmanager
+def _if_in_time(name: str, n: int, notes: list[str]) -> Iterator[None]:
     try:
-        return Types([tuple(round(p * n) for p in point)])
-    except UndecidedError:
-        return None
+        yield
+    except TooExpensiveError:
+        notes.append(f"At n = {n}, {name} is left out as too slow.")
+
+
+def _selections(
+    problem: Problem,
+    n: int,
+    order: fmpq,
+    limit: Projection,
+    digits: int,
+    budget: float | None,
+    notes: list[str],
+) -> Iterator[tuple[str, Types | None, Point, bool | None]]:
+    """Names, ties, frequencies, and whether these are in the set. `notes` gets what is missing."""
+    found = {"MaxProb": maxprob(problem, n, budget=budget).types}
+    kinds = {f"least {kind}": (kind, ONE) for kind in "IJL"}
+    for name, kind in (kinds | {f"Tsallis {readable(order)}": ("Tsallis", order)}).items():
+        with _if_in_time(name, n, notes), asking(problem, n, budget, None) as working:
+            if (types := selected(working, *kind)) is None:
+                notes.append(f"At n = {n}, no type has a finite {kind[0]}-divergence.")
+            else:
+                found[name] = types
+    for name, types in found.items():
+        for counts in types[:_SHOWN_TIES]:
+            yield name, types, [Exact(k, n) for k in counts], True
+    with _if_in_time("ExpOc", n, notes):
+        # Its distance is near 1/n or more, so about as many digits cancel as n has.
+        mean = expoc(problem, n, digits=digits + 2 + len(str(n)), budget=budget)
+        yield "ExpOc", None, mean.frequencies, None
+    for point in limit.points:
+        try:
+            counts = tuple(round(p * n) for p in point)
+        except UndecidedError:
+            notes.append(
+                f"At n = {n}, a count of the projection may be exactly half a whole number."
+            )
+        else:
+            inside = sum(counts) == n and contains(problem.region(), counts, Budget(budget))
+            yield "rounded", Types([counts]), [Exact(k, n) for k in counts], inside
 
 
 def rivals(
@@ -88,7 +129,8 @@ def rivals(
 ) -> Rivals:
     """MaxProb, ExpOc, n p̂ rounded, and the types of least I, J, L and Tsallis divergence.
 
-    `order` is that of the Tsallis divergence, and `budget` the seconds for each selection.
+    `order` is that of the Tsallis divergence, and `budget` the seconds for each selection. A
+    rival of MaxProb that needs more is left out, with a note.
     """
     require_independent(problem, "rivals")
     sizes, digits, a = inputs.sample_sizes(n), check_digits(digits), to_rational(order, "The order")
@@ -97,47 +139,12 @@ def rivals(
             f"The order is {readable(a)}, but it must be above "
             f"0 and up to 20. Order 1 is I-divergence."
         )
-    working_digits = digits + 10 + len(str(max(sizes)))
-    limit = iprojection(problem, digits=working_digits, budget=budget)
-    points, rows, notes = limit.points, [], []
-    kinds: dict[str, tuple[str, fmpq]] = {f"least {kind}": (kind, fmpq(1)) for kind in "IJL"}
-    kinds[f"Tsallis {readable(a)}"] = "Tsallis", a
+    limit = iprojection(problem, digits=digits + 10 + len(str(max(sizes))), budget=budget)
+    rows: list[Selection] = []
+    notes: list[str] = []
     for size in sizes:
-
-        def add(
-            name: str, types: Types | None, p: Sequence[Any], inside: bool | None, size: int = size
-        ) -> None:
-            balls = [x if isinstance(x, Ball) else Ball(x, working_digits) for x in p]
-            rows.append(
-                Selection(
-                    size, name, types, tuple(p), Ball(nearest(balls, limit)[0], digits), inside
-                )
-            )
-
-        found = [("MaxProb", maxprob(problem, size, budget=budget).types)]
-        for name, kind in kinds.items():
-            with asking(problem, size, budget, None) as working:
-                if (types := selected(working, *kind)) is None:
-                    notes.append(f"At n = {size}, no type has a finite {kind[0]}-divergence.")
-                else:
-                    found.append((name, types))
-        for name, types in found:
-            for counts in types[:_SHOWN_TIES]:
-                add(name, types, [Exact(k, size) for k in counts], True)
-        add(
-            "ExpOc",
-            None,
-            expoc(problem, size, digits=working_digits, budget=budget).frequencies,
-            None,
-        )
-        for types in (_rounded(point, size) for point in points):
-            if types is None:
-                notes.append(
-                    f"At n = {size}, a count of the projection may be exactly half a whole number."
-                )
-            else:
-                inside = sum(types[0]) == size and contains(
-                    problem.region(), types[0], Budget(budget)
-                )
-                add("rounded", types, [Exact(k, size) for k in types[0]], inside)
+        for name, types, p, inside in _selections(problem, size, a, limit, digits, budget, notes):
+            with precision(bits_for(limit.divergence.digits)):
+                gap = Ball(distance([p], limit.points), digits)
+            rows.append(Selection(size, name, types, tuple(p), gap, inside))
     return Rivals(tuple(rows), limit, digits, tuple(notes))

@@ -127,7 +127,7 @@ def verify(
         found = hypotheses.unexamined("the projection was not found")
         return result(found.verdict, found.hypotheses, notes=(str(error),))
     found = hypotheses.concentration_findings(target)
-    if problem.add and urn is None:
+    if fixed := bool(problem.add and urn is None):
         found = fixed_urn_findings(claim, target, found)
     else:
         found = theorem.findings(problem, target.minimum, found)
@@ -138,7 +138,7 @@ def verify(
         sizes = asked or [n for k in powers if (n := start * 10 ** (k - 1)) <= inputs.MAX_N]
     # The divergence from the limit falls like 1/n², so that many digits cancel.
     limit = target.projection(digits + 4 + 2 * len(str(max(sizes, default=0))))
-    study = Study(problem, limit, digits, radius, level, urn)
+    study = Study(problem, limit, digits, urn, not fixed, radius, level)
     seconds = budget or (None if asked else ROW_SECONDS)
     with tracked(float("inf")) as clock:
         tasks = [partial(_observe, claim, study, size, seconds, not asked) for size in sizes]

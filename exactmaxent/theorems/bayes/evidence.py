@@ -13,13 +13,11 @@ from exactmaxent.limit.likelihood.questions import lprojection
 from exactmaxent.limit.questions import iprojection
 from exactmaxent.numeric import real
 from exactmaxent.numeric.ball import Ball
-from exactmaxent.numeric.precision import exact_mid
-from exactmaxent.numeric.rational import Exact, as_fmpq
+from exactmaxent.numeric.rational import Exact
 from exactmaxent.problem.law import Counts
 from exactmaxent.problem.model import Model
 from exactmaxent.problem.problem import Problem
-
-Point = Sequence[Ball | Exact]
+from exactmaxent.theorems.distances import Point, distance, number, rational_centre
 
 INFINITE = Math("infinity", r"$\infty$")
 GUARD_DIGITS = 8
@@ -61,28 +59,6 @@ class Mass(NamedTuple):
     within: None = None
 
 
-def _value(x: Ball | Exact) -> fmpq | arb:
-    if not isinstance(x, Ball):
-        return as_fmpq(x)
-    return x.arb() if x.exact is None else as_fmpq(x.exact)
-
-
-def _variation(p: Point, q: Point) -> arb:
-    gaps = (arb(_value(a) - _value(b)) for a, b in zip(p, q, strict=True))
-    return sum(map(abs, gaps), arb(0)) / 2
-
-
-def distance(points: Sequence[Point], centres: Sequence[Point], digits: int) -> Ball:
-    """The total variation from the nearest centre; the greatest, if points tie."""
-    worst = arb(0)
-    for point in points:
-        near, *others = (_variation(point, centre) for centre in centres)
-        for other in others:
-            near = near.min(other)
-        worst = worst.max(near)
-    return Ball(worst, digits)
-
-
 def iprojections(model: Model, r: Sequence[fmpq], digits: int, seconds: float) -> Sequence[Point]:
     """The members of least I(·‖r); none if it is infinite throughout, or not proved."""
     if not model.is_finite:
@@ -101,25 +77,10 @@ def iprojections(model: Model, r: Sequence[fmpq], digits: int, seconds: float) -
     return points
 
 
-def rational_centre(point: Point, places: int) -> tuple[list[Exact], fmpq]:
-    """A rational distribution, and a bound on its total variation from the point."""
-    values = list(map(_value, point))
-    exact = [x for x in values if isinstance(x, fmpq)]
-    if len(exact) == len(values):
-        return list(map(Exact, exact)), fmpq(0)
-    scale = 10**places
-    near = [
-        max(fmpq((exact_mid(arb(x)) * scale + fmpq(1, 2)).floor(), scale), fmpq(0)) for x in values
-    ]
-    near[near.index(max(near))] += 1 - sum(near)
-    centre = list(map(Exact, near))
-    return centre, fmpq(exact_mid(_variation(point, centre).upper() * scale).ceil(), scale)
-
-
 def decay(setting: Setting, counts: Counts, path: str, seconds: float | None) -> Decay:
     n, digits = sum(counts), setting.digits
     post = posterior(setting.model, counts, digits=digits + GUARD_DIGITS, budget=seconds)
-    share = _value(post.probability(setting.event))
+    share = number(post.probability(setting.event))
     rate = INFINITE if share == 0 else Ball(-arb(share).log() / n, digits)
     return Decay(n, path, rate, setting.claimed, setting.true)
 
@@ -131,9 +92,9 @@ def mass(setting: Setting, counts: Counts, path: str, seconds: float | None) -> 
     # The ball lies between two around a rational centre.
     centre, error = rational_centre(centres[0], working)
     inner, outer = setting.radius - error, min(setting.radius + error, fmpq(1))
-    share = _value(post.within(centre, Exact(outer)))
+    share = number(post.within(centre, Exact(outer)))
     if error:
-        low = _value(post.within(centre, Exact(inner))) if inner >= 0 else fmpq(0)
+        low = number(post.within(centre, Exact(inner))) if inner >= 0 else fmpq(0)
         share = share if share == low else arb(share).union(arb(low))
     selections: tuple[Callable[[], Sequence[Point]], ...] = (
         lambda: post.map.points,
@@ -143,6 +104,6 @@ def mass(setting: Setting, counts: Counts, path: str, seconds: float | None) -> 
     found: list[Ball | None] = [None] * len(selections)
     for k, select in enumerate(() if setting.continuum else selections):
         with suppress(Error):  # a short sample may leave a continuum, or no maximum
-            found[k] = distance(select(), centres, digits)
+            found[k] = Ball(distance(select(), centres), digits)
     mode, likeliest, mean = found
     return Mass(sum(counts), path, Ball(share, digits), mode, likeliest, mean, setting.rival)

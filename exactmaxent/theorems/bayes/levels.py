@@ -13,15 +13,16 @@ from flint import arb, fmpq
 from exactmaxent.budget import Budget
 from exactmaxent.errors import UndecidedError
 from exactmaxent.limit.curved.cells import Cell
-from exactmaxent.limit.face import homogeneous, with_slacks
+from exactmaxent.limit.face import homogeneous
 from exactmaxent.limit.likelihood.questions import maximise
 from exactmaxent.numeric import linear, real
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import exact_mid
 from exactmaxent.numeric.rational import as_fmpq
-from exactmaxent.numeric.real import ONE, ZERO, Number
+from exactmaxent.numeric.real import ZERO, Number
 from exactmaxent.problem.sets import All, Region
+from exactmaxent.theorems.programs import cheapest
 
 
 def divergence(p: Sequence[fmpq], r: Sequence[fmpq]) -> Number:
@@ -49,13 +50,7 @@ class Level:
 
     def _least(self, cost: Row) -> Number:
         """The minimum of cost·p on the piece."""
-        letters, loose = self.cell.face
-        slacks: list[Number] = [ZERO] * len(loose)
-        matrix = [*with_slacks(self._rows, letters, loose), [ONE] * len(letters) + slacks]
-        costs = [*(cost[i] for i in letters), *slacks]
-        point = linear.minimise(matrix, [*[ZERO] * len(self._rows), ONE], costs).point
-        assert point is not None
-        return linear.dot(costs, point)
+        return linear.dot(cost, cheapest(self.cell, cost))
 
     @cached_property
     def exact(self) -> Number | None:

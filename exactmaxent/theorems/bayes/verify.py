@@ -22,6 +22,7 @@ from exactmaxent.problem.law import Counts
 from exactmaxent.problem.model import Model
 from exactmaxent.theorems.bayes import evidence, paths, support
 from exactmaxent.theorems.bayes.evidence import INFINITE, Setting
+from exactmaxent.theorems.distances import distance
 from exactmaxent.theorems.hypotheses import PROVED, REFUTED, UNKNOWN, Hypothesis, hypothesis
 from exactmaxent.theorems.verification import ROW_SECONDS, Verification
 
@@ -109,7 +110,7 @@ def _blln(setting: Setting, r: Sequence[fmpq], limit: LProjection, clock: Budget
     centres, listed, rival = limit.members, not limit.dimension, None
     with suppress(Error):
         if listed and (points := evidence.iprojections(model, r, digits + 10, clock.seconds)):
-            rival = evidence.distance(points, centres, digits)
+            rival = Ball(distance(points, centres), digits)
     around = r"$\hat q$" if listed and len(centres) == 1 else "one of the projections"
     text = f"The mass is that within total variation {readable(setting.radius)} of {around}."
     if listed:

@@ -1,4 +1,4 @@
-"""The data behind `plot_posterior`."""
+"""`plot_posterior`: the posterior mass around the L-projection."""
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -15,10 +15,10 @@ from exactmaxent.numeric.rational import Exact
 from exactmaxent.problem import inputs
 from exactmaxent.problem.law import Counts
 from exactmaxent.problem.model import Model, require_model
-from exactmaxent.theorems.bayes.evidence import Point, rational_centre
 from exactmaxent.theorems.bayes.paths import nearest
 from exactmaxent.theorems.bayes.verify import true_distribution
-from exactmaxent.theorems.plots import UNPROVED, short, title
+from exactmaxent.theorems.distances import Point, rational_centre
+from exactmaxent.theorems.plots.captions import UNPROVED, short, title
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
