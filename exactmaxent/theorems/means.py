@@ -32,7 +32,7 @@ class Convergence(NamedTuple):
 
 def _divergence(frequencies: Point, centre: Point) -> arb:
     pairs = zip(map(number, frequencies), map(number, centre), strict=True)
-    return sum((nu * arb(nu / p).log() for nu, p in pairs if not nu == 0), arb(0))  # noqa: SIM201
+    return sum((nu * arb(nu / p).log() for nu, p in pairs if not arb(nu).is_zero()), arb(0))
 
 
 def _row(

@@ -107,3 +107,10 @@ def test_each_selection_is_every_type_of_least_divergence(rng):
         }
         best = [k for k, value in values.items() if value < min(values.values()) + 1e-11]
         assert (list(found[name].types) if name in found else []) == best
+
+
+def test_a_rival_that_is_too_slow_is_left_out_with_a_note():
+    problem = em.Problem(q=range(1, 13), where=["E[x] == 6", "E[x^2] <= 45", "E[x^3] <= 400"])
+    result = em.rivals(problem, 10**4, budget=20)
+    assert "MaxProb" in {row.name for row in result.rows}
+    assert "At n = 10000, ExpOc is left out as too slow." in result.notes

@@ -26,8 +26,21 @@ if TYPE_CHECKING:
 _SIZES = (10, 30, 100, 300)
 _CURVE_SECONDS = 6.0
 _DIGITS = 6
-_FIRST_RADII, _MOST_RADII = 8, 60
+_FEWEST_RADII, _MOST_RADII = 5, 60
 _SMOOTH = 0.04  # the largest rise between two points of a curve
+
+
+def _next_radius(masses: dict[Exact, float]) -> Exact | None:
+    """The middle of the greatest rise, so that a curve which is cut short has its shape."""
+    if len(masses) < 2:
+        return Exact(len(masses))
+    rises = (
+        (masses[b] - masses[a], Exact((a + b) / 2))
+        for a, b in pairwise(sorted(masses))
+        if b - a > Exact(1, 10**5)
+    )
+    rise, middle = max(rises, default=(0.0, None))
+    return middle if rise > _SMOOTH else None
 
 
 def _profile(model: Model, counts: Counts, centre: Point, clock: Budget) -> Profile:
@@ -42,13 +55,14 @@ def _profile(model: Model, counts: Counts, centre: Point, clock: Budget) -> Prof
         )
         return Profile(label, [0, *radii, 1], [0, *accumulate(weights), 1], steps=True)
     masses: dict[Exact, float] = {}
-    pending = [Exact(0), *(Exact(1, 2**k) for k in range(_FIRST_RADII))]
-    while pending and len(masses) < _MOST_RADII:
-        for radius in pending:
+    try:
+        while len(masses) < _MOST_RADII and (radius := _next_radius(masses)) is not None:
             clock.check("The posterior mass")
             masses[radius] = float(post.within(near, radius))
-        steep = (p for p in pairwise(sorted(masses)) if masses[p[1]] - masses[p[0]] > _SMOOTH)
-        pending = [Exact((a + b) / 2) for a, b in steep if b - a > Exact(1, 10**5)]
+    except TooExpensiveError:
+        if len(masses) < _FEWEST_RADII:
+            raise
+        label += f" ({len(masses)} points)"
     found = sorted(masses)
     return Profile(label, list(map(float, found)), [masses[radius] for radius in found])
 
