@@ -129,8 +129,9 @@ def concentration_findings(limit: Limit) -> Findings:
             DENSE, PROVED, r"rational points of the set come as near to $\hat p$ as one likes"
         )
     elif (blocked := _obstruction(live)) is not None:
+        factor = f"{blocked.period} times " * (blocked.period > 1)
         cause = blocked.thin or (
-            f"at {blocked.period} times a large prime, only pieces without a projection have types"
+            f"at {factor}a large prime, only pieces without a projection have types"
         )
         dense, period = (
             hypothesis(
