@@ -16,6 +16,7 @@ _COUNT_ROUTES = (
     ("generating-function", "counts.residues"),
     ("cell-series", "counts.boxes"),
     ("barvinok", "counts.barvinok"),
+    ("convex-region", "counts.weights"),
     ("enumerate", "enumeration"),
 )
 _SUM_ROUTES = (
@@ -25,6 +26,7 @@ _SUM_ROUTES = (
     ("generating-function", "sums.multivariate"),
     ("generating-function", "sums.drawing"),
     ("saddle-point", "sums.saddle"),
+    ("generating-function", "sums.curved"),
     ("convex-region", "sums.convex"),
     ("enumerate", "sums.lines"),
 )
@@ -67,8 +69,13 @@ class _Question(NamedTuple):
             yield planner(working, *self.arguments)
 
     def cheapest(self, working: WorkingSet, split: bool = True) -> Plan[Any] | None:
+        split = split and self.routes[0][0] != "enumerate"  # the definition takes the set as stated
+        if split and working.region.kind not in ("polytope", "union of polytopes"):
+            from exactmaxent.finite.straighten import straightened
+
+            working = straightened(working)
         allows, quick, plans = working.budget.allows, _planning_seconds(working), []
-        for plan in filter(None, self._plans(working, split and self.routes[0][0] != "enumerate")):
+        for plan in filter(None, self._plans(working, split)):
             plans.append(plan)
             if allows(plan.cost) and plan.cost.seconds < quick:
                 break
@@ -98,7 +105,7 @@ class _Question(NamedTuple):
             if not working.systems:  # every route would give the same nothing
                 return self.choose(working, None)._replace(method=method)
             self = self._replace(routes=forced)
-        plan = self.cheapest(working)
+        plan = self.cheapest(working) or self.cheapest(working, False)
         if plan is None:
             raise InputError(
                 f"The method '{method}' does not cover this question on this set"

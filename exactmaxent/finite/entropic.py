@@ -13,6 +13,7 @@ from exactmaxent.finite.convex.statistic import ROUNDING, Rounded
 from exactmaxent.finite.walk import Line
 from exactmaxent.numeric import real
 from exactmaxent.numeric.bisection import first
+from exactmaxent.numeric.precision import log2_bound, precision
 from exactmaxent.problem.terms import Entropic
 
 Run = tuple[int, int, int | None]  # a span of positions, and the sign on it
@@ -30,7 +31,10 @@ def _term(function: Entropic, letter: int, n: int, k: int) -> arb:
 @lru_cache(maxsize=8)
 def tables(function: Entropic, size: int, n: int) -> list[Rounded]:
     """Each letter's term at each count, made convex, and last the constant term."""
-    bits = 3 * n.bit_length() + 48
+    scales = [scale for terms in function.terms.values() for scale, _ in terms]
+    with precision(64):  # the unit follows the formula's own
+        unit = max(log2_bound(real.ball(x)) for x in scales or function.affine.slopes.values())
+    bits = 3 * n.bit_length() + 48 - max(unit, -(10**5))
     found = [Rounded(partial(_term, function, letter, n), bits) for letter in range(size)]
     return [*found, Rounded(lambda _: function.side * real.ball(function.affine.offset), bits)]
 

@@ -16,10 +16,10 @@ from exactmaxent.budget import Budget, Cost, magnitude
 from exactmaxent.errors import TooExpensiveError
 from exactmaxent.finite.parallel import gather
 from exactmaxent.finite.route import Plan, WorkingSet
-from exactmaxent.finite.sections import Sections, without
+from exactmaxent.finite.sections import Sections, solving_seconds, without
 from exactmaxent.finite.walk import Line, Walk
 from exactmaxent.problem.law import Counts
-from exactmaxent.problem.sets import All, Curved, Linear, Opaque, constraints
+from exactmaxent.problem.sets import All, Opaque, constraints
 
 T = TypeVar("T")
 
@@ -99,7 +99,7 @@ class Enumeration:
                 seconds += nodes * (2.5e-6 + 4e-8 * size)
                 if line is None:
                     continue
-                seconds += weight * sum(_test_seconds(test, line, size) for test in tests)
+                seconds += weight * sum(solving_seconds(test, line, size) for test in tests)
                 kept = [line]
                 # A thin set keeps few of the types. A user's predicate is not run to find out.
                 with suppress(TooExpensiveError):
@@ -138,19 +138,6 @@ def _run_shard(
         working, budget=Budget(working.budget.seconds)
     )  # this process has its own clock
     return task(working, Enumeration(working).lines(shard, shards))
-
-
-def _test_seconds(test: Linear | Curved | Opaque, line: Line, size: int) -> float:
-    length = magnitude(line.length)
-    if isinstance(test, Opaque):
-        return length * (3 + 1.5 * size) * 1e-6
-    function = test.function
-    inputs = sum(len(affine.slopes) for affine in function.inputs) * 4e-7
-    if function.entropic is not None:
-        return (6 + size / 5 + 1.5 * math.log2(length + 1)) * 1e-6
-    if function.degree is not None:
-        return inputs + (8 + function.size + 4 * function.degree**2) * 1e-6
-    return inputs + min(1.2 * length, 12 * math.log2(length + 1)) * (4 + function.size) * 7e-7
 
 
 def _count(_: WorkingSet, lines: Iterator[Line]) -> int:

@@ -116,7 +116,8 @@ class Request(NamedTuple):
         count, bits = self.length(len(working.letters)), working.weight_bits
         products = 3 if self.digits else 20 + 5 * count * max(self.order, 1) ** 2
         return Cost(
-            products * multiplication_seconds(bits) + count * (2e-6 + bits * 3e-11),
+            products * multiplication_seconds(bits)
+            + count * ((2e-5 if self.digits else 2e-6) + bits * 3e-11),
             bits * (count + 4) / 2,
         )
 

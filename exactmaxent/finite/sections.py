@@ -5,6 +5,7 @@ divergence use their convexity. Any other function is enclosed over a whole span
 while its sign is in doubt; exact arithmetic settles the single points that remain.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import pairwise
@@ -12,7 +13,7 @@ from typing import TypeAlias
 
 from flint import fmpq, fmpq_poly, fmpz_poly
 
-from exactmaxent.budget import Budget
+from exactmaxent.budget import Budget, magnitude
 from exactmaxent.finite.entropic import Run, entropic_runs
 from exactmaxent.finite.walk import Line
 from exactmaxent.numeric import real
@@ -21,7 +22,7 @@ from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.real import Number
 from exactmaxent.problem import values
 from exactmaxent.problem.predicates import accepts
-from exactmaxent.problem.sets import SIGNS, All, Any, Condition, Opaque, Region
+from exactmaxent.problem.sets import SIGNS, All, Any, Condition, Curved, Linear, Opaque, Region
 from exactmaxent.problem.terms import Function
 
 Span: TypeAlias = tuple[int, int]
@@ -152,6 +153,20 @@ class Sections:
                 else:
                     pending += [(low, (low + high) // 2), ((low + high) // 2, high)]
         return runs
+
+
+def solving_seconds(test: Linear | Curved | Opaque, line: Line, size: int) -> float:
+    """About what it takes to solve one constraint along a line."""
+    length = magnitude(line.length)
+    if isinstance(test, Opaque):
+        return length * (3 + 1.5 * size) * 1e-6
+    function = test.function
+    inputs = sum(len(affine.slopes) for affine in function.inputs) * 4e-7
+    if function.entropic is not None:
+        return (6 + size / 5 + 1.5 * math.log2(length + 1)) * 1e-6
+    if function.degree is not None:
+        return inputs + (8 + function.size + 4 * function.degree**2) * 1e-6
+    return inputs + min(1.2 * length, 12 * math.log2(length + 1)) * (4 + function.size) * 3e-7
 
 
 def contains(region: Region, counts: tuple[int, ...], budget: Budget) -> bool:

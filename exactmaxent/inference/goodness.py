@@ -8,30 +8,34 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from flint import arb, fmpq, fmpz
 
-from exactmaxent.budget import Budget, Cost
+from exactmaxent.budget import Budget
 from exactmaxent.display.cells import Cell, Math
 from exactmaxent.display.progress import tracked
 from exactmaxent.display.result import Result
 from exactmaxent.display.table import Table
-from exactmaxent.errors import InputError, unknown
+from exactmaxent.errors import InputError, TooExpensiveError, unknown
 from exactmaxent.finite import enumeration
 from exactmaxent.finite.convex import level
-from exactmaxent.finite.convex.statistic import ROUNDING, Rounded, Statistic
-from exactmaxent.finite.questions import optional_digits
+from exactmaxent.finite.convex.boxes import bowl
+from exactmaxent.finite.convex.statistic import MAX_LETTERS, ROUNDING, Rounded, Statistic
+from exactmaxent.finite.questions import optional_digits, probability
 from exactmaxent.finite.quotients import evaluate, total_weight
 from exactmaxent.finite.results import type_probability
 from exactmaxent.finite.route import Plan, Request, Summation, Sums, WorkingSet
 from exactmaxent.numeric.ball import DEFAULT_DIGITS, Ball, enclose
-from exactmaxent.numeric.precision import precision
+from exactmaxent.numeric.bisection import first
+from exactmaxent.numeric.precision import floor_mid, precision
 from exactmaxent.numeric.rational import Exact
 from exactmaxent.problem import inputs
 from exactmaxent.problem.law import Counts, Multinomial, coprime_powers
+from exactmaxent.problem.problem import Problem
 from exactmaxent.problem.sets import TRUE, Region
 
+_TAILS_SECONDS = 0.02  # about what `_tails` takes
 METHODS = (level.METHOD, enumeration.METHOD)
 
 
@@ -164,23 +168,63 @@ def _enumerated(working: WorkingSet, statistic: Statistic) -> Plan[Summation]:
     return Plan(enumeration.METHOD, everything.cost(each, each, working.weight_bits), run)
 
 
-def _plan(working: WorkingSet, statistic: Statistic, digits: int | None) -> Plan[Summation]:
+def _plan(
+    working: WorkingSet, statistic: Statistic, observed: Counts, digits: int | None
+) -> Plan[Summation]:
     """The sums are the weight of the p-value, and twice that of the mid-p value."""
-    method, cost, weigh = level.plan_level(working, statistic, Request(0, digits))
+    with working.precision(32):  # no p-value is below the probability of the observed counts
+        lost = -floor_mid(working.law.log_probability(observed) / math.log(2))
+    method, cost, weigh = level.plan_level(
+        working, statistic, Request(0, digits), min(lost, 10**15)
+    )
     return Plan(method, cost, lambda bits: Sums.of(weigh(bits, [(0, 1, 1), (0, 1, 2)], ()), 1))
 
 
+def _tails(working: WorkingSet, statistic: Statistic, digits: int) -> list[Ball]:
+    """For two letters the extreme types are two tails, which have routes for any n."""
+    (a, b), n = working.letters, working.n
+
+    def sign(k: int) -> int:
+        return statistic.sign(tuple({a: k, b: n - k}.get(i, 0) for i in range(working.region.size)))
+
+    def beyond(least: int) -> Ball:
+        low = first(lambda k: sign(k) < least, 0, bottom + 1)
+        high = first(lambda k: sign(k) >= least, max(bottom, low), n + 1)
+        tails = Problem(working.law.weights, where=f"n{a + 1} < {low} or n{a + 1} >= {high}")
+        return cast(Ball, probability(tails, n, digits=digits + 1, budget=working.budget.seconds))
+
+    # Rounding can misplace the bottom by one count, since second differences far exceed it.
+    near = bowl(working, statistic).bottom[a]
+    bottom = min(range(max(near - 1, 0), min(near + 2, n + 1)), key=sign)
+    pvalue = beyond(0)
+    both = pvalue, (pvalue + beyond(1)) / 2
+    return [Ball(v.arb() if v.exact is None else v.exact, digits, pvalue.method) for v in both]
+
+
 def _pvalues(
-    working: WorkingSet, statistic: Statistic, digits: int | None, method: str
+    working: WorkingSet, kind: str, observed: Counts, digits: int | None, method: str | None
 ) -> Sequence[Exact | Ball]:
-    budget, fast = working.budget, method == level.METHOD
-    plan = _plan(working, statistic, digits) if fast else _enumerated(working, statistic)
+    assert isinstance(working.law, Multinomial)
+    statistic = _KINDS[kind].statistic(working.law, observed)
+    budget, fast = working.budget, method != enumeration.METHOD
+    plan = _plan(working, statistic, observed, digits) if fast else _enumerated(working, statistic)
+    if (
+        method is None
+        and len(working.letters) == 2
+        and plan.cost.seconds > _TAILS_SECONDS
+        and digits
+    ):
+        return _tails(working, statistic, digits)
     if not budget.allows(plan.cost):
-        remedies = ["merge rare letters" if fast else "leave the method out"]
+        remedies = (
+            ["leave the method out"]
+            if method
+            else ["merge rare letters"] * (len(working.letters) > 2)
+        )
         if fast and digits is None:
-            rounded: Cost = _plan(working, statistic, DEFAULT_DIGITS).cost
-            if budget.allows(rounded):
-                remedies = [f"ask for 15 digits in place of an exact value ({rounded})"]
+            rounded = _plan(working, statistic, observed, DEFAULT_DIGITS).cost
+            if budget.allows(rounded) or len(working.letters) == 2:
+                remedies = ["ask for 15 digits in place of an exact value"]
         work = f"An exact test of {working.n} draws on {len(working.letters)} letters"
         raise budget.refusal(plan.cost, work, *remedies)
     return evaluate(
@@ -225,19 +269,25 @@ def multinomial_test(
         raise unknown("statistic", statistic, _KINDS)
     if method is not None and method not in METHODS:
         raise unknown("method", method, METHODS)
-    counts, method = inputs.entries(counts, "counts"), method or level.METHOD
+    counts = inputs.entries(counts, "counts")
     law, digits = inputs.law([1] * len(counts) if q is None else q), optional_digits(digits)
     counts, freedom = inputs.counts(counts, len(law.weights)), len(law.support) - 1
     if not any(counts):
         raise InputError("Every count is 0, so there is nothing to test. Give the observed counts.")
     if any(k and not weight for k, weight in zip(counts, law.weights, strict=True)):
+        method = method or level.METHOD
         zero = Exact(fmpq(0), method=method) if digits is None else Ball(0, digits, method)
         value = zero if statistic == "probability" else math.inf
         tail = Ball(0, digits or DEFAULT_DIGITS)
         return MultinomialTest(statistic, value, zero, zero, tail, freedom, method)
+    if len(law.support) > MAX_LETTERS:
+        raise TooExpensiveError(
+            f"q has {len(law.support)} letters, and an exact test takes up to {MAX_LETTERS}. "
+            "Merge rare letters."
+        )
     with tracked(budget) as clock:
         n = inputs.sample_size(sum(counts))
         working = WorkingSet(law, Region(len(counts), TRUE), n, law.support, clock)
-        pvalue, mid = _pvalues(working, _KINDS[statistic].statistic(law, counts), digits, method)
+        pvalue, mid = _pvalues(working, statistic, counts, digits, method)
         value, tail = _observed(law, counts, statistic, digits, clock)
-    return MultinomialTest(statistic, value, pvalue, mid, tail, freedom, method)
+    return MultinomialTest(statistic, value, pvalue, mid, tail, freedom, str(pvalue.method))

@@ -147,11 +147,17 @@ def law(q: object, name: str = "q") -> Multinomial:
     slack = rounding_allowance(given, len(given))
     if any(value.q != 1 for value in values) and abs(total - 1) > slack:
         raise InputError(
-            f"{name if name in ('q', 'r') else name.capitalize()} sums to {readable(total)}, "
+            f"{name if name in ('q', 'r') else name.capitalize()} sums to {_sum(total)}, "
             "not 1. To normalise it, divide each entry by that sum, "
             f"or give whole numbers, which are read as ratios{_as_ratios(values, name)}."
         )
     return Multinomial(tuple(whole_multiple(values)))
+
+
+def _sum(total: fmpq) -> str:
+    if abs(total - 1) > fmpq(1, 10**18):
+        return readable(total)
+    return f"1 {'+' if total > 1 else '-'} {readable(abs(total - 1))}"
 
 
 def _as_ratios(values: list[fmpq], name: str) -> str:

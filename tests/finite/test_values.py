@@ -101,11 +101,11 @@ def test_an_irrational_mean_has_no_types_at_any_n():
         lambda p: em.expoc(p, 10**12),
         lambda p: em.probability(p, 10**100),
         lambda p: em.expoc(p, 10**6, method="enumerate"),
-        lambda p: em.expoc(p, 10**5, budget=0.001),
+        lambda p: em.expoc(p, 10**6, budget=1),
         lambda p: em.pmf(p, [10**15] * 4),
         lambda p: em.maxprob(p, 10**18).probability,
         lambda p: em.count(em.Problem(q=[1] * 30, where="H(p) >= 3"), 1000),
-        lambda p: em.expoc(em.Problem(q=[1] * 200, where="Var[x] >= 3"), 8),
+        lambda p: em.expoc(em.Problem(q=[1] * 200, where="Var[x] >= 3"), 80),
     ],
 )
 def test_a_request_too_large_is_refused_with_its_estimate(example, ask):

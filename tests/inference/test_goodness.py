@@ -11,6 +11,7 @@ from scipy import stats
 
 import exactmaxent as em
 from exactmaxent.finite.convex import level
+from exactmaxent.inference import goodness
 
 MENDEL = [315, 108, 101, 32], [9, 3, 3, 1]
 EXTREMITY = {
@@ -105,6 +106,24 @@ def test_a_perfect_fit_and_an_impossible_one(kind):
     found = em.multinomial_test([6, 3, 1], [2, 1, 0], statistic=kind)
     assert found.pvalue == found.mid_pvalue == found.asymptotic_pvalue == 0
     assert found.statistic == (0 if kind == "probability" else math.inf)
+
+
+@given(generators)
+def test_the_tails_of_two_letters_enclose_the_exact_pvalue(rng):
+    q, n = [rng.randint(1, 3), 0, rng.randint(1, 3)], rng.randint(1, 400)
+    k = rng.choice([rng.randint(0, n), min(n * q[0] // sum(q) + rng.randint(0, 1), n)])
+    options = {"counts": [k, 0, n - k], "q": q, "statistic": rng.choice(list(EXTREMITY))}
+    exact = em.multinomial_test(**options)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(goodness, "_TAILS_SECONDS", -1)
+        found = em.multinomial_test(**options, digits=10)
+    assert_encloses(found.pvalue, exact.pvalue, 10)
+    assert_encloses(found.mid_pvalue, exact.mid_pvalue, 10)
+
+
+def test_two_letters_are_tested_at_any_n():
+    found = em.multinomial_test([10**12, 10**12 + 3 * 10**6], digits=10)
+    assert float(found.pvalue) == pytest.approx(float(found.asymptotic_pvalue), rel=1e-5)
 
 
 def test_a_test_that_is_too_large_is_refused_with_its_estimate():

@@ -24,6 +24,7 @@ from exactmaxent.finite.sums.moments import Drawn
 METHOD = "convex-region"
 
 _QUICK = 0.01  # seconds; below this no better estimate or other side is sought
+_SPARE_BITS = 150
 _SHORT_BITS = 3000  # exact factors this short are as quick as balls
 
 # The weight of some sides, each type counted as often as `shares` says for below, at and above the
@@ -102,17 +103,18 @@ class _Side(NamedTuple):
     cost: Cost
 
 
-def _cost(working: WorkingSet, keys: Keys, work: Effort, bits: float) -> Cost:
-    """`bits` is the length of a weight."""
+def _cost(working: WorkingSet, keys: Keys, work: Effort, bits: float, exact: bool) -> Cost:
+    """`bits` is twice the length of a half's weight."""
     entries = sum(magnitude(width(span)) for span in keys.box.values())
     key_bits = keys.tag_bits + 100
     each = 4e-7 + key_bits * 1e-10 + 0.7 * multiplication_seconds(bits / 2)
-    tables = entries * (5e-6 + multiplication_seconds(bits / len(keys.box)))
+    factor = bits / (len(keys.box) if exact else 2)
+    tables = entries * (5e-6 + multiplication_seconds(factor))
     floors = entries * len(keys.box) * 3e-7
     held = 3 * work.stored * (130 + (key_bits + bits / 2) / 7)
     return Cost(
         work.formed * each + work.lists * 4e-7 + tables + floors,
-        held + entries * (600 + key_bits / 2 + bits / len(keys.box) / 2),
+        held + entries * (600 + key_bits / 2 + factor / 2),
     )
 
 
@@ -125,29 +127,42 @@ def _factor_bits(working: WorkingSet, box: Box) -> float:
 
 
 def _planned(
-    working: WorkingSet, request: Request, boxes: list[Keys], side: int, found: Bowl | None
+    working: WorkingSet,
+    request: Request,
+    boxes: list[Keys],
+    side: int,
+    found: Bowl | None,
+    extra: float,
 ) -> _Side:
+    """Balls carry `extra` bits beyond those asked for."""
     lengths = [_factor_bits(working, keys.box) for keys in boxes]
     short = max(lengths, default=0) < _SHORT_BITS and working.weight_bits < 10**5
-    exact, costs = request.digits is None or short, []
+    exact, costs = (
+        request.digits is None or short or request.bits + extra >= working.weight_bits,
+        [],
+    )
     for keys, length in zip(boxes, lengths, strict=True):
-        bits = length if exact else 2 * request.bits + 300
+        bits = length if exact else 2 * (request.bits + extra)
         sizes = [math.prod(magnitude(width(keys.box[i])) for i in half) for half in keys.halves]
-        cost = _cost(working, keys, Effort(sum(sizes), 0, 0), bits)
+        cost = _cost(working, keys, Effort(sum(sizes), 0, 0), bits, exact)
         if cost.seconds > _QUICK:
-            cost = _cost(working, keys, effort(keys, found, working.n), bits)
+            cost = _cost(working, keys, effort(keys, found, working.n), bits, exact)
         scaling = len(keys.box) * 8 * multiplication_seconds(working.weight_bits)
         costs += [cost, Cost(scaling, working.weight_bits)] if exact else [cost]
     return _Side(side, boxes, exact, Cost.of([*costs, *[request.finishing(working)] * exact]))
 
 
-def plan_level(working: WorkingSet, statistic: Statistic, request: Request) -> Plan[Weighing]:
-    """The cost is that of one weighing."""
+def plan_level(
+    working: WorkingSet, statistic: Statistic, request: Request, lost: int = 0
+) -> Plan[Weighing]:
+    """The cost is that of one weighing. The outside has a probability of about 2^-lost or more."""
     found = bowl(working, statistic)
     box = inside(working, found)
-    best = _planned(working, request, [Keys(statistic, box, 1)] if box else [], 1, found)
+    boxes = [Keys(statistic, box, 1)] if box else []
+    best = _planned(working, request, boxes, 1, found, _SPARE_BITS + lost)
     if best.cost.seconds > _QUICK and (corners := outside(working, statistic)) is not None:
-        other = _planned(working, request, [Keys(statistic, c, -1) for c in corners], -1, None)
+        boxes = [Keys(statistic, corner, -1) for corner in corners]
+        other = _planned(working, request, boxes, -1, None, _SPARE_BITS)
         best = min(best, other, key=lambda s: (not working.budget.allows(s.cost), s.cost.seconds))
 
     def once(shares: Sequence[tuple[int, int, int]], drawn: Drawn, exact: bool) -> list[Any]:
@@ -162,17 +177,17 @@ def plan_level(working: WorkingSet, statistic: Statistic, request: Request) -> P
 
     def weigh(bits: int, shares: Sequence[tuple[int, int, int]], drawn: Drawn) -> list[Weight]:
         """The far side is a difference, which may need many more bits than it keeps."""
-        extra = 200
-        while not best.exact and bits + extra < working.weight_bits:
+        way, extra = best, _SPARE_BITS + lost * (best.side > 0)
+        while not way.exact:
             with working.precision(bits + extra):
-                found = once(shares, drawn, False)
-            if all(
-                value == 0 or arb(value).rel_accuracy_bits() >= bits
-                for value in found
-                if isinstance(value, arb)
-            ):
-                return found
+                sums = once(shares, drawn, False)
+            if all(s == 0 or s.rel_accuracy_bits() >= bits for s in sums if isinstance(s, arb)):
+                return sums
             extra *= 4
+            way = _planned(
+                working, request, way.boxes, way.side, found if way.side > 0 else None, extra
+            )
+            working.budget.require(way.cost, "So small a tail", "use a smaller n")
         return once(shares, drawn, True)
 
     return Plan(METHOD, best.cost, weigh)

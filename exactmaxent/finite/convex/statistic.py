@@ -8,6 +8,7 @@ from flint import arb
 from exactmaxent.numeric.precision import floor_mid, log2_bound, precision
 from exactmaxent.problem.law import Counts
 
+MAX_LETTERS = 1000
 ROUNDING = 2  # the error of a rounded term, in its units
 _MAX_TABLE = 10**5
 
@@ -23,7 +24,7 @@ class Rounded(dict[int, int]):
             self.clear()
         extra = 32 + k.bit_length()
         while True:
-            with precision(self._bits + extra):
+            with precision(max(self._bits, 0) + extra):
                 value = self._function(k)
                 if value.is_finite() and log2_bound(value.rad()) < -self._bits:
                     self[k] = rounded = floor_mid(value, self._bits)
@@ -50,3 +51,7 @@ class Statistic:
     def doubt(self) -> int:
         """How far from `level` the sum of the terms can be at a tie."""
         return 2 * len(self.terms) * self.error
+
+    def sign(self, counts: Counts) -> int:
+        gap = sum(term(counts[i]) for i, term in self.terms.items()) - self.level
+        return self.side(counts) if abs(gap) <= self.doubt else 1 if gap > 0 else -1

@@ -1,16 +1,23 @@
 """From the near-optimal points that a search leaves to the exact modes, with every tie."""
 
+import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from itertools import accumulate, chain, combinations, count, groupby, starmap
 from operator import itemgetter
+from typing import cast
 
 from flint import arb, fmpq
 
-from exactmaxent.budget import Budget, Cost
+from exactmaxent.budget import Budget, Cost, magnitude
+from exactmaxent.errors import TooExpensiveError
 from exactmaxent.finite.marginal import marginal
 from exactmaxent.finite.modes.search import Search
 from exactmaxent.finite.modes.ties import Edge, Family, Layer, Types, by_probability
 from exactmaxent.finite.modes.windows import Graph
+from exactmaxent.finite.plane import Plane, plane
 from exactmaxent.finite.route import Plan, WorkingSet
 from exactmaxent.finite.sections import contains
 from exactmaxent.finite.sums.tilting import chernoff_bound
@@ -20,6 +27,7 @@ from exactmaxent.numeric.precision import log2_bound, precision
 from exactmaxent.problem.sets import Linear, Piece
 
 METHOD = "search"
+_FEW = 32  # runners-up of a larger set that are tried for a curved one
 
 
 def ranked_paths(graph: Graph, working: WorkingSet, keep: int) -> list[Family]:
@@ -131,35 +139,78 @@ def _loosened(linear: Linear, size: int, n: int) -> Linear:
     )
 
 
+def _relaxed(working: WorkingSet, top: int, most: float) -> list[Types] | None:
+    """Search a larger set that is linear, and keep what lies in this one.
+
+    None if that needs more than `most` of the larger set's types.
+    """
+    region, n, keep = working.region, working.n, 1
+    pieces = (
+        Piece(tuple(_loosened(c, region.size, n) for c in p.linear), ()) for p in region.pieces
+    )
+    systems = [replace(system, others=()) for system in map(working.system, pieces) if system]
+    while keep <= most:
+        found = _ranks(working, systems, keep)
+        if (total := sum(rank.size for rank in found)) > most:
+            return None
+        kept = ([k for k in rank if contains(region, k, working.budget)] for rank in found)
+        ranks = [Types(members) for members in kept if members]
+        enough = [k for k, size in enumerate(accumulate(r.size for r in ranks), 1) if size >= top]
+        if enough or total < keep:
+            return ranks[: min(enough, default=None)]
+        keep = max(top, 2 * total)
+    return None
+
+
+def _best(working: WorkingSet, top: int, is_irrational: bool) -> list[Types]:
+    """For irrational inequalities, the larger set is so close that few of its types are lost."""
+    if is_irrational:
+        return _relaxed(working, top, math.inf) or []
+    ranks = _ranks(working, working.systems, 1)
+    return _ranks(working, working.systems, top) if ranks and ranks[0].size < top else ranks
+
+
+def _slices(working: WorkingSet, found: Plane) -> list[System]:
+    """A set on two totals, as a polytope for each value of the first and span of the second."""
+    sides = (
+        (*found.between(0, k, k + 1).parts, *found.between(1, *span).parts)
+        for k in range(found.top(0) + 1)
+        for span in found.spans(working.budget, k)
+    )
+    pieces = (Piece(cast(tuple[Linear, ...], linear), ()) for linear in sides)
+    return list(filter(None, map(working.system, pieces)))
+
+
+def _curved(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]] | None:
+    if working.region.kind == "opaque":  # a user's predicate is not run to make a plan
+        return None
+    with suppress(TooExpensiveError):
+        if (ranks := _relaxed(replace(working, budget=Budget(0.3)), top, top + _FEW)) is not None:
+            return Plan(METHOD, Cost(0), lambda: ranks)
+    if working.law.add or (found := plane(working, working.region.condition, 2)) is None:
+        return None
+    count, size = magnitude(found.top(0) + 1), working.region.size
+    cost = Cost(count * (found.seconds() + 6e-4 + 4e-5 * size), count * (2000 + 300 * size))
+    return Plan(METHOD, cost, lambda: _ranks(working, _slices(working, found), top))
+
+
 def plan_modes(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]] | None:
-    """For irrational inequalities, search a slightly larger set and keep what lies in this one."""
-    region, n, systems = working.region, working.n, working.systems
+    region, systems = working.region, working.systems
     if any(working.law.bend(i) > 0 for i in working.letters):
         return None
-    loosened = any(system.others for system in systems)
-    if loosened:
-        pieces = (
-            Piece(tuple(_loosened(c, region.size, n) for c in p.linear), p.others)
-            for p in region.pieces
-        )
-        systems = list(filter(None, map(working.system, pieces)))
-    if any(system.others for system in systems):
-        return None
+    others = [other for system in systems for other in system.others]
+    if not all(isinstance(other, Linear) and other.relation != "==" for other in others):
+        return _curved(working, top)
 
-    def run() -> list[Types]:
-        keep = 1
-        while True:
-            found = ranks = _ranks(working, systems, keep)
-            if loosened:
-                kept = ([k for k in rank if contains(region, k, working.budget)] for rank in found)
-                ranks = [Types(members) for members in kept if members]
-            enough = [
-                k for k, total in enumerate(accumulate(r.size for r in ranks), 1) if total >= top
-            ]
-            if enough or (total := sum(rank.size for rank in found)) < keep:
-                return ranks[: min(enough, default=None)]
-            keep = max(top, 2 * total * loosened)
-
+    run = partial(_best, working, top, bool(others))
+    flat = sum(not working.law.bend(i) for i in working.letters)
+    if (spread := flat - 1 - min((len(s.equalities) for s in systems), default=flat)) > 0:
+        # Flat letters can tie along whole lines, which the search visits point by point.
+        with suppress(TooExpensiveError):
+            hurried = replace(working, budget=Budget(0.3))
+            ranks = _best(hurried, top, bool(others))
+            return Plan(METHOD, Cost(0), lambda: ranks)
+        return Plan(METHOD, Cost(4e-4 * magnitude(working.n**spread)), run)
     # The true cost is unknown, and the search stops at the budget.
     seconds = (3e-4 + 1e-6 * region.size) * len(systems) + 4e-5 * region.size
     return Plan(

@@ -66,8 +66,8 @@ class AllTypes(Types):
             for length in reversed(range(1, len(start))):
                 yield from Enumeration(self._given(start[:length], ">")).paced()
 
-    def __contains__(self, item: Any) -> bool:
-        counts, working = tuple(item), self._given((), "")
+    def _holds(self, counts: Counts) -> bool:
+        working = self._given((), "")
         if len(counts) != working.region.size or sum(counts) != working.n:
             return False
         tops = (working.law.most(i, working.n) for i in range(len(counts)))

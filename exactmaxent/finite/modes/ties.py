@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, cmp_to_key
 from itertools import combinations, groupby
+from numbers import Real
 from typing import Any, NamedTuple, TypeVar, overload
 
 from exactmaxent.errors import TooExpensiveError
@@ -208,7 +209,10 @@ class Types(Sequence[Counts]):
         return self._listed[position] if self._listed else next(self._from(position, 1))
 
     def __contains__(self, item: Any) -> bool:
-        counts = tuple(item)
+        counts = tuple(item) if isinstance(item, Iterable) else ()
+        return all(isinstance(k, Real) for k in counts) and self._holds(counts)
+
+    def _holds(self, counts: Counts) -> bool:
         families = [family for family in self._families if len(family.base) == len(counts)]
         for letter, count in enumerate(counts):
             families = [f.given(letter, count) for f in families if count in f.counts_of(letter)]
@@ -248,8 +252,8 @@ class Ranked(Types):
                 yield from rank._from(skip, batch)
             skip = max(skip - rank.size, 0)
 
-    def __contains__(self, item: Any) -> bool:
-        return any(item in rank for rank in self._ranks)
+    def _holds(self, counts: Counts) -> bool:
+        return any(counts in rank for rank in self._ranks)
 
     def _shape(self) -> list[Any]:
         return [rank._shape() for rank in self._ranks]

@@ -1,4 +1,7 @@
-"""The sums over a set such as H(p) >= h, I(p, q) >= c or a bound on χ², by `convex/`."""
+"""The sums over a set such as H(p) >= h, I(p, q) >= c or a bound on χ², by `convex/`.
+
+A half-space is such a set too, and this route suits it when its values are long or irrational.
+"""
 
 from functools import partial
 from typing import Any
@@ -7,21 +10,23 @@ from flint import fmpq, fmpq_mpoly_ctx, fmpz
 
 from exactmaxent.budget import Cost
 from exactmaxent.finite.convex.level import METHOD, plan_level
-from exactmaxent.finite.convex.statistic import ROUNDING, Statistic
+from exactmaxent.finite.convex.statistic import MAX_LETTERS, ROUNDING, Statistic
 from exactmaxent.finite.entropic import tables
 from exactmaxent.finite.route import Plan, Request, Summation, Sums, WorkingSet
 from exactmaxent.finite.sums.moments import Drawn
 from exactmaxent.numeric.rational import whole_multiple
 from exactmaxent.problem import sets, values
-from exactmaxent.problem.sets import SIGNS, Curved
-from exactmaxent.problem.terms import Function
+from exactmaxent.problem.sets import SIGNS, Curved, Linear
+from exactmaxent.problem.terms import Affine, Entropic, Function
 
-_MAX_LETTERS = 1000
 _MAX_QUADRATIC_LETTERS = 100
 
 
 def _entropic(function: Function, working: WorkingSet) -> tuple[int, Statistic] | None:
-    if (form := function.entropic) is None:
+    form = function.entropic
+    if isinstance(function.term, Affine) and function.term.slopes and function.degree is None:
+        form = Entropic(1, function.term, {})
+    if form is None:
         return None
     n, found = working.n, tables(form, working.region.size, working.n)
     terms = {i: found[i].__getitem__ for i in working.letters}
@@ -38,9 +43,9 @@ def _parabola(a: int, b: int, k: int) -> int:
 
 
 def _quadratic(function: Function, working: WorkingSet) -> tuple[int, Statistic] | None:
-    """A polynomial of degree 2 with no mixed terms, whose squares all have one sign."""
+    """A polynomial of degree up to 2 with no mixed terms, whose squares all have one sign."""
     letters, n = working.letters, working.n
-    if function.degree != 2 or len(letters) > _MAX_QUADRATIC_LETTERS:
+    if function.degree not in (1, 2) or len(letters) > _MAX_QUADRATIC_LETTERS:
         return None
     ring = fmpq_mpoly_ctx.get(("k", len(letters)))
     counts = dict(zip(letters, ring.gens(), strict=True))
@@ -65,11 +70,24 @@ def _quadratic(function: Function, working: WorkingSet) -> tuple[int, Statistic]
     return side, Statistic(terms, kinds, -side * constant)
 
 
+def _alone(condition: sets.Condition) -> sets.Condition | None:
+    """The one constraint to which a condition comes down, or None if it has none or several."""
+    if isinstance(condition, sets.All):
+        parts = [part for part in condition.parts if not _is_true(part)]
+    elif isinstance(condition, sets.Any):
+        parts = list(condition.parts)
+    else:
+        return condition
+    return _alone(parts[0]) if len(parts) == 1 else None
+
+
+def _is_true(condition: sets.Condition) -> bool:
+    return isinstance(condition, sets.All) and all(map(_is_true, condition.parts))
+
+
 def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation] | None:
-    first, size = working.region.condition, working.region.size
-    while isinstance(first, sets.All | sets.Any) and len(first.parts) == 1:
-        (first,) = first.parts
-    if not isinstance(first, Curved) or size > _MAX_LETTERS:
+    first, size = _alone(working.region.condition), working.region.size
+    if not isinstance(first, Curved | Linear) or size > MAX_LETTERS:
         return None
     if (found := _entropic(first.function, working) or _quadratic(first.function, working)) is None:
         return None

@@ -20,7 +20,7 @@ from exactmaxent.finite.marginal import Band, Marginal
 from exactmaxent.finite.route import Plan, Request, Summation, WorkingSet
 from exactmaxent.finite.sums.generating import METHOD
 from exactmaxent.finite.sums.moments import Drawn, draws, moments, nothing
-from exactmaxent.finite.sums.packing import MAX_BANDS, arranged, box_sum, packed
+from exactmaxent.finite.sums.packing import MAX_BANDS, arranged, box_sum, packed, packed_length
 
 
 def _completions(
@@ -59,9 +59,7 @@ def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation] | None:
     bands = arranged(marginal)[::-1]
     if any(band.low > band.high for band in bands):
         return nothing(METHOD, working, request)
-    length = magnitude(bands[-1].high + 1) * math.prod(
-        magnitude(marginal.n * max(band.values) + 1) for band in bands[:-1]
-    )
+    length = magnitude(bands[-1].high + 1) * packed_length(bands[:-1], marginal.n)
     count, bits = len(draws(marginal, request.order)), working.weight_bits
     held = len(marginal.classes) + count * (request.order > 1)
     each = 4e-6 + length * (1e-8 + (bits > 62) * 5e-8 + bits * 2e-11)

@@ -46,10 +46,13 @@ def _can_occur(working: WorkingSet, marginal: Marginal, drawn: Drawn) -> bool:
 
 
 def moments(
-    working: WorkingSet, order: int, completions: Callable[[list[Drawn]], Sequence[Weight]]
+    working: WorkingSet,
+    order: int,
+    completions: Callable[[list[Drawn]], Sequence[Weight]],
+    marginal: Marginal | None = None,
 ) -> Sums:
     """Use it at the working precision, if the completions are balls."""
-    marginal, n, law = working.marginal, working.n, working.law
+    marginal, n, law = marginal or working.marginal, working.n, working.law
     assert marginal is not None
     wanted = draws(marginal, order)
     found: dict[Drawn, Any] = dict(zip(wanted, completions(wanted), strict=True))

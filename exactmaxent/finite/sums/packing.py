@@ -1,18 +1,20 @@
 """The totals of several linear constraints, packed into the exponent of one variable."""
 
+import math
 from collections.abc import Sequence
 from itertools import accumulate, product
 from operator import mul
 
 from flint import fmpz
 
+from exactmaxent.budget import magnitude
 from exactmaxent.finite.marginal import Band, Marginal
 from exactmaxent.numeric.bisection import first
 
 MAX_BANDS = 4
 
 
-def _sheared(band: Band, fixed: Band, n: int) -> Band:
+def sheared(band: Band, fixed: Band, n: int) -> Band:
     """Subtract the multiple of an equality that leaves the band the narrowest range of values."""
 
     def less(multiple: int) -> Band:
@@ -31,7 +33,7 @@ def arranged(marginal: Marginal) -> list[Band]:
     n, bands = marginal.n, list(marginal.bands)
     for i in sorted(range(len(bands)), key=lambda i: max(bands[i].values)):
         if bands[i].low == bands[i].high:
-            bands = [b if j == i else _sheared(b, bands[i], n) for j, b in enumerate(bands)]
+            bands = [b if j == i else sheared(b, bands[i], n) for j, b in enumerate(bands)]
     bands = [band.from_nearer_end(n) for band in bands]
     return sorted(bands, key=lambda band: (band.high + 1) / (n * max(band.values) + 1))
 
@@ -53,3 +55,7 @@ def packed(bands: Sequence[Band], n: int) -> tuple[list[int], list[int]]:
     radixes = list(accumulate((n * max(band.values) + 1 for band in bands), mul, initial=1))
     columns = zip(*(band.values for band in bands), strict=True)
     return radixes, [sum(map(mul, column, radixes)) for column in columns]
+
+
+def packed_length(bands: Sequence[Band], n: int) -> float:
+    return math.prod(magnitude(n * max(band.values) + 1) for band in bands)

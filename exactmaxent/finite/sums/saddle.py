@@ -287,6 +287,8 @@ def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation] | None:
     marginal = None if working.law.add else working.marginal
     if request.digits is None or marginal is None or len(marginal.bands) > _MAX_BANDS:
         return None
+    if len(marginal.bands) ** 3 * len(marginal.classes) * 2e-7 > working.budget.seconds / 10:
+        return None  # the exact linear programs for its face would take too long
     integration = _Integration(working, marginal, request.order)
     cost = integration.cost(request.bits)
 

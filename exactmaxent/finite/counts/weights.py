@@ -1,0 +1,14 @@
+"""The number of types as their weight in an urn with one ball of each colour, where each has 1."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from exactmaxent.finite.route import Plan, Request, WorkingSet
+from exactmaxent.finite.sums import convex
+from exactmaxent.problem.urn import Polya
+
+
+def plan_count(working: WorkingSet) -> Plan[Callable[[], int]] | None:
+    flat = Polya(tuple(int(weight > 0) for weight in working.law.weights), 1)
+    plan = convex.plan_sums(replace(working, law=flat), Request(0, None))
+    return plan and Plan(plan.method, plan.cost, lambda: int(plan.run(0).mass))  # type: ignore[arg-type]

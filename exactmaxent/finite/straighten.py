@@ -1,0 +1,129 @@
+"""The same working set with fewer curved constraints, so that the fast routes apply to it.
+
+Whatever the equalities fix is replaced by its value, which makes Var[x] linear once E[x] is given.
+A ratio of linear terms is multiplied out on each side of its pole. A condition on a single total
+becomes the ranges of that total.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from flint import fmpq
+
+from exactmaxent.budget import Budget
+from exactmaxent.errors import TooExpensiveError
+from exactmaxent.finite.plane import plane
+from exactmaxent.finite.route import WorkingSet
+from exactmaxent.numeric.linear import Row, relations
+from exactmaxent.numeric.real import ONE, ZERO, Real
+from exactmaxent.problem import values
+from exactmaxent.problem.sets import (
+    FALSE,
+    MIRRORED,
+    SIGNS,
+    TRUE,
+    All,
+    Any,
+    Condition,
+    Curved,
+    Linear,
+    Region,
+    constraints,
+)
+from exactmaxent.problem.terms import Affine, Apply, Function, Term, apply
+
+_MAX_WORK = 10**5  # inputs times letters
+_MAX_RANGES = 20
+
+
+def _linear(gap: Term, relation: str) -> Condition | None:
+    if isinstance(gap, Apply):
+        return None
+    if not isinstance(gap, Affine):
+        return TRUE if values.side(gap) in SIGNS[relation] else FALSE
+    sides = tuple(
+        Linear(gap.slopes, r, -gap.offset) for r in ("<>" if relation == "!=" else [relation])
+    )
+    return Any(sides) if sides[1:] else sides[0]
+
+
+def _substituted(function: Function, fixed: list[Row], letters: tuple[int, ...]) -> Term:
+    """`fixed` has the row of ones, and then rows whose mean is 0."""
+    known: dict[int, Term] = {}
+    for affine in function.inputs:
+        row = [affine.slopes.get(i, ZERO) for i in letters]
+        if all(isinstance(value, fmpq) for value in row):
+            relation = relations([*fixed, row]).get(len(fixed))
+            if relation is not None:
+                known[id(affine)] = relation.get(0, ZERO) + affine.offset
+
+    def rebuilt(term: Term) -> Term:
+        if id(term) not in known and isinstance(term, Apply):
+            args = [rebuilt(arg) for arg in term.args]
+            is_product = term.op == "weigh" and isinstance(args[1], fmpq | Real)
+            known[id(term)] = apply("mul" if is_product else term.op, *args)
+        return known.get(id(term), term)
+
+    return rebuilt(function.term) if known else function.term
+
+
+def _multiplied_out(gap: Term, relation: str) -> Condition | None:
+    match gap:
+        case Apply(
+            "add", (Affine(slopes, c), Apply("mul", (*top, Apply("inv", (Affine() as pole,)))))
+        ) if not slopes:
+            cleared = apply("add", apply("mul", *top), apply("mul", c, pole))
+            sides = [
+                (_linear(pole, side), _linear(cleared, wanted))
+                for side, wanted in ((">", relation), ("<", MIRRORED[relation]))
+            ]
+            halves = tuple(All((a, b)) for a, b in sides if a and b)
+            return Any(halves) if halves else None
+    return None
+
+
+def _ranges(working: WorkingSet, curved: Curved) -> Condition | None:
+    if (found := plane(working, curved, 1)) is not None:
+        with suppress(TooExpensiveError):
+            if len(spans := found.spans(Budget(0.5))) <= _MAX_RANGES:
+                return Any(tuple(found.between(0, *span) for span in spans))
+    return None
+
+
+def _equalities(condition: Condition) -> list[Linear]:
+    if isinstance(condition, All):
+        return [item for part in condition.parts for item in _equalities(part)]
+    if isinstance(condition, Any) and len(condition.parts) == 1:
+        return _equalities(condition.parts[0])
+    if isinstance(condition, Linear) and condition.relation == "==":
+        return list(condition.on_rationals or ())
+    return []
+
+
+def _straight(working: WorkingSet, condition: Condition, fixed: list[Row]) -> Condition:
+    letters = working.letters
+    if isinstance(condition, Any):
+        return Any(tuple(_straight(working, part, fixed) for part in condition.parts))
+    if isinstance(condition, All):
+        rows = ([c.slopes.get(i, ZERO) - c.target for i in letters] for c in _equalities(condition))
+        fixed = [*fixed, *(row for row in rows if row not in fixed)]
+        return All(tuple(_straight(working, part, fixed) for part in condition.parts))
+    if not isinstance(condition, Curved):
+        return condition
+    if len(condition.function.inputs) * len(letters) * len(fixed) > _MAX_WORK:
+        return condition
+    working.budget.check("Setting up the constraints")
+    gap, relation = _substituted(condition.function, fixed, letters), condition.relation
+    if (found := _linear(gap, relation) or _multiplied_out(gap, relation)) is not None:
+        return found
+    curved = condition if gap is condition.function.term else Curved(Function(gap), relation)
+    return _ranges(working, curved) or curved
+
+
+def straightened(working: WorkingSet) -> WorkingSet:
+    """The result holds for this n and these letters only."""
+    condition = working.region.condition
+    if not any(isinstance(item, Curved) for item in constraints(condition)):
+        return working
+    straight = _straight(working, condition, [[ONE] * len(working.letters)])
+    return replace(working, region=Region(working.region.size, straight))
