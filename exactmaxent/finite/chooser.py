@@ -131,13 +131,26 @@ def for_count(working: WorkingSet, method: str | None) -> Plan[Callable[[], int]
 
 
 def for_sums(
-    name: str, working: WorkingSet, request: Request, method: str | None, alone: bool = True
+    name: str, working: WorkingSet, request: Request, method: str | None
 ) -> Plan[Summation]:
-    question = _Question(name, _SUM_ROUTES, "plan_sums", (request,), alone)
+    question = _Question(name, _SUM_ROUTES, "plan_sums", (request,))
     rounded = (
         None if request.digits else question._replace(arguments=(request._replace(digits=15),))
     )
     return question.choose(working, method, rounded)
+
+
+def for_part(ways: Sequence[WorkingSet], request: Request, method: str | None) -> Plan[Summation]:
+    """One of two sums, over a set that is stated in one or several ways, the plainest first."""
+    question = _Question("The probability", _SUM_ROUTES, "plan_sums", (request,), alone=False)
+    best: Plan[Summation] | None = None
+    for working in reversed(ways) if method is None and ways[1:] else ():
+        plan = question.cheapest(working)
+        if plan and working.budget.allows(plan.cost) and (not best or plan.cost < best.cost):
+            best = plan
+        if best and best.cost.seconds < 10 * _planning_seconds(working):
+            break
+    return best or question.choose(ways[0], method)
 
 
 def for_modes(working: WorkingSet, top: int, method: str | None) -> Plan[Callable[[], list[Any]]]:

@@ -115,22 +115,28 @@ def _undecided(radius: fmpq) -> UndecidedError:
     )
 
 
-def _facets(centre: _Centre, working: WorkingSet, radius: fmpq) -> list[Region]:
-    """The polytope, or an inner and an outer one where the enclosure leaves a bound in doubt."""
-    n, bounds = working.n, {}
-    for count in range(1, len(centre.letters)):
+def _facets(centre: _Centre, working: WorkingSet, radius: fmpq) -> list[list[Region]]:
+    """The ways to state the ball; or those of an inner and an outer one, if a bound is in doubt.
+
+    The letters that p̂ leaves out can only add to a set's excess, so every set has them.
+    """
+    n, bounds, is_sharp = working.n, {}, True
+    absent = [i for i in working.letters if i not in centre.letters]
+    for count in range(not absent, len(centre.letters)):
         for chosen in combinations(centre.letters, count):
             mass = sum((centre.p[i] for i in chosen), ZERO)
             low, high = ((n * (mass + radius + side * centre.error)).floor() for side in (-1, 1))
-            if low != high and (exact := centre.exact_mass(chosen)) is not None:
+            is_sharp &= low == high
+            if low != high and (exact := centre.exact_mass(chosen) if chosen else ZERO) is not None:
                 low = high = (n * (exact + radius)).floor()
-            bounds[chosen] = low, high
+            bounds[*chosen, *absent] = low, high
     sides = range(1 + any(low != high for low, high in bounds.values()))
     facets = (
         [Linear(dict.fromkeys(c, ONE), "<=", fmpq(ends[k], n)) for c, ends in bounds.items()]
         for k in sides
     )
-    return [Region(working.region.size, All(tuple(found))) for found in facets]
+    ways = [[Region(working.region.size, All(tuple(found)))] for found in facets]
+    return [[*ways[0], _ball(centre, radius)]] if is_sharp and not absent else ways
 
 
 def _ball(centre: _Centre, radius: fmpq) -> Region:
@@ -195,7 +201,7 @@ def concentration(
             regions = _facets(centre, working, radius)
         else:
             regions = [
-                _ball(centre, r) for r in sorted({radius - centre.error, radius + centre.error})
+                [_ball(centre, r)] for r in sorted({radius - centre.error, radius + centre.error})
             ]
         if len(regions) == 1:
             return conditional(problem, working, regions[0], digits, method)

@@ -105,16 +105,18 @@ def pmf(
 
 
 def conditional(
-    problem: Problem, working: WorkingSet, event: Region, digits: int | None, method: str | None
+    problem: Problem,
+    working: WorkingSet,
+    event: Sequence[Region],
+    digits: int | None,
+    method: str | None,
 ) -> Exact | Ball:
-    """The probability of an event, given the working set."""
-    both = replace(
-        working, region=Region(event.size, All((working.region.condition, event.condition)))
-    )
-    plans = [
-        chooser.for_sums("The probability", w, Request(0, digits), method, False)
-        for w in (working, both)
+    """The probability of an event, given the working set. It may be stated in several ways."""
+    joint = [
+        replace(working, region=Region(way.size, All((working.region.condition, way.condition))))
+        for way in event
     ]
+    plans = [chooser.for_part(ways, Request(0, digits), method) for ways in ([working], joint)]
 
     def fraction(whole: Sums, part: Sums) -> Fractions:
         mass = _mass(problem, working, whole)
@@ -142,7 +144,7 @@ def probability(
     digits = optional_digits(digits)
     with asking(problem, n, budget, executor) as working:
         if event is not None:
-            return conditional(problem, working, problem.event(event, working.n), digits, method)
+            return conditional(problem, working, [problem.event(event, working.n)], digits, method)
         plan = chooser.for_sums("The probability", working, Request(0, digits), method)
         return evaluate(working, [plan], digits, lambda s: ([s.mass], total_weight(working, s)))[0]
 

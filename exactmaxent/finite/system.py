@@ -48,6 +48,20 @@ class System:
             c.slack(counts) >= 0 for c in self.inequalities
         )
 
+    def single_letter(self, constraint: Constraint) -> tuple[int, int, int] | None:
+        """(letter, low, top) if the inequality bounds one count."""
+        row, bound = constraint
+        if len(row) == len(self.letters) - 1 > 1 and len(sides := set(row.values())) == 1:
+            side = sides.pop()
+            row, bound = (
+                {next(i for i in self.letters if i not in row): -side},
+                bound - side * self.n,
+            )
+        if len(row) != 1:
+            return None
+        ((letter, side),) = row.items()
+        return (letter, bound, self.n) if side > 0 else (letter, 0, -bound)
+
 
 def reduced_row(linear: Linear, letters: Set[int]) -> tuple[dict[int, int], real.Number]:
     """A constraint with rational slopes as Σ row[i] p_i = mean, or >= mean, with a reduced row."""

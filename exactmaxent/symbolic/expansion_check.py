@@ -48,7 +48,7 @@ def _proved(setting: Setting, subject: str, n: int, digits: int, seconds: float)
     """The estimate, not the clock, decides what is cheap, so that results do not vary."""
     problem, allowed = setting.problem, setting.budget.seconds
     request = Request(int(subject == "ExpOc"), digits)
-    chooser.for_sums(subject, working_set(problem, n, Budget(seconds)), request, None, False)
+    chooser.for_part([working_set(problem, n, Budget(seconds))], request, None)
     found = (
         expoc(problem, n, digits=digits, budget=allowed).frequencies
         if subject == "ExpOc"

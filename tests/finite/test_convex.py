@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import pytest
 from hypothesis import given
-from reference import assert_encloses, generators, random_q, random_type
+from reference import assert_encloses, generators, mean, random_q, random_type
 
 import exactmaxent as em
 from exactmaxent.finite.convex import level
@@ -50,6 +50,41 @@ def test_sums_agree_with_enumeration(rng):
                 question(problem, n, method=way) for way in ("convex-region", "enumerate")
             )
             assert getattr(fast, name) == getattr(plain, name)
+
+
+@given(generators)
+def test_a_convex_set_within_an_equality_and_bounds_agrees_with_enumeration(rng):
+    m = rng.randint(3, 7)
+    n = rng.randint(3, {3: 80, 4: 30, 5: 14}.get(m, 8))
+    x, counts = [rng.randint(-2, 3) for _ in range(m)], random_type(rng, n, m)
+    centre = [Fraction(k, 7) for k in random_type(rng, 7, m)]
+    distance = " + ".join(f"abs(p{i} - {c})" for i, c in enumerate(centre, 1))
+    convex = rng.choice(["H(p) >= 1.1", "E[p] <= 1/2", "I(p, q) < 0.4", f"{distance} <= 6/7"])
+    linear = rng.sample(
+        [f"E[x] == {mean(x, counts)}/{n}", "p1 <= 0.4", "n2 >= 1"], rng.randint(1, 3)
+    )
+    q, add = [rng.randint(1, 2) * n for _ in x], rng.choice([0, 0, -1, n])
+    problem = em.Problem(urn=q, add=add, x=x, where=[convex, *linear])
+    mass = em.probability(problem, n, method="enumerate")
+    try:
+        assert em.probability(problem, n, method="convex-region") == mass
+    except em.InputError as error:  # few absolute values become facets
+        assert "does not cover" in str(error)
+        return
+    if mass:
+        fast, plain = (em.expoc(problem, n, method=way) for way in ("convex-region", "enumerate"))
+        assert fast.counts == plain.counts
+
+
+def test_concentration_meets_in_the_middle(die):
+    found = em.concentration(die, 200, 0.1)
+    assert "convex-region" in found.method
+    assert found == em.concentration(die, 200, 0.1, method="enumerate")
+
+
+def test_concentration_counts_letters_that_the_projection_leaves_out():
+    problem = em.Problem(q=[10, 10, 1], where="p3 == 0 or p3 >= 0.9")
+    assert em.concentration(problem, 2, 0.01) == Fraction(200, 401)
 
 
 def test_a_far_tail_keeps_its_digits():

@@ -142,6 +142,7 @@ def test_a_terminal_shows_a_bar_and_ctrl_c_stops_everything(jobs):
         "Var[x] >= 1.5",
         "-n",
         "250",
+        "--method=enumerate",
         "--budget",
         "1e4",
         "--jobs",

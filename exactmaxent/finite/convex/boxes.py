@@ -5,8 +5,9 @@ other letters do most when one of them takes all that is left, which confines a 
 ends of its range. Both bounds allow for the rounding of the terms.
 """
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -57,7 +58,35 @@ def bowl(working: WorkingSet, statistic: Statistic) -> Bowl:
             step, growing = step // 2, False
     # True slopes are now within 6 errors of agreeing, and no type is over 2n steps away.
     room = statistic.level + statistic.doubt - sum(terms[i](k) for i, k in counts.items())
-    return Bowl(statistic, counts, max(falls)[0], room + (12 * n + 2 * len(terms) + 2) * error)
+    slope = (max(falls)[0] + min(rises or [max(falls)])[0]) // 2
+    return Bowl(statistic, counts, slope, room + (12 * n + 2 * len(terms) + 2) * error)
+
+
+def _tilt(term: Callable[[int], int], slope: int, k: int) -> int:
+    return term(k) + slope * k
+
+
+def centred(working: WorkingSet, statistic: Statistic) -> Bowl:
+    """Any multiple of the charge may join the terms. The best gives the bottom that charge."""
+    charges, charge = statistic.charges, statistic.charge
+
+    @cache
+    def tilted(slope: int) -> tuple[int, Bowl]:
+        terms = {i: partial(_tilt, term, slope * charges[i]) for i, term in statistic.terms.items()}
+        found = bowl(
+            working, replace(statistic, terms=terms, level=statistic.level + slope * charge)
+        )
+        miss = sum(charges[i] * k for i, k in found.bottom.items()) - charge
+        return miss * (abs(miss) > sum(charges.values())), found
+
+    if not charges or not (miss := tilted(0)[0]):
+        return tilted(0)[1] if charges else bowl(working, statistic)
+    side = 1 if miss > 0 else -1
+    steps = (term(k + 1) - term(k) for term in statistic.terms.values() for k in (0, working.n - 1))
+    most = max(map(abs, steps)).bit_length() + 2
+    power = first(lambda e: side * tilted(side << e)[0] <= 0, 0, most)
+    unit = 1 << max(power - 12, 0)
+    return tilted(side * unit * first(lambda j: side * tilted(side * unit * j)[0] <= 0, 0, 4096))[1]
 
 
 def _tightened(box: Box, n: int) -> Box | None:
@@ -84,6 +113,8 @@ def inside(working: WorkingSet, found: Bowl) -> Box | None:
         i: range(k - reach(i, -1, k) + 1, k + reach(i, 1, working.law.most(i, working.n) - k))
         for i, k in found.bottom.items()
     }
+    for i, span in found.statistic.bounds.items():
+        box[i] = range(max(box[i].start, span.start), min(box[i].stop, span.stop))
     return _tightened(box, working.n)
 
 

@@ -68,7 +68,7 @@ def effort(keys: Keys, found: Bowl | None, n: int) -> Effort:
     """Without a bowl, the whole box is counted."""
     formed = stored = lists = 0.0
     values = math.inf
-    if found and not keys.statistic.error:
+    if found and keys.merges and not keys.statistic.error and not keys.charge_bits:
         bends = (found.loss(i, k + 1) + found.loss(i, k - 1) for i, k in found.bottom.items())
         values = magnitude(found.room // (math.gcd(*bends) or 1) + 1)
     for half in keys.halves:

@@ -9,7 +9,7 @@ bisection. The work is about the square root of the number of types.
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import accumulate, compress, pairwise, repeat, starmap
+from itertools import accumulate, compress, groupby, pairwise, repeat, starmap
 from operator import add, mul, ne, sub
 from typing import Any, NamedTuple
 
@@ -79,10 +79,37 @@ def _merged(entries: _Entries) -> _Entries:
     return list(sums), list(sums.values())
 
 
-def _sorted(entries: _Entries) -> _Entries:
+def _picked(entries: _Entries, positions: list[int]) -> _Entries:
     keys, weights = entries
-    order = sorted(range(len(keys)), key=keys.__getitem__)
-    return list(map(keys.__getitem__, order)), list(map(weights.__getitem__, order))
+    return list(map(keys.__getitem__, positions)), list(map(weights.__getitem__, positions))
+
+
+def _sorted(entries: _Entries) -> _Entries:
+    return _picked(entries, sorted(range(len(entries[0])), key=entries[0].__getitem__))
+
+
+def _by_charge(entries: _Entries, mask: int) -> dict[int, _Entries]:
+    if not mask:
+        return {0: entries}
+    charge = list(map(mask.__and__, entries[0])).__getitem__
+    groups = groupby(sorted(range(len(entries[0])), key=charge), charge)
+    return {value: _picked(entries, list(positions)) for value, positions in groups}
+
+
+def _paired(
+    entries: _Entries, ordered: _Entries, sure: int, limit: int
+) -> Iterator[tuple[int | None, Any]]:
+    (keys, weights), (partners, shares) = entries, ordered
+    sums = list(accumulate(shares, initial=fmpz(0)))
+    lows, highs = (
+        list(map(bisect_left, repeat(partners), map(sub, repeat(end), keys)))
+        for end in (sure, limit)
+    )
+    terms = map(mul, compress(weights, lows), map(sums.__getitem__, filter(None, lows)))
+    yield None, sum(terms, fmpz(0))
+    for k in compress(range(len(keys)), map(ne, lows, highs)):
+        for j in range(lows[k], highs[k]):
+            yield keys[k] + partners[j], weights[k] * shares[j]
 
 
 class Halves:
@@ -109,22 +136,17 @@ class Halves:
             return lambda total, limit: _merged(entries(total, limit))
         return entries
 
-    def parts(self, sure: int) -> Iterator[tuple[int | None, Any]]:
-        """(None, weight) for sums of keys below `sure`, and (sum, weight) from there on."""
+    def parts(self, sure: int, mask: int, charge: int) -> Iterator[tuple[int | None, Any]]:
+        """(None, weight) for sums of keys below `sure`, and (sum, weight) from there on.
+
+        Only sums that have this charge in the bits of the mask count.
+        """
         (left, right), n, limit = self._halves, self._n, self._limit
         of_left, of_right = self._entries(left, right), self._entries(right, left)
         limits, mirrored = _limits(left, right, n, limit), _limits(right, left, n, limit)
         for done, total in enumerate(limits):
             self._budget.check(WORK, done / len(limits))
-            keys, weights = of_left(total, limits[total])
-            partners, shares = _sorted(of_right(n - total, mirrored[n - total]))
-            sums = list(accumulate(shares, initial=fmpz(0)))
-            lows, highs = (
-                list(map(bisect_left, repeat(partners), map(sub, repeat(end), keys)))
-                for end in (sure, limit)
-            )
-            terms = map(mul, compress(weights, lows), map(sums.__getitem__, filter(None, lows)))
-            yield None, sum(terms, fmpz(0))
-            for k in compress(range(len(keys)), map(ne, lows, highs)):
-                for j in range(lows[k], highs[k]):
-                    yield keys[k] + partners[j], weights[k] * shares[j]
+            partners = _by_charge(of_right(n - total, mirrored[n - total]), mask)
+            for own, entries in _by_charge(of_left(total, limits[total]), mask).items():
+                if charge - own in partners:
+                    yield from _paired(entries, _sorted(partners[charge - own]), sure, limit)

@@ -3,6 +3,7 @@
 Rounded terms can agree by accident, so each key carries a tag in its low bits, from which the
 counts can be read back for an exact comparison. Letters with the same term share a histogram of
 their counts as a tag, so that permutations among them, and nothing else, have equal keys.
+The charge of the counts lies below the tag.
 """
 
 import math
@@ -27,17 +28,19 @@ class Keys:
         self.statistic, self.box, self.side = statistic, box, side
         alike: dict[object, list[int]] = {}
         for i in sorted(box, key=lambda i: width(box[i])):
-            alike.setdefault((statistic.kinds[i], box[i]), []).append(i)
+            alike.setdefault((statistic.kinds[i], statistic.charges.get(i), box[i]), []).append(i)
         self.groups: list[list[int]] = []
         for group in alike.values():
             shared = len(group) > 2 and self._bits(group) <= _MAX_HISTOGRAM_BITS
             self.groups += [group] if shared else [[i] for i in group]
-        offsets = list(accumulate(map(self._bits, self.groups), initial=0))
+        self.charge_bits = sum(a * box[i].stop for i, a in statistic.charges.items()).bit_length()
+        offsets = list(accumulate(map(self._bits, self.groups), initial=self.charge_bits))
         self._places = {
             i: (at, len(g)) for g, at in zip(self.groups, offsets, strict=False) for i in g
         }
-        self.tag_bits = offsets[-1] if statistic.error else 0
-        self.merges = not statistic.error or len(self.groups) < len(box)
+        self.tag_bits = offsets[-1] if statistic.error else self.charge_bits
+        exact = not statistic.error and abs(statistic.level).bit_length() < 100
+        self.merges = exact or len(self.groups) < len(box)
         self.halves = self._halved()
 
     def _bits(self, group: list[int]) -> int:
@@ -59,13 +62,14 @@ class Keys:
         return halves
 
     def of(self, letter: int) -> list[int]:
-        values = (self.side * self.statistic.terms[letter](k) for k in self.box[letter])
+        term, charge = self.statistic.terms[letter], self.statistic.charges.get(letter, 0)
+        keys = [(self.side * term(k) << self.tag_bits) + charge * k for k in self.box[letter]]
         if not self.statistic.error:
-            return list(values)
+            return keys
         offset, count = self._places[letter]
         return [
-            (value << self.tag_bits) + ((1 << d * count.bit_length() if count > 1 else d) << offset)
-            for d, value in enumerate(values)
+            key + ((1 << d * count.bit_length() if count > 1 else d) << offset)
+            for d, key in enumerate(keys)
         ]
 
     def limits(self) -> tuple[int, int]:

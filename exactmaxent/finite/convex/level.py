@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from flint import arb, fmpz
 
 from exactmaxent.budget import Cost, magnitude, multiplication_seconds
-from exactmaxent.finite.convex.boxes import Bowl, Box, bowl, inside, outside
+from exactmaxent.finite.convex.boxes import Bowl, Box, centred, inside, outside
 from exactmaxent.finite.convex.effort import Effort, effort
 from exactmaxent.finite.convex.halves import Halves, Letter
 from exactmaxent.finite.convex.keys import Keys, width
@@ -71,7 +71,8 @@ def _box_weights(working: WorkingSet, keys: Keys, drawn: Drawn, exact: bool) -> 
     halves = [[letters[i] for i in half] for half in keys.halves]
     sums: list[Any] = [fmpz(0)] * 3
     sides: dict[int | None, int] = {None: -1}
-    for key, weight in Halves(halves, working.n, limit, keys.merges, working.budget).parts(sure):
+    pairs = Halves(halves, working.n, limit, keys.merges, working.budget)
+    for key, weight in pairs.parts(sure, (1 << keys.charge_bits) - 1, statistic.charge):
         if key is not None and key not in sides:
             in_doubt = statistic.error and statistic.side(keys.counts(key, working.region.size))
             sides[key] = keys.side * in_doubt
@@ -107,7 +108,11 @@ def _cost(working: WorkingSet, keys: Keys, work: Effort, bits: float, exact: boo
     """`bits` is twice the length of a half's weight."""
     entries = sum(magnitude(width(span)) for span in keys.box.values())
     key_bits = keys.tag_bits + 100
-    each = 4e-7 + key_bits * 1e-10 + 0.7 * multiplication_seconds(bits / 2)
+    each = (
+        4e-7 * (1 + bool(keys.charge_bits))
+        + key_bits * 1e-10
+        + 0.7 * multiplication_seconds(bits / 2)
+    )
     factor = bits / (len(keys.box) if exact else 2)
     tables = entries * (5e-6 + multiplication_seconds(factor))
     floors = entries * len(keys.box) * 3e-7
@@ -137,10 +142,8 @@ def _planned(
     """Balls carry `extra` bits beyond those asked for."""
     lengths = [_factor_bits(working, keys.box) for keys in boxes]
     short = max(lengths, default=0) < _SHORT_BITS and working.weight_bits < 10**5
-    exact, costs = (
-        request.digits is None or short or request.bits + extra >= working.weight_bits,
-        [],
-    )
+    exact = request.digits is None or short or request.bits + extra >= working.weight_bits
+    costs = []
     for keys, length in zip(boxes, lengths, strict=True):
         bits = length if exact else 2 * (request.bits + extra)
         sizes = [math.prod(magnitude(width(keys.box[i])) for i in half) for half in keys.halves]
@@ -155,12 +158,20 @@ def _planned(
 def plan_level(
     working: WorkingSet, statistic: Statistic, request: Request, lost: int = 0
 ) -> Plan[Weighing]:
-    """The cost is that of one weighing. The outside has a probability of about 2^-lost or more."""
-    found = bowl(working, statistic)
+    """The cost is that of one weighing. The outside has a probability of about 2^-lost or more.
+
+    With a charge or bounds, only the weights up to the level may be asked for.
+    """
+    found = centred(working, statistic)
     box = inside(working, found)
-    boxes = [Keys(statistic, box, 1)] if box else []
+    boxes = [Keys(found.statistic, box, 1)] if box else []
     best = _planned(working, request, boxes, 1, found, _SPARE_BITS + lost)
-    if best.cost.seconds > _QUICK and (corners := outside(working, statistic)) is not None:
+    is_whole = not statistic.charges and not statistic.bounds
+    if (
+        is_whole
+        and best.cost.seconds > _QUICK
+        and (corners := outside(working, statistic)) is not None
+    ):
         boxes = [Keys(statistic, corner, -1) for corner in corners]
         other = _planned(working, request, boxes, -1, None, _SPARE_BITS)
         best = min(best, other, key=lambda s: (not working.budget.allows(s.cost), s.cost.seconds))

@@ -1,7 +1,7 @@
 """A convex statistic of the counts, as one table of whole numbers for each letter."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from flint import arb
 
@@ -39,6 +39,8 @@ class Statistic:
     Each term lies within `error` of a convex function, and `level` within that much for each
     letter. Letters of one kind have the same function. `side` is the exact sign of the statistic
     less the level, and is asked only where rounding leaves it in doubt.
+
+    Only types with Σ charges[i] k_i = charge count, and only those within `bounds`.
     """
 
     terms: Mapping[int, Callable[[int], int]]
@@ -46,6 +48,9 @@ class Statistic:
     level: int
     error: int = 0
     side: Callable[[Counts], int] = lambda _: 0
+    charges: Mapping[int, int] = field(default_factory=dict)  # none is negative
+    charge: int = 0
+    bounds: Mapping[int, range] = field(default_factory=dict)
 
     @property
     def doubt(self) -> int:

@@ -36,21 +36,6 @@ class Leaf(NamedTuple):
     graph: Graph
 
 
-def _single_letter(constraint: Constraint, system: System) -> tuple[int, int, int] | None:
-    """(letter, low, top) if the inequality bounds one count."""
-    row, bound = constraint
-    if len(row) == len(system.letters) - 1 > 1 and len(sides := set(row.values())) == 1:
-        side = sides.pop()
-        row, bound = (
-            {next(i for i in system.letters if i not in row): -side},
-            bound - side * system.n,
-        )
-    if len(row) != 1:
-        return None
-    ((letter, side),) = row.items()
-    return (letter, bound, system.n) if side > 0 else (letter, 0, -bound)
-
-
 class Search:
     """Finds `leaves`, which hold the `keep` best types and all that tie with them.
 
@@ -74,7 +59,7 @@ class Search:
         limits = {i: (0, law.most(i, n)) for i in system.letters}
         general, simple = list(system.equalities), []
         for constraint in system.inequalities:
-            if (bound := _single_letter(constraint, system)) is None:
+            if (bound := system.single_letter(constraint)) is None:
                 general.append(constraint)
             else:
                 letter, low, top = bound

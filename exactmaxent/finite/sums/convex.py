@@ -3,6 +3,8 @@
 A half-space is such a set too, and this route suits it when its values are long or irrational.
 """
 
+import math
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,10 +16,11 @@ from exactmaxent.finite.convex.statistic import MAX_LETTERS, ROUNDING, Statistic
 from exactmaxent.finite.entropic import tables
 from exactmaxent.finite.route import Plan, Request, Summation, Sums, WorkingSet
 from exactmaxent.finite.sums.moments import Drawn
+from exactmaxent.finite.system import System
 from exactmaxent.numeric.rational import whole_multiple
 from exactmaxent.problem import sets, values
 from exactmaxent.problem.sets import SIGNS, Curved, Linear
-from exactmaxent.problem.terms import Affine, Entropic, Function
+from exactmaxent.problem.terms import Affine, Apply, Entropic, Function
 
 _MAX_QUADRATIC_LETTERS = 100
 
@@ -70,6 +73,47 @@ def _quadratic(function: Function, working: WorkingSet) -> tuple[int, Statistic]
     return side, Statistic(terms, kinds, -side * constant)
 
 
+def _kinked(slope: int, lines: tuple[tuple[int, int], ...], k: int) -> int:
+    return slope * k + max(a * k + b for a, b in lines)
+
+
+def _piecewise(function: Function, working: WorkingSet) -> tuple[int, Statistic] | None:
+    """A sum with one maximum of linear terms for each of some letters, such as Σ |p_i - q_i|."""
+    term, n = function.term, working.n
+    if (
+        not isinstance(term, Apply)
+        or term.op != "add"
+        or not all(map(Affine.is_rational, function.inputs))
+    ):
+        return None
+    affine: Any = term.args[0]
+    kinks: dict[int, list[Any]] = {}
+    for part in term.args[1:]:
+        options = [a for a in part.args if isinstance(a, Affine)] if isinstance(part, Apply) else []
+        letters = {i for option in options for i in option.slopes}
+        if not isinstance(part, Apply) or part.op != "max" or len(options) < len(part.args):
+            return None
+        if (
+            len(letters) != 1
+            or not letters.isdisjoint(kinks)
+            or not letters <= set(working.letters)
+        ):
+            return None
+        kinks[letters.pop()] = options
+    numbers: list[Any] = [x for f in function.inputs for x in (f.offset, *f.slopes.values())]
+    unit = math.lcm(*(int(x.q) for x in numbers))
+
+    def line(f: Any, i: int) -> tuple[int, int]:
+        return int(f.slopes.get(i, 0) * unit), int(f.offset * unit * n)
+
+    kinds = {
+        i: (line(affine, i)[0], tuple(line(f, i) for f in kinks.get(i, [Affine({})])))
+        for i in working.letters
+    }
+    terms = {i: partial(_kinked, *kind) for i, kind in kinds.items()}
+    return 1, Statistic(terms, kinds, -line(affine, 0)[1])
+
+
 def _alone(condition: sets.Condition) -> sets.Condition | None:
     """The one constraint to which a condition comes down, or None if it has none or several."""
     if isinstance(condition, sets.All):
@@ -85,20 +129,58 @@ def _is_true(condition: sets.Condition) -> bool:
     return isinstance(condition, sets.All) and all(map(_is_true, condition.parts))
 
 
+def _confined(statistic: Statistic, system: System) -> Statistic | None:
+    """A system's equality and its bounds on single counts, if it has no other linear constraint."""
+    bounds: dict[int, range] = {}
+    for constraint in system.inequalities:
+        if (bound := system.single_letter(constraint)) is None:
+            return None
+        span = bounds.get(bound[0], range(system.n + 1))
+        bounds[bound[0]] = range(max(span.start, bound[1]), min(span.stop, bound[2] + 1))
+    if not system.equalities:
+        return replace(statistic, bounds=bounds)
+    (row, total), *more = system.equalities
+    least = min(0, *row.values())
+    charges = {i: row.get(i, 0) - least for i in system.letters}
+    charge = total - least * system.n
+    return None if more else replace(statistic, charges=charges, charge=charge, bounds=bounds)
+
+
+def _statistic(working: WorkingSet) -> tuple[Statistic, tuple[int, int, int]] | None:
+    """With which of the types below, at and above its level belong to the set."""
+    first, system = _alone(working.region.condition), None
+    if first is None and len(working.systems) == 1:
+        (system,) = working.systems
+        first = _alone(sets.All(system.others))
+    if not isinstance(first, Curved | Linear):
+        return None
+    forms = (form(first.function, working) for form in (_entropic, _quadratic, _piecewise))
+    if (found := next(filter(None, forms), None)) is None:
+        return None
+    below, at, above = (int(found[0] * sign in SIGNS[first.relation]) for sign in (-1, 0, 1))
+    statistic = found[1] if system is None else None if above else _confined(found[1], system)
+    return None if statistic is None else (statistic, (below, at, above))
+
+
 def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation] | None:
-    first, size = _alone(working.region.condition), working.region.size
-    if not isinstance(first, Curved | Linear) or size > MAX_LETTERS:
+    size = working.region.size
+    if size > MAX_LETTERS or (found := _statistic(working)) is None:
         return None
-    if (found := _entropic(first.function, working) or _quadratic(first.function, working)) is None:
-        return None
-    side, statistic = found
-    below, at, above = (int(side * sign in SIGNS[first.relation]) for sign in (-1, 0, 1))
+    statistic, shares = found
     plan, letters = plan_level(working, statistic, request), range(size * bool(request.order))
     wanted: list[Drawn] = [(), *((i,) for i in letters)]
     wanted += [(i, j) for i in letters for j in letters] * (request.order > 1)
     alike: dict[object, int] = {}
     kind = {
-        i: alike.setdefault((statistic.kinds[i], working.law.weights[i]), i)
+        i: alike.setdefault(
+            (
+                statistic.kinds[i],
+                working.law.weights[i],
+                statistic.charges.get(i),
+                statistic.bounds.get(i),
+            ),
+            i,
+        )
         for i in statistic.terms
     }
     # Moments that a symmetry makes equal are found once.
@@ -111,7 +193,7 @@ def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation] | None:
     distinct = {name: drawn for name, drawn in zip(names, wanted, strict=True) if name}
 
     def run(bits: int) -> Sums:
-        sums = {name: plan.run(bits, [(below, at, above)], d)[0] for name, d in distinct.items()}
+        sums = {name: plan.run(bits, [shares], d)[0] for name, d in distinct.items()}
         return Sums.of([sums[name] if name else fmpz(0) for name in names], size)
 
     return Plan(METHOD, Cost(plan.cost.seconds * len(distinct), plan.cost.bytes), run)
