@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from exactmaxent.finite.concentration import concentration
     from exactmaxent.inference.estimating.questions import estimate, moment_test
     from exactmaxent.inference.families.family import Family
-    from exactmaxent.inference.posterior import posterior
+    from exactmaxent.inference.posteriors.questions import posterior
     from exactmaxent.limit.likelihood.questions import ldivergence, lprojection
     from exactmaxent.limit.questions import iprojection
     from exactmaxent.problem.model import Model
@@ -90,7 +90,7 @@ __all__ = [
 
 # Loaded on first use: importing takes longer than most answers do.
 _LAZY = {
-    "posterior": "exactmaxent.inference.posterior",
+    "posterior": "exactmaxent.inference.posteriors.questions",
     "concentration": "exactmaxent.finite.concentration",
     "iprojection": "exactmaxent.limit.questions",
     "Derivation": "exactmaxent.symbolic.derivation",

@@ -18,7 +18,7 @@ from exactmaxent.numeric.rational import to_whole
 from exactmaxent.problem import inputs
 
 if TYPE_CHECKING:
-    from exactmaxent.inference.posterior import Posterior
+    from exactmaxent.inference.posteriors.questions import Posterior
 
 DONE, FAILED, REFUSED, UNDECIDED = range(4)
 

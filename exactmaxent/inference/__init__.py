@@ -1,1 +1,1 @@
-"""From data to a distribution: L-projections of counts, and posteriors."""
+"""From data to a distribution: posteriors, estimating equations and tests."""

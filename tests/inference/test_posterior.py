@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 import exactmaxent as em
 from exactmaxent.budget import Budget
-from exactmaxent.inference.integrals import Integrator
-from exactmaxent.inference.monomials import _expanded
-from exactmaxent.inference.pieces import top_part
-from exactmaxent.inference.vertices import determinant, simplices, vertices
+from exactmaxent.inference.posteriors.integrals import Integrator
+from exactmaxent.inference.posteriors.monomials import _expanded
+from exactmaxent.inference.posteriors.pieces import top_part
+from exactmaxent.inference.posteriors.vertices import determinant, simplices, vertices
 
 few = settings(max_examples=max(settings.default.max_examples // 6, 1))
 

@@ -12,11 +12,11 @@ from exactmaxent.budget import Budget
 from exactmaxent.errors import EmptySetError, InputError, TooExpensiveError, clip, unknown
 from exactmaxent.finite.questions import maxprob, types
 from exactmaxent.inference.estimating.equations import Equations
+from exactmaxent.inference.families.densities import Density
 from exactmaxent.inference.families.elimination import Union, eliminate
 from exactmaxent.inference.families.results import FamilyFit, FamilySweep, Solution
 from exactmaxent.inference.families.scan import most_probable
 from exactmaxent.inference.families.search import Search
-from exactmaxent.inference.families.weights import Weight
 from exactmaxent.limit.likelihood.questions import lprojection
 from exactmaxent.limit.questions import iprojection
 from exactmaxent.limit.results import LProjection, Projection
@@ -107,7 +107,7 @@ class Family:
     def _search(self, budget: float | None) -> Search:
         return Search(self._equations, self._columns, self._start, Budget(budget))
 
-    def _reference(self, r: Any) -> list[int] | Weight:
+    def _reference(self, r: Any) -> list[int] | Density:
         """Whole ratios if r is fixed and rational, or else its formula."""
         letters = self._letters.problem
         if not isinstance(r, str):
@@ -117,7 +117,7 @@ class Family:
                     f"r has {len(weights)} entries for {letters.size} letters. Give one for each."
                 )
             return weights
-        weight = Weight(r, "r", self.names, letters.columns)
+        weight = Density(r, "r", self.names, letters.columns)
         if set(weight.node.names()) & set(self.names):
             return weight
         with np.errstate(all="ignore"):
@@ -170,7 +170,7 @@ class Family:
 
         The prior is a formula in the parameters, and need not be normalised.
         """
-        title, weight = "MAP estimator", Weight(prior, "prior", self.names)
+        title, weight = "MAP estimator", Density(prior, "prior", self.names)
         seen = _some(self._letters.observed(counts, sample))
         if not set(weight.node.names()) & set(self.names):
             with np.errstate(all="ignore"):
@@ -193,8 +193,8 @@ class Family:
         r is a distribution, or a formula in the columns and the parameters, which is normalised.
         """
         title, r = "MaxMaxEnt estimator", self._reference(r)
-        if (union := self._route(method, digits, not isinstance(r, Weight))) is None:
-            r = r if isinstance(r, Weight) else _floats(inputs.law(r, "r").q)
+        if (union := self._route(method, digits, not isinstance(r, Density))) is None:
+            r = r if isinstance(r, Density) else _floats(inputs.law(r, "r").q)
             return self._search(budget).entropy(title, r)
         digits, problem = check_digits(digits), Problem(r, self._letters.problem.x, union.where)
         found = iprojection(problem, digits=digits + _GUARD, budget=budget)
@@ -222,9 +222,9 @@ class Family:
                 fits.append(None)
         return FamilySweep(tuple(sizes), tuple(fits), limit)
 
-    def _modes(self, union: Union, r: list[int] | Weight, n: int, budget: Any) -> FamilyFit:
+    def _modes(self, union: Union, r: list[int] | Density, n: int, budget: Any) -> FamilyFit:
         x, notes = self._letters.problem.x, []
-        if isinstance(r, Weight):
+        if isinstance(r, Density):
             every = types(Problem(x=x, where=union.where), n, budget=budget)
             modes = most_probable(every, n, union, self._columns, r, Budget(budget))
             notes.append("Every type was scored, but in float64, so ties are up to rounding.")

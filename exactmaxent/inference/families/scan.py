@@ -9,8 +9,8 @@ import numpy as np
 
 from exactmaxent.budget import Budget
 from exactmaxent.errors import EmptySetError
+from exactmaxent.inference.families.densities import Density
 from exactmaxent.inference.families.elimination import Union
-from exactmaxent.inference.families.weights import Weight
 from exactmaxent.problem.law import Counts
 
 
@@ -19,7 +19,7 @@ def most_probable(
     n: int,
     union: Union,
     columns: Mapping[str, Any],
-    r: Weight,
+    r: Density,
     budget: Budget,
 ) -> list[Counts]:
     """The types whose log probability is the greatest up to rounding."""

@@ -9,9 +9,9 @@ import numpy as np
 from exactmaxent.budget import Budget
 from exactmaxent.errors import EmptySetError, InputError
 from exactmaxent.inference.estimating.equations import Equations
+from exactmaxent.inference.families.densities import Density
 from exactmaxent.inference.families.inner import likeliest, nearest
 from exactmaxent.inference.families.results import FamilyFit, Solution
-from exactmaxent.inference.families.weights import Weight
 
 _DRAWS = 24
 _DESCENTS = 10
@@ -45,7 +45,7 @@ class Search:
     def _named(self, theta: Any) -> dict[str, Any]:
         return {**self._columns, **dict(zip(self._equations.parameters, theta, strict=True))}
 
-    def likelihood(self, title: str, w: Any, prior: Weight | None = None, n: int = 1) -> FamilyFit:
+    def likelihood(self, title: str, w: Any, prior: Density | None = None, n: int = 1) -> FamilyFit:
         """Minimise -Σ w log p - log prior(θ) / n."""
 
         def profile(theta: Any) -> Point | None:
@@ -60,10 +60,10 @@ class Search:
         return self._minimise(title, profile, w)
 
     def entropy(self, title: str, r: Any) -> FamilyFit:
-        """Minimise I(p‖r(θ)), for an array or a Weight."""
+        """Minimise I(p‖r(θ)), for an array or a Density."""
 
         def logs(theta: Any) -> Any:
-            moves = isinstance(r, Weight)
+            moves = isinstance(r, Density)
             return r.normalised(self._named(theta), self._size) if moves else np.log(r)
 
         def profile(theta: Any) -> Point | None:
@@ -71,7 +71,7 @@ class Search:
             if np.isnan(log_r).any() or not (found := nearest(self._u(theta), log_r)):
                 return None
             slope = -found.multipliers @ self._du(theta, found.p)
-            if isinstance(r, Weight):
+            if isinstance(r, Density):
                 excess, scores = found.p - np.exp(log_r), r.slopes(self._named(theta))
                 slope -= [np.where(log_r > -np.inf, d, 0) @ excess for d in scores]
             return Point(found.value, slope, theta, found.p)

@@ -8,7 +8,7 @@ from flint import arb, fmpq
 
 from exactmaxent.display.cells import Math
 from exactmaxent.errors import Error
-from exactmaxent.inference.posterior import posterior
+from exactmaxent.inference.posteriors.questions import posterior
 from exactmaxent.limit.likelihood.questions import lprojection
 from exactmaxent.limit.questions import iprojection
 from exactmaxent.numeric import real

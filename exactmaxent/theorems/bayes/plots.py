@@ -8,7 +8,7 @@ from exactmaxent.budget import Budget
 from exactmaxent.display import plots
 from exactmaxent.display.profiles import Profile, draw_profiles
 from exactmaxent.errors import TooExpensiveError
-from exactmaxent.inference.posterior import posterior
+from exactmaxent.inference.posteriors.questions import posterior
 from exactmaxent.limit.likelihood.questions import lprojection
 from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.rational import Exact

@@ -11,10 +11,10 @@ from exactmaxent.display.progress import tracked
 from exactmaxent.display.result import Result, indexed
 from exactmaxent.display.table import Table
 from exactmaxent.errors import InputError, TooExpensiveError
-from exactmaxent.inference.answers import Answer
-from exactmaxent.inference.dirichlet import Restricted, on_set
-from exactmaxent.inference.discrete import Discrete
-from exactmaxent.inference.modes import Modes
+from exactmaxent.inference.posteriors.answers import Answer
+from exactmaxent.inference.posteriors.dirichlet import Restricted, on_set
+from exactmaxent.inference.posteriors.discrete import Discrete
+from exactmaxent.inference.posteriors.modes import Modes
 from exactmaxent.numeric.ball import check_digits
 from exactmaxent.numeric.rational import readable, to_rational
 from exactmaxent.numeric.real import ZERO

@@ -18,7 +18,7 @@ def _factors(node: Node) -> Iterator[Node]:
         yield node
 
 
-class Weight:
+class Density:
     """A product, whose factors exp(...) are kept as exponents so that they cannot underflow.
 
     A factor that is a comparison only limits the range, so it has no slope.

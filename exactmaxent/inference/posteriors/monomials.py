@@ -12,8 +12,8 @@ from typing import Any
 from flint import fmpq, fmpq_mat, fmpq_poly, fmpz, fmpz_mpoly_ctx, fmpz_poly
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
-from exactmaxent.inference.pieces import Vector
-from exactmaxent.inference.residues import WORK, series
+from exactmaxent.inference.posteriors.pieces import Vector
+from exactmaxent.inference.posteriors.residues import WORK, series
 from exactmaxent.numeric.real import ONE
 
 

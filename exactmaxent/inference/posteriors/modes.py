@@ -10,7 +10,7 @@ from exactmaxent.budget import Budget
 from exactmaxent.display.result import Result, indexed
 from exactmaxent.display.table import Table
 from exactmaxent.errors import InputError
-from exactmaxent.inference.pieces import Polytope, Vector
+from exactmaxent.inference.posteriors.pieces import Polytope, Vector
 from exactmaxent.limit.likelihood.finite import best
 from exactmaxent.limit.likelihood.questions import maximise
 from exactmaxent.numeric.ball import Ball, check_digits

@@ -11,8 +11,8 @@ from flint import acb, arb, ctx, fmpq
 
 from exactmaxent.budget import Budget
 from exactmaxent.errors import InputError
-from exactmaxent.inference.pieces import Vector
-from exactmaxent.inference.residues import WORK
+from exactmaxent.inference.posteriors.pieces import Vector
+from exactmaxent.inference.posteriors.residues import WORK
 from exactmaxent.numeric.real import ONE, ZERO
 
 

@@ -10,9 +10,9 @@ from typing import Any
 from flint import arb, ctx, fmpq, fmpz
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
-from exactmaxent.inference.answers import Answer, Value, answers
-from exactmaxent.inference.modes import Modes, among
-from exactmaxent.inference.pieces import Vector
+from exactmaxent.inference.posteriors.answers import Answer, Value, answers
+from exactmaxent.inference.posteriors.modes import Modes, among
+from exactmaxent.inference.posteriors.pieces import Vector
 from exactmaxent.numeric.real import ONE, ZERO
 from exactmaxent.problem.law import Counts, Multinomial
 from exactmaxent.problem.model import impossible_data

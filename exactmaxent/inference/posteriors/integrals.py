@@ -15,10 +15,16 @@ from flint import arb, fmpq, fmpz
 
 from exactmaxent.budget import Budget, Cost
 from exactmaxent.errors import InputError, TooExpensiveError
-from exactmaxent.inference import quadrature, residues
-from exactmaxent.inference.monomials import cone_cost, cone_integral, factorial
-from exactmaxent.inference.pieces import Polytope, Vector, opposite
-from exactmaxent.inference.vertices import Vertices, determinant, facets, simplices, vertices
+from exactmaxent.inference.posteriors import quadrature, residues
+from exactmaxent.inference.posteriors.monomials import cone_cost, cone_integral, factorial
+from exactmaxent.inference.posteriors.pieces import Polytope, Vector, opposite
+from exactmaxent.inference.posteriors.vertices import (
+    Vertices,
+    determinant,
+    facets,
+    simplices,
+    vertices,
+)
 from exactmaxent.numeric.real import ONE, ZERO
 
 _QUICK = 0.05  # seconds; no other route is planned when residues take less

@@ -12,7 +12,7 @@ from typing import Any
 from flint import fmpq, fmpz
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
-from exactmaxent.inference.pieces import Vector, opposite
+from exactmaxent.inference.posteriors.pieces import Vector, opposite
 from exactmaxent.numeric.real import ONE, ZERO
 
 WORK = "The posterior's integral"

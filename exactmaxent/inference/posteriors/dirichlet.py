@@ -14,15 +14,15 @@ from flint import arb, fmpq, fmpq_mat
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
 from exactmaxent.errors import EmptySetError, TooExpensiveError
-from exactmaxent.inference.answers import Answer, Value, answers
-from exactmaxent.inference.discrete import Discrete
-from exactmaxent.inference.integrals import Integral, Integrator
-from exactmaxent.inference.modes import Modes, on_polytopes, with_closure_note
-from exactmaxent.inference.monomials import factorial
-from exactmaxent.inference.pieces import Polytope, Vector, disjoint, meet, top_part
-from exactmaxent.inference.quadrature import log_radial, not_normalisable
-from exactmaxent.inference.residues import WORK
-from exactmaxent.inference.vertices import vertices
+from exactmaxent.inference.posteriors.answers import Answer, Value, answers
+from exactmaxent.inference.posteriors.discrete import Discrete
+from exactmaxent.inference.posteriors.integrals import Integral, Integrator
+from exactmaxent.inference.posteriors.modes import Modes, on_polytopes, with_closure_note
+from exactmaxent.inference.posteriors.monomials import factorial
+from exactmaxent.inference.posteriors.pieces import Polytope, Vector, disjoint, meet, top_part
+from exactmaxent.inference.posteriors.quadrature import log_radial, not_normalisable
+from exactmaxent.inference.posteriors.residues import WORK
+from exactmaxent.inference.posteriors.vertices import vertices
 from exactmaxent.numeric.real import ONE, ZERO
 from exactmaxent.problem.law import Counts, Multinomial
 from exactmaxent.problem.model import Model
