@@ -1,20 +1,24 @@
 import pickle
 import signal
 from fractions import Fraction as F
+from itertools import permutations
 from math import comb, factorial, prod
 
 import mpmath
 import pytest
 import sympy
+from flint import fmpq
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from reference import generators
 
 import exactmaxent as em
 from exactmaxent.budget import Budget
 from exactmaxent.inference.posteriors.integrals import Integrator
 from exactmaxent.inference.posteriors.monomials import _expanded
-from exactmaxent.inference.posteriors.pieces import top_part
-from exactmaxent.inference.posteriors.vertices import determinant, simplices, vertices
+from exactmaxent.inference.posteriors.pieces import Polytope, top_part
+from exactmaxent.inference.posteriors.stokes import Recurrence
+from exactmaxent.inference.posteriors.vertices import Lattice, determinant
 
 few = settings(max_examples=max(settings.default.max_examples // 6, 1))
 
@@ -91,20 +95,71 @@ def test_a_box_agrees_with_sympy(size, data):
     assert post.probability(box(1)) == mass(1, 1) / mass(1, 2)
 
 
-@given(st.integers(2, 5), st.data())
-def test_every_route_agrees_with_expansion_on_a_triangulation(size, data):
-    rows = st.tuples(lists(-3, 3, size), st.sampled_from(["==", ">=", ">="]))
-    where = [f"{form(r)} {s} 0" for r, s in data.draw(st.lists(rows, min_size=1, max_size=3))]
-    b, budget = data.draw(lists(1, 4, size)), Budget()
+def random_polytope(rng, most=6):
+    """Small coefficients put many faces in special position, and large ones make long numbers."""
+    size, height = rng.randint(2, most), rng.choice([1, 1, 3, 3, 10**6])
+    rows = ([rng.randint(-height, height) for _ in range(size)] for _ in range(rng.randint(1, 4)))
+    sides = ["== 0", ">= 0", ">= 0", "<= 1/3", "> -0.1234567"]
+    return size, [f"{form(row)} {rng.choice(sides)}" for row in rows]
+
+
+@given(generators)
+def test_every_route_agrees_with_expansion_on_a_triangulation(rng):
+    (size, where), budget = random_polytope(rng), Budget()
     try:
         (piece,) = top_part(on(size, where).region(), budget)
     except em.EmptySetError:
         return
-    a = [b[i] - 1 for i in piece.letters]
-    cones = simplices(vertices(piece, budget), piece.dimension)
-    expected = sum(abs(determinant(piece, c)) * _expanded(c, a, budget) for c in cones)
-    part = Integrator(piece)
-    assert part.plan(part.merged(b), budget).run(budget) * prod(map(factorial, a)) == expected
+    shape = Polytope(tuple(range(len(piece.letters))), piece.plane, piece.walls)
+    b, lattice = [rng.randint(1, 2 + (size < 5) * 2) for _ in shape.letters], Lattice(shape, budget)
+    raised, cones = rng.randrange(len(b)), list(lattice.simplices(lattice.whole))
+    every = [b, [k + (i == raised) for i, k in enumerate(b)]]
+    expected = [
+        sum(abs(determinant(shape, c)) * _expanded(c, a, budget) for c in cones)
+        / prod(map(factorial, a))
+        for a in ([k - 1 for k in row] for row in every)
+    ]
+    part = Integrator(shape)
+    masses = part.plan(b, budget, raised=True).run(budget)
+    assert [masses[0], masses[part.places[raised]]] == expected
+    assert Recurrence.of(shape, lattice, budget).masses(every, budget) == expected
+
+
+def test_the_orders_of_four_letters_share_out_a_large_posterior():
+    post = em.posterior(on(4), [110, 100, 95, 90])
+    orders = (" >= ".join(order) for order in permutations(["p1", "p2", "p3", "p4"]))
+    assert sum(map(post.probability, orders)) == 1
+
+
+def test_a_cut_that_needs_the_recurrence_adds_up_to_one_that_does_not():
+    post = em.posterior(on(6, "E[x] == 4"), [9, 14, 11, 20, 23, 30])
+    sides = [em.posterior(on(6, ["E[x] == 4", cut]), post.counts) for cut in ("p1 > p2", "p1 < p2")]
+    share = post.probability("p1 > p2")
+    pairs = zip(sides[0].mean, sides[1].mean, strict=True)
+    assert post.mean == tuple(share * a + (1 - share) * b for a, b in pairs)
+
+
+@few
+@given(generators)
+def test_enclosures_hold_the_exact_answers(rng):
+    (size, where), digits = random_polytope(rng, 4), rng.choice([3, 15, 60])
+    where = " or ".join(where) if rng.random() < 0.3 else where
+    model = on(size, where, alpha=[rng.choice([1, 1, 2, 5]) for _ in range(size)])
+    counts = [rng.choice([0, 1, 4, 30]) for _ in range(size)]
+    try:
+        exact, balls = (em.posterior(model, counts, digits=d) for d in (None, digits))
+    except em.Error as error:
+        assert isinstance(error, em.EmptySetError) or "normalised" in str(error)
+        return
+    sure, near = ([*p.mean, p.evidence, p.probability("p1 >= 1/3")] for p in (exact, balls))
+    for value, ball in zip(sure, near, strict=True):
+        assert ball.arb().rel_accuracy_bits() > 3.32 * digits
+        assert ball.arb().overlaps(value.arb()) if isinstance(value, em.Ball) else value in ball
+    if not any(
+        isinstance(value, em.Ball) for value in sure
+    ):  # one more draw multiplies by the mean
+        later = em.posterior(model, [counts[0] + 1, *counts[1:]]).evidence if sure[0] else 0
+        assert later * (counts[0] + 1) == exact.evidence * sure[0] * (sum(counts) + 1)
 
 
 @few
@@ -215,12 +270,12 @@ def test_a_segment_with_singular_ends_agrees_with_mpmath():
 
 
 def test_quadrature_encloses_the_exact_value():
-    model, counts = em.Model([-1, 1, 4], "E[x] == 0"), [300, 200, 50]
+    model, counts = em.Model([-1, 1, 4], "E[x] == 0"), [fmpq(k) for k in (300, 200, 50)]
     (piece,) = top_part(model.region(), Budget())
     part = Integrator(piece)
-    b = part.merged(counts)
-    ball = part._by_quadrature(b, Budget()).run(Budget())
-    assert ball.contains(part.plan(b, Budget()).run(Budget())) and ball.rel_accuracy_bits() > 30
+    (ball,) = part._by_quadrature(counts, False, Budget()).run(Budget())
+    (exact,) = part.plan(counts, Budget()).run(Budget())
+    assert ball.contains(exact) and ball.rel_accuracy_bits() > 30
     far = em.posterior(on(2, "p1 >= 3/5"), [10**6, 10**6], digits=15)
     assert 0.6 < far.mean[0] < 0.600002
 
@@ -251,7 +306,7 @@ def test_an_exception_in_the_integrand_is_raised_as_it_is(error):
             raise error("stop")
 
     part = Integrator(top_part(on(2, "p1 >= 1/3").region(), Budget())[0])
-    b = part.merged(on(2, alpha="1/2").dirichlet)
+    b = on(2, alpha="1/2").dirichlet
     with pytest.raises(error, match="stop"):
         part.plan(b, Budget()).run(Failing())
 

@@ -16,7 +16,7 @@ from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
 from exactmaxent.errors import EmptySetError, TooExpensiveError
 from exactmaxent.inference.posteriors.answers import Answer, Value, answers
 from exactmaxent.inference.posteriors.discrete import Discrete
-from exactmaxent.inference.posteriors.integrals import Integral, Integrator
+from exactmaxent.inference.posteriors.integrals import Integrator
 from exactmaxent.inference.posteriors.modes import Modes, on_polytopes, with_closure_note
 from exactmaxent.inference.posteriors.monomials import factorial
 from exactmaxent.inference.posteriors.pieces import Polytope, Vector, disjoint, meet, top_part
@@ -65,45 +65,51 @@ class Restricted:
         self._is_whole = all(a.q == 1 for a in alpha)
         for part in self._prior:
             if part.piece.plane and min(alpha) < 1:  # otherwise the prior is surely proper
-                part.plan(part.merged(alpha), budget)  # refuses one that may have no integral
+                part.plan(alpha, budget)  # refuses one that may have no integral
 
     def _ask(
         self,
         sums: Sequence[tuple[Sequence[Integrator], Vector]],
         compute: Callable[[list[Any]], Sequence[Value]],
         budget: Budget,
+        raised: bool = False,
     ) -> tuple[Answer, ...]:
-        """`compute` gets Z(b) over the parts, up to a shared factor, for each (parts, b)."""
-        keys = [[(p, p.merged(b)) for p in parts if _carries(p.piece, b)] for parts, b in sums]
-        plans: dict[tuple[Integrator, Vector], Integral] = {
-            (part, b): part.plan(b, budget, self._digits is not None)
-            for part, b in dict.fromkeys(k for r in keys for k in r)
-        }
-        cost = Cost.of([plan.cost for plan in plans.values()])
-        budget.require(cost, WORK, "use smaller counts, or fewer letters or constraints")
-        squares = {part: part.piece.gram / self._pieces[0].gram for part, _ in plans}
+        """`compute` gets Z(b) over the parts, up to a shared factor, for each (parts, b).
+
+        With `raised`, it gets Z(b + e_i) for each letter i in place of Z(b).
+        """
+        plans = [
+            {part: part.plan(b, budget, raised, self._digits is not None) for part in parts}
+            for parts, b in sums
+        ]
+        remedies = ["use smaller counts, or fewer letters or constraints"]
+        if self._digits is None and self._pieces[0].dimension == 1:
+            remedies.insert(0, "ask for digits")
+        budget.require(Cost.of([x.cost for row in plans for x in row.values()]), WORK, *remedies)
+        squares = {part: part.piece.gram / self._pieces[0].gram for row in plans for part in row}
         roots = {part: _root(square) for part, square in squares.items()}
 
         def run() -> Sequence[Value]:
-            masses = {
-                (part, b): plan.run(budget) * (roots[part] or arb(squares[part]).sqrt())
-                for (part, b), plan in plans.items()
-            }
-            return compute([sum((masses[key] for key in row), ZERO) for row in keys])
+            found: list[Any] = []
+            for row in plans:
+                totals: list[Any] = [ZERO] * (len(self._b) if raised else 1)
+                for part, plan in row.items():
+                    masses, scale = plan.run(budget), roots[part] or arb(squares[part]).sqrt()
+                    for i, place in part.places.items() if raised else [(0, 0)]:
+                        totals[i] += masses[place] * scale
+                found += totals
+            return compute(found)
 
         exact = self._digits is None and self._is_whole and all(roots.values())
         return answers(run, self._digits, exact, int(abs(self._order).ceil()), self.method)
 
     def mean(self, budget: Budget) -> tuple[Answer, ...]:
-        b = self._b
-        raised = [(self._parts, (*b[:i], k + 1, *b[i + 1 :])) for i, k in enumerate(b)]
-
         def compute(z: list[Any]) -> list[Value]:
-            moments = [k * mass for k, mass in zip(b, z, strict=True)]
+            moments = [k * mass for k, mass in zip(self._b, z, strict=True)]
             total = sum(moments)  # s Z(b), since the probabilities sum to 1
             return [moment / total for moment in moments]
 
-        return self._ask(raised, compute, budget)
+        return self._ask([(self._parts, self._b)], compute, budget, raised=True)
 
     def evidence(self, budget: Budget) -> Answer:
         n, pairs = sum(self._counts), list(zip(self._alpha, self._counts, strict=True))

@@ -6,39 +6,41 @@ constraint involves are dropped.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from itertools import combinations, compress
-from math import prod
-from typing import NamedTuple
+from functools import cached_property, partial
+from itertools import combinations
+from math import inf, prod
+from typing import NamedTuple, TypeVar
 
-from flint import arb, fmpq, fmpz
+from flint import fmpq, fmpz
 
 from exactmaxent.budget import Budget, Cost
 from exactmaxent.errors import InputError, TooExpensiveError
 from exactmaxent.inference.posteriors import quadrature, residues
+from exactmaxent.inference.posteriors.answers import Value
 from exactmaxent.inference.posteriors.monomials import cone_cost, cone_integral, factorial
 from exactmaxent.inference.posteriors.pieces import Polytope, Vector, opposite
-from exactmaxent.inference.posteriors.vertices import (
-    Vertices,
-    determinant,
-    facets,
-    simplices,
-    vertices,
-)
+from exactmaxent.inference.posteriors.stokes import Recurrence
+from exactmaxent.inference.posteriors.vertices import Lattice, determinant
 from exactmaxent.numeric.real import ONE, ZERO
 
-_QUICK = 0.05  # seconds; no other route is planned when residues take less
+T = TypeVar("T", int, fmpq)
+
+_QUICK = 0.05  # seconds; no other route is planned when one takes less
 _QUADRATURE_PAYS = 0.5
 _MAX_SIMPLICES = 10**5
 
-Cone = tuple[fmpq, tuple[Vector, ...]]  # a signed volume, and the points that span it
 
-
-class Integral(NamedTuple):
-    """`run` gives a rational, or a ball at the current precision."""
+class Integrals(NamedTuple):
+    """`run` gives rationals, or balls at the current precision."""
 
     cost: Cost
-    run: Callable[[Budget], fmpq | arb]
+    run: Callable[[Budget], Sequence[Value]]
+
+
+def _neighbours(b: Sequence[T], raised: bool) -> list[tuple[T, ...]]:
+    """b, and if asked b with 1 added at each place."""
+    places = range(-1, len(b) if raised else 0)
+    return [tuple(k + int(i == j) for i, k in enumerate(b)) for j in places]
 
 
 class Integrator:
@@ -53,40 +55,42 @@ class Integrator:
         merged, height = tuple(zip(*groups, strict=True)), len(piece.plane)
         self.piece, self._groups = piece, list(groups.values())
         self._shape = Polytope(tuple(range(len(groups))), merged[:height], merged[height:])
-        self._corners: dict[Polytope, Vertices] = {}
-        self._triangulation: list[Cone] = []
-        self._known: dict[tuple[int, ...], fmpq | arb] = {}
+        self._lattice: Lattice | None = None
+        self._recurrence: Recurrence | None = None
+        self._known: dict[tuple[int, ...], Sequence[Value]] = {}
+        # Where `plan` has the mass with a letter raised. Raising a free letter changes nothing.
+        self.places = dict.fromkeys(piece.letters, 0) | {
+            letter: k for k, group in enumerate(self._groups, 1) for letter in group
+        }
 
-    def merged(self, b: Sequence[fmpq]) -> Vector:
-        """The mass depends on b only through this."""
-        return tuple(sum((b[i] for i in group), ZERO) for group in self._groups)
-
-    def plan(self, b: Vector, budget: Budget, ball_will_do: bool = False) -> Integral:
-        """For parameters that are merged."""
+    def plan(
+        self, parameters: Vector, budget: Budget, raised: bool = False, ball_will_do: bool = False
+    ) -> Integrals:
+        """The mass, and with `raised` those that have 1 added to the parameter of one letter."""
         budget.check(residues.WORK)
+        b = tuple(sum((parameters[i] for i in group), ZERO) for group in self._groups)
         if self._has_free and sum(b, ZERO) <= len(self._shape.plane):
             raise quadrature.not_normalisable()  # it diverges where only the free letters remain
         if len(b) == 1:
-            return Integral(Cost(0), lambda _: ONE)
+            return Integrals(Cost(0), lambda _: [ONE] * (1 + raised))
         if any(k.q != 1 for k in b):
-            return self._by_quadrature(b, budget)
+            return self._by_quadrature(b, raised, budget)
         whole = tuple(int(k) for k in b)
-        if whole in self._known:
-            return Integral(Cost(0), lambda _: self._known[whole])
-        best = self._by_residues(whole)
-        if best is None:
-            best = self._by_cones(whole, budget)
-        if best.cost.seconds > _QUICK and self._shape.dimension <= 1:
-            best = min(best, self._by_cones(whole, budget), key=lambda route: route.cost)
-            if ball_will_do and best.cost.seconds > _QUADRATURE_PAYS:
-                return self._by_quadrature(b, budget)
+        if len(self._known.get(whole, ())) > raised:
+            return Integrals(Cost(0), lambda _: self._known[whole])
+        best = self._by_residues(whole, raised)
+        if best is None or (best.cost.seconds > _QUICK and self._shape.dimension <= 1):
+            routes = (best, self._by_geometry(_neighbours(whole, raised), budget))
+            best = min(filter(None, routes), key=lambda route: route.cost)
+        if ball_will_do and self._shape.dimension <= 1 and best.cost.seconds > _QUADRATURE_PAYS:
+            return self._by_quadrature(b, raised, budget)
 
-        def run(clock: Budget) -> fmpq | arb:
-            if whole not in self._known:
+        def run(clock: Budget) -> Sequence[Value]:
+            if len(self._known.get(whole, ())) <= raised:
                 self._known[whole] = best.run(clock)
             return self._known[whole]
 
-        return Integral(best.cost, run)
+        return Integrals(best.cost, run)
 
     @cached_property
     def _has_separate_cuts(self) -> bool:
@@ -95,12 +99,12 @@ class Integrator:
         pairs = combinations(map(opposite, shape.walls), 2)
         return not shape.plane and not any(shape.with_walls(pair).is_solid() for pair in pairs)
 
-    def _by_residues(self, b: tuple[int, ...]) -> Integral | None:
+    def _by_residues(self, b: tuple[int, ...], raised: bool) -> Integrals | None:
         shape = self._shape
         if len(shape.plane) == 1 and not shape.walls:
             u = shape.plane[0]
-            return Integral(
-                residues.cost(u, b), lambda clock: residues.gamma_form(u, b, True, clock)
+            return Integrals(
+                residues.cost(u, b, raised), partial(residues.gamma_form, u, b, True, raised)
             )
         if not self._has_separate_cuts:
             return None
@@ -110,66 +114,78 @@ class Integrator:
             for value, k in zip(wall, b, strict=True):
                 totals[value] += k
             forms.append((tuple(totals), tuple(totals.values())))
-        return Integral(
-            Cost.of([residues.cost(u, k) for u, k in forms]),
-            lambda clock: sum((residues.gamma_form(*f, False, clock) - 1 for f in forms), ONE),
+
+        def run(clock: Budget) -> list[fmpq]:
+            masses = [ONE] * (1 + len(b) * raised)
+            for wall, (u, k) in zip(shape.walls, forms, strict=True):
+                first, *rest = residues.gamma_form(u, k, False, raised, clock)
+                kept = [first, *map(dict(zip(u, rest, strict=False)).__getitem__, wall * raised)]
+                masses = [mass + share - 1 for mass, share in zip(masses, kept, strict=True)]
+            return masses
+
+        return Integrals(Cost.of([residues.cost(u, k, raised) for u, k in forms]), run)
+
+    def _faces(self, budget: Budget) -> Lattice:
+        self._lattice = self._lattice or Lattice(self._shape, budget)
+        return self._lattice
+
+    def _by_geometry(self, every: list[tuple[int, ...]], budget: Budget) -> Integrals:
+        """The faces are listed only if the cones are slow, since they can be far more."""
+        if cones := self._by_cones(every, _QUICK, budget):
+            return cones
+        self._recurrence = self._recurrence or Recurrence.of(
+            self._shape, self._faces(budget), budget
         )
+        cost = self._recurrence.cost(every) if self._recurrence else Cost(inf)
+        if cones := self._by_cones(every, cost.seconds, budget):
+            return cones
+        if self._recurrence is None:
+            raise TooExpensiveError(
+                f"The set splits into over {_MAX_SIMPLICES} simplices. "
+                "Use fewer letters or constraints."
+            )
+        return Integrals(cost, partial(self._recurrence.masses, every))
 
-    def _vertices(self, shape: Polytope, budget: Budget) -> Vertices:
-        if shape not in self._corners:
-            self._corners[shape] = vertices(shape, budget)
-        return self._corners[shape]
+    def _by_cones(
+        self, every: list[tuple[int, ...]], seconds: float, budget: Budget
+    ) -> Integrals | None:
+        """None if that would take longer."""
+        lattice, powers = self._faces(budget), [[k - 1 for k in b] for b in every]
+        cones, cost = [], Cost(0)
+        for points in lattice.simplices(lattice.whole):
+            budget.check("Triangulating the set")
+            cones.append(points)
+            each = cone_cost(points, powers[0])
+            cost = Cost.of([cost, Cost(each.seconds * len(every), each.bytes)])
+            if cost.seconds > seconds or len(cones) > _MAX_SIMPLICES:
+                return None
 
-    def _fan(self, a: Sequence[int], budget: Budget) -> list[Cone]:
-        """A polygon as signed triangles, from a point where the largest powers vanish."""
-        shape, corners = self._shape, self._vertices(self._shape, budget)
-        apex = min(
-            self._vertices(shape.with_walls(()), budget),
-            key=lambda v: sum(compress(a, v)),
-        )
-        cones = []
-        for edge in facets(corners):
-            inner = next(v for v in corners if v not in edge)
-            side = 1 if determinant(shape, (inner, *edge)) > 0 else -1
-            if volume := side * determinant(shape, (apex, *edge)):
-                cones.append((volume, (apex, *edge)))
-        return cones
+        def run(clock: Budget) -> list[fmpq]:
+            masses = [ZERO] * len(every)
+            for points in cones:
+                volume = abs(determinant(self._shape, points))
+                for k, a in enumerate(powers):
+                    clock.check(residues.WORK)
+                    masses[k] += volume * cone_integral(points, a, clock)
+            return [
+                x / prod(map(factorial, a), start=fmpz(1))
+                for x, a in zip(masses, powers, strict=True)
+            ]
 
-    def _simplices(self, budget: Budget) -> list[Cone]:
-        if not self._triangulation:
-            shape, cones = self._shape, []
-            for points in simplices(self._vertices(shape, budget), shape.dimension):
-                budget.check("Triangulating the set")
-                cones.append((abs(determinant(shape, points)), points))
-                if len(cones) > _MAX_SIMPLICES:
-                    raise TooExpensiveError(
-                        f"The set splits into over {_MAX_SIMPLICES} simplices. "
-                        "Use fewer letters or constraints."
-                    )
-            self._triangulation = cones
-        return self._triangulation
+        return Integrals(cost, run)
 
-    def _by_cones(self, b: tuple[int, ...], budget: Budget) -> Integral:
-        a = [k - 1 for k in b]
-        cones = self._fan(a, budget) if self._shape.dimension == 2 else self._simplices(budget)
-
-        def run(clock: Budget) -> fmpq:
-            total = ZERO
-            for volume, points in cones:
-                clock.check(residues.WORK)
-                total += volume * cone_integral(points, a, clock)
-            return total / prod(map(factorial, a), start=fmpz(1))
-
-        return Integral(Cost.of([cone_cost(points, a) for _, points in cones]), run)
-
-    def _by_quadrature(self, b: Vector, budget: Budget) -> Integral:
+    def _by_quadrature(self, b: Vector, raised: bool, budget: Budget) -> Integrals:
         if self._shape.dimension > 1:
             raise InputError(
                 "With an alpha that is not whole, only the whole simplex, a segment or bounds on "
                 "one sum of probabilities, or on the ratio of two, can be integrated. "
                 "Use whole numbers for alpha."
             )
-        ((volume, points),) = self._simplices(budget)
+        points, every = tuple(self._faces(budget).points), _neighbours(b, raised)
+        volume = abs(determinant(self._shape, points))
         for end in points:
             quadrature.order(end, b)
-        return Integral(Cost(0.01), lambda clock: volume * quadrature.cone_ball(points, b, clock))
+        return Integrals(
+            Cost(0.01),
+            lambda clock: [volume * quadrature.cone_ball(points, k, clock) for k in every],
+        )

@@ -41,6 +41,12 @@ class Polytope:
         return len(self.letters) - 1 - len(self.plane)
 
     @cached_property
+    def coordinates(self) -> list[int]:
+        """The positions off the pivots. δ(plane·y) dy is Lebesgue measure in them."""
+        pivots = {next(i for i, a in enumerate(row) if a) for row in self.plane}
+        return [i for i in range(len(self.letters)) if i not in pivots]
+
+    @cached_property
     def gram(self) -> fmpq:
         """The square of the ratio of Hausdorff measure to δ(Σp - 1) δ(plane·p) dp."""
         rows = fmpq_mat([[ONE] * len(self.letters), *map(list, self.plane)])

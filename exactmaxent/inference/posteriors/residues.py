@@ -4,30 +4,17 @@ E exp(sS) = Π (1 - u_i s)^-b_i has partial fractions c_ik (1 - u_i s)^-k, and e
 transform of u_i Gamma(k). So P(S > 0) = Σ c_ik and the density at 0 is Σ c_i1 / u_i, over u_i > 0.
 """
 
-from collections.abc import Iterator, Sequence
-from itertools import count, islice
-from math import lcm
-from typing import Any
+from collections.abc import Sequence
+from math import lcm, prod
+from operator import mul
 
-from flint import fmpq, fmpz
+from flint import fmpq, fmpq_mat, fmpz
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
 from exactmaxent.inference.posteriors.pieces import Vector, opposite
-from exactmaxent.numeric.real import ONE, ZERO
+from exactmaxent.numeric.real import ONE
 
 WORK = "The posterior's integral"
-
-
-def series(factors: Sequence[tuple[Any, int]], one: Any) -> Iterator[Any]:
-    """The coefficients of Π (1 - r z)^-b over pairs (r, b), for r integers or their polynomials.
-
-    By the logarithmic derivative, k f_k = Σ b g_k, where g_k = r (f_(k-1) + g_(k-1)).
-    """
-    term, tails = one, [0 * one] * len(factors)
-    for k in count(1):
-        yield term
-        tails = [r * (term + tail) for (r, _), tail in zip(factors, tails, strict=True)]
-        term = sum((b * tail for (_, b), tail in zip(factors, tails, strict=True)), 0 * one) // k
 
 
 def _ratios(u: Vector, b: Sequence[int], i: int) -> tuple[int, list[tuple[fmpq, int]]]:
@@ -38,40 +25,65 @@ def _ratios(u: Vector, b: Sequence[int], i: int) -> tuple[int, list[tuple[fmpq, 
     return lcm(*(int(r.q) for r, _ in ratios)), ratios
 
 
-def _residue(u: Vector, b: Sequence[int], i: int, density: bool, budget: Budget) -> fmpq:
+def _residue(
+    u: Vector, b: Sequence[int], i: int, density: bool, raised: bool, budget: Budget
+) -> tuple[fmpq, list[fmpz]]:
+    """A factor, and its whole multiples for b and, if asked, for b raised at each letter.
+
+    The coefficients f of Π (1 - r z)^-b have k f_k = Σ b g_k, where g_k = r (f_(k-1) + g_(k-1)).
+    Raising another letter multiplies the series by (1 - r)/(1 - r z), whose coefficients are those
+    of (1 - r)(f + g). Raising this one adds a term.
+    """
     scale, ratios = _ratios(u, b, i)
-    total = fmpz(0)
-    for k, term in enumerate(
-        islice(series([((r * scale).p, e) for r, e in ratios], fmpz(1)), b[i])
-    ):
+    rates, powers = [(r * scale).p for r, _ in ratios], [k for _, k in ratios]
+    series = [fmpz(1), *[fmpz(0)] * len(rates)]  # f, then each g
+    totals = [fmpz(0)] * (len(series) if raised else 1)
+    for k in range(1, b[i] + 1):
         if not k % 64:
             budget.check(WORK)
-        total = term if density else total * scale + term
-    value = fmpq(total, fmpz(scale) ** (b[i] - 1))
-    for r, power in ratios:
-        value *= (1 - r) ** power
-    return value / u[i] if density else value
+        totals = (
+            series if density else [x * scale + y for x, y in zip(totals, series, strict=False)]
+        )
+        tails = [r * (series[0] + tail) for r, tail in zip(rates, series[1:], strict=True)]
+        series = [sum(map(mul, powers, tails), fmpz(0)) // k, *tails]
+    factor = prod(((1 - r) ** k for r, k in ratios), start=fmpq(1, fmpz(scale) ** b[i]))
+    row = [totals[0] * scale]
+    if raised:
+        others = ((scale - r) * (totals[0] + x) for r, x in zip(rates, totals[1:], strict=True))
+        own = series[0] if density else row[0] + series[0]
+        row += [own if j == i else next(others) if a else row[0] for j, a in enumerate(u)]
+    return factor / u[i] if density else factor, row
 
 
-def _side_cost(u: Vector, b: Sequence[int]) -> Cost:
-    stages, n = [], magnitude(sum(b))
+def _side_cost(u: Vector, b: Sequence[int], raised: bool) -> Cost:
+    stages, n, longest = [], magnitude(sum(b)), 0.0
     for i in (i for i, a in enumerate(u) if a > 0):
         scale, ratios = _ratios(u, b, i)
         width = max((r * scale).p.bit_length() for r, _ in ratios) + scale.bit_length() / 2
         bits = n + magnitude(b[i]) * width
         whole = bits + sum(magnitude(k) * (1 - r).height_bits() for r, k in ratios)
-        steps = magnitude(b[i]) * (len(u) + 1) * (1e-6 + bits * 5e-11 * (1 + width / 128))
-        stages.append(Cost(steps + 20 * len(u) * multiplication_seconds(whole), len(u) * whole))
-    return Cost.of(stages)
+        steps = magnitude(b[i]) * (len(u) + 1) * (3e-7 + bits * 8e-12 * (1 + width / 128))
+        seconds = steps * (1 + raised / 2) + len(u) * multiplication_seconds(whole)
+        stages.append(Cost(seconds, len(u) * whole))
+        longest = max(longest, whole)
+    reducing = 40 * (1 + len(u) * raised) * multiplication_seconds(2 * longest)
+    return Cost.of([*stages, Cost(reducing)])
 
 
-def cost(u: Vector, b: Sequence[int]) -> Cost:
-    return min(_side_cost(u, b), _side_cost(opposite(u), b))
+def cost(u: Vector, b: Sequence[int], raised: bool) -> Cost:
+    return min(_side_cost(u, b, raised), _side_cost(opposite(u), b, raised))
 
 
-def gamma_form(u: Vector, b: Sequence[int], density: bool, budget: Budget) -> fmpq:
-    """P(S > 0), or the density of S at 0, from the cheaper side. u has both signs."""
-    mirrored = _side_cost(opposite(u), b) < _side_cost(u, b)
+def gamma_form(
+    u: Vector, b: Sequence[int], density: bool, raised: bool, budget: Budget
+) -> list[fmpq]:
+    """P(S > 0), or the density of S at 0, from the cheaper side. u has both signs.
+
+    With `raised`, the values for b with 1 added at each letter follow that for b.
+    """
+    mirrored = _side_cost(opposite(u), b, raised) < _side_cost(u, b, raised)
     u = opposite(u) if mirrored else u
-    value = sum((_residue(u, b, i, density, budget) for i, a in enumerate(u) if a > 0), ZERO)
-    return ONE - value if mirrored and not density else value
+    poles = (_residue(u, b, i, density, raised, budget) for i, a in enumerate(u) if a > 0)
+    factors, rows = zip(*poles, strict=True)
+    values = (fmpq_mat([factors]) * fmpq_mat(rows)).entries()
+    return [ONE - value for value in values] if mirrored and not density else values

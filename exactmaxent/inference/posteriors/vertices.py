@@ -1,4 +1,4 @@
-"""The vertices of a polytope, by cutting the simplex one row at a time, and a triangulation.
+"""The vertices of a polytope, by cutting the simplex one row at a time, and its faces.
 
 Faces are told apart by which constraints are tight, so only exact signs are compared.
 """
@@ -42,30 +42,43 @@ def vertices(polytope: Polytope, budget: Budget) -> Vertices:
     return found
 
 
-def facets(face: Vertices) -> list[Vertices]:
-    """The largest proper faces."""
-    bits = range(max(face.values()).bit_length())
-    points = list(face.items())
-    sides = {frozenset(k for k, (_, t) in enumerate(points) if t >> bit & 1) for bit in bits}
-    proper = [side for side in sides if 0 < len(side) < len(points)]
-    return [dict(points[k] for k in sorted(s)) for s in proper if not any(s < t for t in proper)]
+class Lattice:
+    """The faces of a polytope. A face has a bit for each of its vertices."""
 
+    def __init__(self, polytope: Polytope, budget: Budget) -> None:
+        found = vertices(polytope, budget)
+        self.points = sorted(found, key=lambda v: -found[v].bit_count())
+        self.dimension, self.whole = polytope.dimension, (1 << len(found)) - 1
+        self._sides = {
+            sum(1 << k for k, v in enumerate(self.points) if found[v] >> bit & 1)
+            for bit in range(max(found.values()).bit_length())
+        }
+        self._facets: dict[int, list[int]] = {}
 
-def simplices(face: Vertices, dimension: int) -> Iterator[tuple[Vector, ...]]:
-    """Join one vertex to a triangulation of each facet that lacks it."""
-    if len(face) == dimension + 1:
-        yield tuple(face)
-        return
-    apex = max(face, key=lambda v: face[v].bit_count())
-    for facet in facets(face):
-        if apex not in facet:
-            yield from ((apex, *rest) for rest in simplices(facet, dimension - 1))
+    def corner(self, face: int) -> Vector:
+        """Its vertex on the most facets of the polytope."""
+        return self.points[(face & -face).bit_length() - 1]
+
+    def facets(self, face: int) -> list[int]:
+        """The largest proper faces. That of a vertex is the empty face, 0."""
+        if face not in self._facets:
+            largest: list[int] = []
+            proper = {face & side for side in (0, *self._sides)} - {face}
+            for side in sorted(proper, key=int.bit_count, reverse=True):
+                if all(side & other != side for other in largest):
+                    largest.append(side)
+            self._facets[face] = largest
+        return self._facets[face]
+
+    def simplices(self, face: int) -> Iterator[tuple[Vector, ...]]:
+        """Join one vertex to a triangulation of each facet that lacks it."""
+        if not face:
+            yield ()
+        for facet in self.facets(face):
+            if not facet & face & -face:
+                yield from ((self.corner(face), *rest) for rest in self.simplices(facet))
 
 
 def determinant(polytope: Polytope, points: tuple[Vector, ...]) -> fmpq:
-    """The signed volume that points of the plane span, under δ(plane·y) dy.
-
-    The rows are in reduced echelon form, so that is Lebesgue measure off the pivots.
-    """
-    pivots = {next(i for i, a in enumerate(row) if a) for row in polytope.plane}
-    return fmpq_mat([[a for i, a in enumerate(v) if i not in pivots] for v in points]).det()
+    """The signed volume that points of the plane span, under δ(plane·y) dy."""
+    return fmpq_mat([[v[i] for i in polytope.coordinates] for v in points]).det()
