@@ -17,7 +17,7 @@ degree a_i in the i-th entries. Scaled by the powers of their denominators it is
 division here is exact. A step costs a few operations for each face and set.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import combinations
 from math import comb, lcm, log2, prod
@@ -39,6 +39,11 @@ State = tuple[list[int], list[Any]]  # a, and the scaled ω of each level
 
 def _sets(letters: Sequence[int], size: int) -> Sets:
     return {chosen: k for k, chosen in enumerate(combinations(letters, size))}
+
+
+def _bits(values: Iterable[Any]) -> int:
+    """A bit for each place whose value is not 0."""
+    return sum(1 << i for i, value in enumerate(values) if value)
 
 
 def _joined(letter: int, rest: tuple[int, ...], sets: Sets) -> tuple[int, int]:
@@ -144,10 +149,7 @@ class Recurrence:
         self._shape, self._lattice, self._layers = shape, lattice, layers
         columns = zip(*lattice.points, strict=True)
         self._scales = [fmpz(lcm(*(int(x.q) for x in column))) for column in columns]
-        self._supports: list[int] = [
-            sum(1 << k for k, v in enumerate(lattice.points) if v[i])
-            for i in range(len(self._scales))
-        ]
+        self._supports = [_bits(column) for column in zip(*lattice.points, strict=True)]
 
     @staticmethod
     def of(shape: Polytope, lattice: Lattice, budget: Budget) -> "Recurrence | None":
@@ -165,7 +167,7 @@ class Recurrence:
         return Recurrence(shape, lattice, layers[::-1])
 
     def _absent(self, face: int) -> int:
-        return sum(1 << i for i, support in enumerate(self._supports) if not face & support)
+        return _bits(not face & support for support in self._supports)
 
     @cached_property
     def _levels(self) -> list[_Level]:
@@ -198,7 +200,7 @@ class Recurrence:
         a, omega = state
         if a[j] == to:
             return state
-        levels, others = self._levels, sum(1 << i for i, k in enumerate(a) if k and i != j)
+        levels, others = self._levels, _bits(a) & ~(1 << j)
         alive = [[f for f, absent in enumerate(x.absent) if not absent & others] for x in levels]
         stages, pulls, nu = [], [], omega[0][alive[0]]
         for k in range(1, min(others.bit_count() + 2, len(levels))):  # ω is 0 on larger sets

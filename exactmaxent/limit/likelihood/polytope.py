@@ -11,7 +11,6 @@ Rρ < 1 the slope of f at its end is positive, so the minimum lies within 2δ.
 """
 
 from collections.abc import Sequence
-from fractions import Fraction
 from operator import mul, truediv
 from typing import NamedTuple
 
@@ -20,12 +19,12 @@ from flint import arb, arb_mat, fmpq
 from exactmaxent.budget import Budget
 from exactmaxent.errors import UndecidedError
 from exactmaxent.limit.candidate import Enclosure, enclosure
-from exactmaxent.limit.face import Face, find_face, interior_point, with_slacks
+from exactmaxent.limit.face import Face, interior_point, with_slacks
 from exactmaxent.limit.likelihood.interior import FLOAT_BITS, Guess, central_guess
+from exactmaxent.limit.likelihood.rational import Optimum, columns, rational_optimum
 from exactmaxent.numeric import linear, real
 from exactmaxent.numeric.linear import Row
-from exactmaxent.numeric.precision import exact_mid, log2_bound, plus_minus, precision
-from exactmaxent.numeric.rational import as_fmpq
+from exactmaxent.numeric.precision import log2_bound, plus_minus, precision
 from exactmaxent.numeric.real import ONE, ZERO, Number, ball, balls
 
 _PATH_BITS = (FLOAT_BITS, 200, 600, 1800, 5400)
@@ -46,8 +45,13 @@ class Solution(NamedTuple):
     doubtful: bool = False
 
 
-def _columns(rows: Sequence[Row], chosen: Sequence[int]) -> list[Row]:
-    return [list(map(row.__getitem__, chosen)) for row in rows]
+class _Refined(NamedTuple):
+    """The observed entries, λ, the rows that are independent on T, and the precision they took."""
+
+    seen: list[arb]
+    multipliers: list[arb]
+    pivots: list[int]
+    bits: int
 
 
 class LikelihoodProjection:
@@ -57,7 +61,8 @@ class LikelihoodProjection:
         self, weights: Sequence[fmpq], rows: Sequence[Row], face: Face, budget: Budget
     ) -> None:
         self._face, self._budget, self._all = face, budget, with_slacks(rows, *face)
-        dependent = linear.relations(self._all)
+        fixed = sorted(set(range(len(rows))) - set(face.loose))  # a slack makes a row independent
+        dependent = {fixed[k] for k in linear.relations([self._all[j] for j in fixed])}
         self._kept = [j for j in range(len(rows)) if j not in dependent]
         self._rows, self._size = [self._all[j] for j in self._kept], len(face.letters)
         self._w = [weights[i] for i in face.letters]
@@ -67,28 +72,34 @@ class LikelihoodProjection:
         self._guess: Guess | None = None
         self._doubtful: list[int] = []  # columns whose p and s may both be zero
         self._may_widen = False
-        self._exact: tuple[list[Number], list[Number], list[int]] | None = None
+        self._exact: Optimum | None = None
 
     def solve(self, bits: int) -> Solution:
         """Enclosures good to about `bits`."""
         if not self._rows:
-            self._exact = list(self._w), [], []
-        found = self._refined(bits) if self._exact is None and self._guess else None
+            self._exact = Optimum(list(self._w), [], [])
+        found = None
+        if self._exact is None and self._guess and (refined := self._refined(bits)):
+            found = self._completed(refined)
         for path_bits in _PATH_BITS if self._exact is None and found is None else ():
             self._may_widen = path_bits > 200  # by then, simple fractions have had their turn
             with precision(path_bits + 16):
                 rows = [balls(row[: self._size]) for row in self._rows]
                 loose = [self._kept.index(j) for j in self._face.loose]
                 self._guess = central_guess(rows, loose, balls(self._w), path_bits, self._budget)
-            if self._guess and (found := self._refined(max(bits, path_bits))):
-                self._try_exactly(found[0], bits - 4)
-                break
-            if self._guess and self._try_exactly(self._guess.p, max(path_bits // 7, 10)):
+            if self._guess is None:
+                continue
+            if refined := self._refined(max(bits, path_bits)):
+                if self._is_rational(refined.seen, max(bits, path_bits) - 4):
+                    break
+                if found := self._completed(refined):
+                    break
+            if self._is_rational([self._guess.p[i] for i in self._seen], max(path_bits // 7, 10)):
                 break
         if self._exact is not None:
             with precision(bits + 16):
                 p, multipliers = (list(map(enclosure, part)) for part in self._exact[:2])
-            return self._solution(p, multipliers, self._exact[2])
+            return self._solution(p, multipliers, self._exact.positive)
         if found is None or self._guess is None:
             raise UndecidedError(
                 "It could not be proved which constraints bind at the L-projection. Write those "
@@ -97,14 +108,27 @@ class LikelihoodProjection:
         sure = [i for i in self._guess.positive if i not in self._doubtful]
         return self._solution(*found, sure)._replace(doubtful=bool(self._doubtful))
 
+    def _is_rational(self, near: Sequence[arb], bits: int) -> bool:
+        assert self._guess is not None
+        self._exact = rational_optimum(self._rows, self._cost, self._w, near, bits, self._guess)
+        return self._exact is not None
+
+    def _relations(self, rows: Sequence[Row], chosen: list[int]) -> dict[int, dict[int, Number]]:
+        """Those on some columns. A row whose slack is among them is in none, so it is left out."""
+        slacks = [i for i in chosen if i >= self._size]
+        tight = [j for j, row in enumerate(rows) if not any(map(row.__getitem__, slacks))]
+        letters = [i for i in chosen if i < self._size]
+        found = linear.relations(columns([rows[j] for j in tight], letters))
+        return {tight[k]: {tight[i]: a for i, a in row.items()} for k, row in found.items()}
+
     def _solution(
         self, p: Sequence[Enclosure], multipliers: Sequence[Enclosure], positive: list[int]
     ) -> Solution:
-        relations = linear.relations(_columns(self._all, [*self._seen, *positive]))
+        relations = self._relations(self._all, [*self._seen, *positive])
         ambiguous = set(relations).union(*relations.values())
         slack = {self._face.loose[i - self._size] for i in positive if i >= self._size}
         known = dict(zip(self._kept, multipliers, strict=True)) | dict.fromkeys(slack, ZERO)
-        rank = len(self._rows) - len(linear.relations(_columns(self._rows, positive)))
+        rank = len(self._rows) - len(self._relations(self._rows, positive))
         rows = range(len(self._all))
         return Solution(
             list(p[: self._size]),
@@ -114,15 +138,15 @@ class LikelihoodProjection:
             [known.get(j, ZERO) for j in rows],
         )
 
-    def _refined(self, bits: int) -> tuple[list[Enclosure], list[Enclosure]] | None:
-        """p and λ, if the guess has the right zeros and is near enough."""
+    def _refined(self, bits: int) -> _Refined | None:
+        """The optimum for the guessed zeros, if the guess is near enough."""
         assert self._guess is not None
         positive, count = self._guess.positive, len(self._rows)
-        moves = linear.relations(_columns([*self._rows, self._cost], positive))
+        moves = self._relations([*self._rows, self._cost], positive)
         origin = moves.pop(count, None)
         if origin is None:
             return None
-        idle = linear.relations(_columns(self._rows, [*self._seen, *positive]))
+        idle = self._relations(self._rows, [*self._seen, *positive])
         for guard in (32, 128, 512, 2048):
             with precision(bits + guard):
                 found = self._newton(origin, moves, [j for j in moves if j not in idle], bits)
@@ -130,7 +154,7 @@ class LikelihoodProjection:
                     return None
                 if found:
                     pivots = [j for j in range(count) if j not in moves]
-                    return self._completed(found[0], found[1], pivots)
+                    return _Refined(found[0], found[1], pivots, bits + guard)
         return None
 
     def _newton(
@@ -152,7 +176,7 @@ class LikelihoodProjection:
 
         start = arb_mat([[ball(origin.get(j, ZERO))] for j in range(count)])
         every, basis = directions(list(moves)), directions(free)
-        rows = [balls(row) for row in _columns(self._rows, self._seen)]
+        rows = [balls(row) for row in columns(self._rows, self._seen)]
         a, w = arb_mat(rows), [arb(self._w[i]) for i in self._seen]
         transpose, reach = a.transpose(), 1 / arb(min(self._w[i] for i in self._seen)).sqrt()
         for _ in range(30 + bits.bit_length()):
@@ -194,28 +218,30 @@ class LikelihoodProjection:
         positive, rows = self._guess.positive, [self._rows[j] for j in pivots]
         p = known | {i: self._guess.p[i] for i in positive}
         if positive:
-            b = arb_mat([balls(row) for row in _columns(rows, positive)])
+            b = arb_mat([balls(row) for row in columns(rows, positive)])
             gaps = arb_mat([[sum(ball(row[i]) * x for i, x in p.items())] for row in rows])
             shifts = b.transpose() * (b * b.transpose()).solve(gaps, nonstop=True)
             p |= {i: p[i] - shift for i, shift in zip(positive, shifts.entries(), strict=True)}
         return p
 
-    def _completed(
-        self, seen: list[arb], multipliers: list[arb], pivots: list[int]
-    ) -> tuple[list[Enclosure], list[Enclosure]] | None:
+    def _completed(self, refined: _Refined) -> tuple[list[Enclosure], list[Enclosure]] | None:
         """Fill in the unobserved columns, and check their signs."""
-        p = self._filled(dict(zip(self._seen, seen, strict=True)), pivots)
-        s = {
-            i: arb(self._cost[i])
-            - sum(ball(u[i]) * x for u, x in zip(self._rows, multipliers, strict=True))
-            for i in self._unseen
-            if i not in p
-        }
-        self._doubtful = [i for i in self._unseen if i in p and not p[i] > 0]
-        if not all(x > 0 for x in s.values()) or any(not p[i].contains(0) for i in self._doubtful):
-            return None
-        if self._doubtful:
-            return self._widened(p, s, pivots) if self._may_widen else None
+        seen, multipliers, pivots, bits = refined
+        with precision(bits):
+            p = self._filled(dict(zip(self._seen, seen, strict=True)), pivots)
+            s = {
+                i: arb(self._cost[i])
+                - sum(ball(u[i]) * x for u, x in zip(self._rows, multipliers, strict=True))
+                for i in self._unseen
+                if i not in p
+            }
+            self._doubtful = [i for i in self._unseen if i in p and not p[i] > 0]
+            if not all(x > 0 for x in s.values()) or any(
+                not p[i].contains(0) for i in self._doubtful
+            ):
+                return None
+            if self._doubtful:
+                return self._widened(p, s, pivots) if self._may_widen else None
         return [p.get(i, ZERO) for i in range(len(self._cost))], list(multipliers)
 
     def _widened(
@@ -235,7 +261,7 @@ class LikelihoodProjection:
         spread = (6 * gap / min(self._w[i] for i in self._seen)).abs_upper().sqrt()
         near = {i: p[i] * (1 + plus_minus(spread)) for i in self._seen}
         p = self._filled(near | {i: plus_minus(gap / x) for i, x in s.items()}, pivots)
-        rows = _columns(self._rows, sure)
+        rows = columns(self._rows, sure)
         idle = linear.relations(rows)  # their multipliers are not unique, and are not reported
         design = arb_mat([balls(row) for j, row in enumerate(rows) if j not in idle])
         pulls = [[arb(self._cost[i]) - (self._w[i] / p[i] if i in near else 0)] for i in sure]
@@ -245,43 +271,3 @@ class LikelihoodProjection:
             multipliers = [ZERO if j in idle else next(rest) for j in range(len(rows))]
             return [p[i] for i in range(len(self._cost))], multipliers
         return None
-
-    def _try_exactly(self, near: Sequence[Enclosure], bits: int) -> bool:
-        """Whether simple fractions near the observed entries are optimal, by linear programming."""
-        seen: list[Number] = []
-        with precision(2 * bits + 64):
-            for i in self._seen:
-                x = exact_mid(arb(near[i]))
-                simple = as_fmpq(Fraction(int(x.p), int(x.q)).limit_denominator(2 ** (bits // 2)))
-                close = [v for v in (self._w[i], simple) if abs(v - x) * 2**bits < x]
-                if not close or (
-                    bits > 40 and close[0] != self._w[i] and 2 * simple.q.bit_length() > bits - 12
-                ):
-                    return False
-                seen.append(close[0])
-        # The last column scales the observed part, so the rest is a homogeneous system.
-        sums = [linear.dot(row, seen) for row in _columns([*self._rows, self._cost], self._seen)]
-        sums[-1] -= 1
-        system: list[Row] = [
-            [*row, total]
-            for row, total in zip(
-                _columns([*self._rows, self._cost], self._unseen), sums, strict=True
-            )
-        ]
-        face = find_face(system, [False] * len(system), range(len(self._unseen) + 1))
-        if face.letters[-1:] != [len(self._unseen)]:
-            return False
-        *rest, scale = interior_point(system, face)
-        positive = [self._unseen[k] for k in face.letters[:-1]]
-        p = dict(zip([*self._seen, *positive], [*seen, *(x / scale for x in rest)], strict=True))
-        # By Farkas' lemma, λ is the proof that no feasible direction improves p.
-        bounds = [
-            c - self._w[i] / p[i] if i in p and i < self._size else c
-            for i, c in enumerate(self._cost)
-        ]
-        both: list[Row] = [[*row, *(-row[i] for i in p)] for row in [*self._rows, bounds]]
-        better, proof = linear.minimise(both, [*[ZERO] * len(self._rows), -ONE])
-        if better is None:
-            point = [p.get(i, ZERO) for i in range(len(self._cost))]
-            self._exact = point, [-y / proof[-1] for y in proof[:-1]], positive
-        return better is None

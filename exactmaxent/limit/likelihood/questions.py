@@ -49,7 +49,9 @@ def _on_polytope(
     constraints: Sequence[Linear], r: Sequence[fmpq], digits: int, budget: Budget
 ) -> LProjection:
     size, bits = len(r), bits_for(digits)
-    products = size * (150 + 10 * (len(constraints) + 2) ** 2) + 100 * len(constraints) ** 3
+    products = (
+        size * (200 + 40 * len(constraints) + 3 * len(constraints) ** 2) + 3 * len(constraints) ** 3
+    )
     budget.require(
         Cost(products * multiplication_seconds(bits), (bits + 400) * size * (len(constraints) + 2)),
         f"An L-projection on {size} letters to {digits} digits",
