@@ -162,13 +162,13 @@ class Model:
             raise InputError(
                 "Two letters have the same x, so a sample cannot name one. Give counts."
             )
-        seen = inputs.entries(sample, "sample")
-        rows = (
-            tuple(inputs.entries(v, "A row of sample")) if len(columns) > 1 else (v,) for v in seen
-        )
+        # A sample may be longer than any list of letters.
+        is_list = isinstance(sample, list | tuple) or getattr(sample, "ndim", 0) > 0
+        seen = sample if is_list and len(sample) else inputs.entries(sample, "sample")
+        rows = (tuple(inputs.entries(v, "A row of sample")) for v in seen)
         found = [0] * self.size
         try:
-            tally = Counter(rows)
+            tally = Counter(rows if len(columns) > 1 else zip(seen))
         except TypeError:
             raise InputError(
                 "sample holds lists, but x has one column. Give single values."

@@ -47,7 +47,11 @@ def test_entries_are_exact_decimals(values, exact):
 def test_frames_skip_empty_rows_and_name_missing_values(library):
     frame = pytest.importorskip(library).DataFrame
     data = read(frame({"x": [1.5, None, 2.0], "k": [1, None, 3], "s": ["a", None, "b"]}), "x", "k")
-    assert (data.exact("x"), list(data.frequencies), data.skipped) == (["1.5", "2.0"], [1, 3], 1)
+    assert (data.exact("x"), list(data.frequencies), data.notes) == (
+        ["1.5", "2.0"],
+        [1, 3],
+        ("Empty rows skipped: 1.",),
+    )
     with pytest.raises(InputError, match="row 2 of column 'x' is missing"):
         read(frame({"x": [1.5, None], "s": ["a", "b"]}), ["x"])
 
@@ -79,26 +83,50 @@ def test_a_fault_is_named(data, frequencies, message):
 
 
 @pytest.mark.parametrize(
-    ("text", "skipped"),
+    ("text", "notes"),
     [
-        ("x\n1.50\n-2\n", 0),
-        ("\ufeffx;y\r\n1.50;a,b\r\n;\r\n-2;c", 1),
-        ("\ny\tx\na\t1.50\n\n\nb\t-2\n", 2),
-        ('"y", "x"\n"a,b", 1.50 \nc, "-2",\n', 0),
+        ("x\n1.50\n-2\n", ""),
+        ("\ufeffx;y\r\n1.50;a,b\r\n;\r\n-2;c", "Empty rows skipped: 1."),
+        ("\ny\tx\na\t1.50\n\n\nb\t-2\n", "Empty rows skipped: 2."),
+        ('"y", "x"\n"a,b", 1.50 \nc, "-2",\n', ""),
+        ("y|x\na|1.50\nb|-2\n", ""),
+        ('"long\nname",x\na,1.50\nb,-2\n', ""),
+        ("weight, in kg;x\n3;1,50\n4;-2\n", ""),
+        ('x,y\n"1,50",a\n-2,b\n', ""),
+        ("x;day\n1.50;1,5\n-2;2\n", ""),
+        ("X,y\n1.50,3\n-2,4\n", "The column 'X' was read as 'x'."),
+        ("X,x\n7,1.50\n8,-2\n", ""),
+        (
+            '"Big" survey of x; 2020\nRows,2\n\ny,x,z\na,1.50,\nb,-2,\n',
+            "Rows above the header skipped: 2.",
+        ),
+        ("sep=;\nx;y\n1,50;1\n-2;1\n", "Rows above the header skipped: 1."),
     ],
 )
-def test_a_file_is_read_as_people_save_it(saved, text, skipped):
+def test_a_file_is_read_as_people_save_it(saved, text, notes):
     data = read(saved(text), ["x"])
-    assert (data.exact("x"), data.skipped) == (["1.50", "-2"], skipped)
+    assert (data.exact("x"), " ".join(data.notes)) == (["1.50", "-2"], notes)
     assert list(data.columns["x"]) == [1.5, -2]
+
+
+def test_one_column_settles_what_a_comma_means_in_another(saved):
+    assert read(saved("x;y\n1,250;0,5\n"), ["x"]).exact("x") == ["1.250"]
+
+
+def test_no_column_is_taken_for_pi(saved):
+    assert list(read(saved("x,PI\n1,2\n"), ["x", "pi"]).columns) == ["x"]
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("x;y\n1,5;2\n", "row 2 of column 'x' has a comma"),
+        ("x;y\n1,500;2\n", "row 2 of column 'x' has a comma that may separate thousands"),
+        ("x;y\n1.500;2,5\n", "'1.500' in row 2 of column 'x' has a point"),
+        ("x;y\n1.5;2\n2,5;2\n", "row 3 of column 'x' has a comma"),
+        ("5,6\nx,y\n1,2\n", "Row 1 .* looks like data"),
+        ("Title\nx,y\n1,2\nb,3\n", "'b' in row 4"),
+        ("x\n1\n1-2\n", "'1-2' in row 3 of column 'x' is not a number"),
         ("x\n1,5\n", "Row 2 .* has 2 cells.* decimal points"),
-        ("Survey,\nx,y\n1,2\n", "header seems to be in row 2"),
         ("1,2\n3,4\n", "no header"),
         ("y,x\n1,2\n\n3\n", "row 4 of column 'x' is missing"),
         ("y,x\na,1\nb,2\nTotal,3\n", "Row 4 .* a total"),

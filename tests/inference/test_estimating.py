@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from reference import generators
 from scipy.optimize import minimize
 
@@ -14,6 +14,10 @@ import exactmaxent as em
 FIVE = np.arange(1.0, 6)
 TWO_MOMENTS = ["x - t", "x^2 - 2*t^2 - 1"]
 NORMAL = np.random.default_rng(1).normal(1, math.sqrt(2), 200).round(3)
+
+
+def share(k):
+    return settings(max_examples=max(settings.default.max_examples // k, 1))
 
 
 @pytest.mark.parametrize(
@@ -108,12 +112,16 @@ def test_a_repeated_column():
     assert em.moment_test(data, ["a - 2", "b - 3"]).statistic == math.inf
 
 
-@settings(max_examples=120)
 @given(generators)
 def test_floats_agree_with_exact_arithmetic(rng):
     size, criterion = rng.randint(2, 9), rng.choice(["el", "emme"])
-    data = {name: [rng.randint(-2, 3) for _ in range(size)] for name in "abc"[: rng.randint(1, 3)]}
-    equations = [f"{name} - {rng.choice([0, 0.5, 1])}" for name in data]
+    unit, fine = rng.choice([0, 0, -9, 7]), rng.choice([1, 1, 100])
+    data = {
+        name: [f"{rng.randint(-2 * fine, 3 * fine) / fine}e{unit}" for _ in range(size)]
+        for name in "abc"[: rng.randint(1, 3)]
+    }
+    forms = ["{0} - 0", "{0} - 0.5e{1}", "{0} - 1e{1}", "({0}/1e{1})^2 - 2", "({0} <= 0) - 1/3"]
+    equations = [rng.choice(forms).format(name, unit) for name in data]
     frequencies = rng.choice([None, [rng.randint(0, 4) + (i == 0) for i in range(size)]])
     rough, exact = (
         em.moment_test(data, equations, criterion=criterion, frequencies=frequencies, digits=digits)
@@ -144,6 +152,40 @@ def test_the_estimate_minimises_the_statistic_from_any_start(criterion, start):
     sure = em.estimate(NORMAL, TWO_MOMENTS, {"t": start}, criterion=criterion, digits=30)
     assert float(sure.parameters["t"]) == pytest.approx(fit.parameters["t"], abs=1e-8)
     assert float(sure.statistic) == pytest.approx(fit.statistic, abs=1e-10)
+
+
+@share(6)
+@given(generators)
+def test_random_estimates_beat_a_grid_and_agree_with_their_certificates(rng):
+    numbers, criterion = np.random.default_rng(rng.getrandbits(32)), rng.choice(["el", "emme"])
+    x = numbers.gamma(2, size=rng.choice([12, 30, 80])).round(3)
+    second = rng.choice(["x^2 - 3/2*t^2", "x^2 - 3*t", "exp(-x) - 1/(1 + t/2)^2", "x^2 - 6"])
+    grid = [
+        em.moment_test(x, ["x - " + t, second.replace("t", t)], criterion=criterion).statistic
+        for t in (f"({t:.3f})" for t in np.linspace(x.min(), x.max(), 12)[1:-1])
+    ]
+    assume(min(grid) < math.inf)
+    fit, sure = (
+        em.estimate(x, ["x - t", second], {"t": 1}, criterion=criterion, digits=digits)
+        for digits in (None, 25)
+    )
+    assert fit.statistic <= min(grid) + 1e-7
+    assert float(sure.parameters["t"]) == pytest.approx(fit.parameters["t"], abs=1e-6)
+    assert float(sure.statistic) == pytest.approx(fit.statistic, abs=1e-8)
+    mean = sum(w * value for w, value in zip(sure.weights, x.tolist(), strict=True))
+    assert 0 in mean - sure.parameters["t"]
+
+
+def test_rows_beyond_one_block_count_like_frequencies():
+    long, short = (
+        em.estimate(x, TWO_MOMENTS, {"t": 1}, frequencies=k)
+        for x, k in ((np.repeat(NORMAL, 400), None), (NORMAL, [400] * 200))
+    )
+    assert (long.parameters, long.errors) == (
+        pytest.approx(short.parameters),
+        pytest.approx(short.errors),
+    )
+    assert long.interval("t") == pytest.approx(short.interval("t"))
 
 
 def test_a_regression_by_formulas_and_by_a_function():
@@ -178,7 +220,7 @@ def test_intervals_cover_at_their_level():
     "formula", ["exp(t*x)/t", "log2(t + x)*sqrt(t)", "x^t - sin(t)*cos(t*x)", "abs(x - t)^3"]
 )
 def test_derivatives(formula):
-    from exactmaxent.inference.estimating.equations import differentiate, evaluate
+    from exactmaxent.inference.estimating.formulas import differentiate, evaluate
     from exactmaxent.problem.syntax import parse
 
     node = parse(formula)
@@ -195,6 +237,7 @@ def test_derivatives(formula):
         (lambda: em.estimate(FIVE, "x - a - b", {"a": 1, "b": 1}), "do not identify"),
         (lambda: em.estimate(FIVE, "(x < t) - 1/2", {"t": 1}), "no derivative"),
         (lambda: em.estimate(FIVE, "x - 1", {"t": 1}), "No equation has"),
+        (lambda: em.estimate(FIVE, "x - t", {"t": "1e400"}), "not finite"),
         (lambda: em.moment_test(FIVE, "x - t"), "Unknown column or parameter"),
         (lambda: em.moment_test(FIVE, "x == 3"), "is a comparison"),
         (lambda: em.moment_test(FIVE, "log(x - 1)"), "undefined at observation 1"),
@@ -224,7 +267,7 @@ def test_summaries_and_derivations_compile(compile_latex):
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
-@settings(max_examples=15)
+@share(10)
 @given(generators)
 def test_against_statsmodels(rng):
     from statsmodels.emplike.descriptive import DescStat

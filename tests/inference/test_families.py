@@ -2,12 +2,16 @@
 
 import json
 import pickle
+from contextlib import suppress
 from fractions import Fraction
 from itertools import product
 from math import factorial, prod
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from reference import generators, multinomial, simplex
+from scipy.special import rel_entr
 
 import exactmaxent as em
 
@@ -115,6 +119,86 @@ def test_maxprob_reports_every_tie_with_its_parameter(n, r):
     assert fit.proved == ("t" not in r)
 
 
+def random_family(rng):
+    """A mean t, and another equation both as a formula and as a function."""
+    x, a, b = rng.sample(range(-3, 6), rng.randint(2, 4)), rng.randint(0, 3), rng.randint(1, 4)
+    formula, function = rng.choice(
+        [
+            (f"x^2 - {a}*t - {b}", lambda x, t: x**2 - a * t - b),
+            (f"(x - t)^2 - {b}", lambda x, t: (x - t) ** 2 - b),
+            (f"x*(x - t) - {a}*t", lambda x, t: x * (x - t) - a * t),
+            (f"(x <= {a}) - t/{b}", lambda x, t: (x <= a) - t / b),
+            (f"abs(x) - {b}*t", lambda x, t: abs(x) - b * t),
+            (f"{b}*t - {b}*x", lambda x, t: 0),
+        ]
+    )
+    return em.Family(x, rng.sample(["(x - t)/3", formula], 2), {"t": 0.5}), x, function
+
+
+def members(x, function, n):
+    for k in simplex(n, len(x)):
+        t = Fraction(int(np.dot(k, x)), n)
+        if sum(count * function(value, t) for count, value in zip(k, x, strict=True)) == 0:
+            yield k, t
+
+
+@given(generators)
+def test_random_maxprob_agrees_with_brute_force(rng):
+    (family, x, function), n = random_family(rng), rng.randint(1, 12)
+    r = [rng.choice([0, 1, 1, 2, 9]) + (i == 0) for i in range(len(x))]
+    scores = {pair: multinomial(r, pair[0]) for pair in members(x, function, n)}
+    best = [pair for pair, score in scores.items() if 0 < score == max(scores.values())]
+    try:
+        found = [(s.counts, *s.theta) for s in family.maxprob(r, n).solutions]
+    except em.EmptySetError:
+        found = []
+    assert found == best
+
+
+@settings(max_examples=max(settings.default.max_examples // 6, 1))
+@given(generators)
+def test_proved_optima_solve_the_equations_and_beat_every_other_member(rng):
+    (family, x, function), likelihood = random_family(rng), rng.random() < 0.5
+    r = np.array([rng.randint(1 - (likelihood and i > 0), 5) for i in range(len(x))])
+    ask, rivals = family.lprojection if likelihood else family.maxmaxent, []
+
+    def divergence(p):
+        p = np.array(list(map(float, p)))
+        return rel_entr(*[r / r.sum(), p][:: 1 if likelihood else -1]).sum()
+
+    rivals += [divergence(np.divide(k, 12)) for k, _ in members(x, function, 12)]
+    with suppress(em.Error):
+        rivals += [divergence(s.p) for s in ask(r, method="search").solutions]
+    try:
+        fit = ask(r, digits=20)
+    except em.EmptySetError:
+        assert min(rivals, default=np.inf) > 5  # a search may come within rounding of the set
+        return
+    for (t,), p, _ in fit.solutions:
+        assert 0 in t or t.arb().rel_accuracy_bits() > 66
+        assert 0 in sum(w * value for w, value in zip(p, x, strict=True)) - t
+        assert 0 in sum(w * function(value, t) for w, value in zip(p, x, strict=True))
+        assert not fit.proved or divergence(p) < min(rivals, default=np.inf) + 1e-6
+
+
+def test_theta_has_its_digits_after_cancellation():
+    family = em.Family(
+        {"x": [0, 1, 2], "y": [0, 1, 5]}, ["y - 1", "x + 1e40*(y - 1) - t"], {"t": 0}
+    )
+    plain = em.iprojection(em.Problem(x=[0, 1, 5], where="E[x] == 1"), digits=30).p
+    assert f"{family.maxmaxent('1').parameters['t']:.14f}" == f"{plain[1] + 2 * plain[2]:.14f}"
+
+
+def test_a_rational_r_is_judged_exactly():
+    fit = em.Family([1, 2, 3], "x - t", {"t": 1}).maxmaxent("0.3 - x/10")
+    assert fit.parameters["t"].exact == Fraction(4, 3)
+
+
+def test_an_r_that_underflows_where_p_does_not():
+    fit = em.Family([0, 1], ["x - 1/2", "x - t"], {"t": 0}).maxmaxent("exp(-900*x)")
+    assert fit.p == pytest.approx([0.5, 0.5])
+
+
 def test_maxprob_tends_to_maxmaxent():
     family = em.Family(range(4), ["x - t", "x^2 - 2*t"], {"t": 1})
     sweep = family.maxprob([1, 2, 3, 4], [10, 1000, 10**9])
@@ -128,6 +212,7 @@ def test_maxprob_tends_to_maxmaxent():
     ("call", "message"),
     [
         (lambda: em.Family(X, "x - t"), "starting value"),
+        (lambda: em.Family(X, ["x - pi", "x^2 - pi*t"], {"pi": 1, "t": 1}), "constant"),
         (lambda: em.Family(X, "y - t", {"t": 1}), "'y'"),
         (lambda: em.Family(X, "log(x) - t", {"t": 1}), "undefined at letter 1"),
         (lambda: em.Family(X, "x - t^3", {"t": 1}).maxprob("1", 5), "slope is constant"),

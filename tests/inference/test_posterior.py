@@ -258,6 +258,18 @@ def test_alpha_that_is_not_whole_gives_the_beta_distribution():
         _ = post.map.points
 
 
+@few
+@given(generators)
+def test_random_alphas_give_the_beta_distribution(rng):
+    alpha = [F(rng.randint(1, 40), rng.choice([2, 3, 10, 997])) for _ in range(3)]
+    counts, edge = [rng.choice([0, 0, 3, 80]) for _ in alpha], F(rng.randint(1, 999), 1000)
+    post = em.posterior(on(3, alpha=alpha), counts, digits=20)
+    a, *rest = (x + k for x, k in zip(alpha, counts, strict=True))
+    with mpmath.workdps(50):
+        tail = mpmath.betainc(*map(mpmath.mpmathify, (a, sum(rest), 0, edge)), regularized=True)
+    assert close(post.probability(f"p1 <= {edge}"), tail, 20)
+
+
 def test_a_segment_with_singular_ends_agrees_with_mpmath():
     post = em.posterior(em.Model([-1, 1, 4], "E[x] == 0", alpha="1/2"), [3, 0, 0])
 

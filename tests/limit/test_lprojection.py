@@ -7,11 +7,16 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from reference import generators
+from scipy.optimize import linprog
 
 import exactmaxent as em
 from exactmaxent.display.table import latex_document
 
 CENTRED = em.Model(x=[-1, 1, 4], where="E[x] == 0")
+
+
+def share(k):
+    return settings(max_examples=max(settings.default.max_examples // k, 1))
 
 
 def exact(point):
@@ -58,7 +63,7 @@ def random_model(rng):
     return em.Model(x, [f"E[{n}] {r} {c}" for n, r, c in rows]), x, rows, counts
 
 
-@settings(max_examples=80)
+@share(3)
 @given(generators)
 def test_random_polytopes_against_cvxpy(rng):
     model, x, rows, counts = random_model(rng)
@@ -78,14 +83,82 @@ def test_random_polytopes_against_cvxpy(rng):
     assert all(np.max(side.violation()) < 1e-12 for side in sides)
 
 
-@settings(max_examples=20)
+def random_rows(rng):
+    """Bounds, orders and moments, as (u, relation, c), that hold at some distribution."""
+    m, rows = rng.randint(2, 9), []
+    inside = [rng.choice([0, 1, 1, 2, 5]) + (i == 0) for i in range(m)]
+    for _ in range(rng.randint(1, 8)):
+        (i, j), height = rng.sample(range(m), 2), rng.choice([1, 3, 1000])
+        u = rng.choice(
+            [
+                [int(k == i) for k in range(m)],
+                [(k == i) - (k == j) for k in range(m)],
+                [rng.randint(-height, height) for _ in range(m)],
+            ]
+        )
+        side = rng.choice([0, 1, 1, -1, -1])
+        room = side * rng.choice([0, 0, Fraction(1, 10), Fraction(rng.randrange(10**12), 10**13)])
+        rows.append((u, side, Fraction(int(np.dot(u, inside)), sum(inside)) + room))
+    return rows, [
+        rng.choice([0, 0, 1, 1, 2, 300]) * bool(k) + (i == 0) for i, k in enumerate(inside)
+    ]
+
+
+@given(generators)
+def test_random_polytopes_meet_the_definition(rng):
+    """No member has Σ r p'/p above 1, and the members with the same observed p span `dimension`."""
+    rows, counts = random_rows(rng)
+    forms = (" + ".join(f"({a})*p{i}" for i, a in enumerate(u, 1)) for u, _, _ in rows)
+    where = [f"{f} {['==', '<=', '>='][s]} {c}" for f, (_, s, c) in zip(forms, rows, strict=True)]
+    model, m = em.Model(range(len(counts)), where), len(counts)
+    found, finer = (em.lprojection(model, counts, digits=d) for d in (15, 70))
+    p, seen = np.array(list(map(float, found.members[0]))), np.flatnonzero(counts)
+    assert all(found.members[0][i].arb().overlaps(finer.members[0][i].arb()) for i in seen)
+    assert found.dimension == finer.dimension and 1 in sum(finer.members[0])
+    for u, side, c in rows:
+        gap = sum(a * x for a, x in zip(u, finer.members[0], strict=True)) - c
+        assert 0 in gap or (side and gap * side < 0)
+    walls = [(np.multiply(u, t), float(c * t)) for u, s, c in rows for t in ([s] if s else [1, -1])]
+    a, b = zip(*walls, strict=True)
+
+    def highest(slopes, bounds):
+        return linprog(-slopes, a, b, np.ones((1, m)), [1], bounds)
+
+    pull = np.divide(counts, p * sum(counts), out=np.zeros(m), where=np.array(counts) > 0)
+    assert -highest(pull, (0, 1)).fun < 1 + 1e-6
+    held = [(p[i] - 1e-12, p[i] + 1e-12) if counts[i] else (0, 1) for i in range(m)]
+    direction = np.array([rng.gauss(0, 1) for _ in range(m)])
+    width = -highest(direction, held).fun - highest(-direction, held).fun
+    assert width > 0 if found.dimension else width < 1e-5
+
+
+def test_an_order_on_many_letters_pools_the_counts_that_violate_it():
+    counts = np.random.default_rng(0).integers(0, 9, 40)
+    model = em.Model(range(40), [f"p{i} >= p{i + 1}" for i in range(1, 40)])
+    pooled = [
+        min(
+            max(Fraction(int(counts[a:b].sum()), b - a) for b in range(i + 1, 41))
+            for a in range(i + 1)
+        )
+        for i in range(40)
+    ]
+    found = em.lprojection(model, counts, budget=20)
+    assert [p.exact * int(counts.sum()) for p in found.p] == pooled
+
+
+def test_a_sample_may_be_longer_than_an_alphabet():
+    found = em.lprojection(em.Model([1, 2]), sample=[1, 2, 2] * 400000)
+    assert exact(found.p) == ["1/3", "2/3"]
+
+
+@share(8)
 @given(generators)
 def test_random_derivations_pass_their_checks(rng):
     model, _, _, counts = random_model(rng)
     assert em.derive(model, counts).checked
 
 
-@settings(max_examples=25)
+@share(6)
 @given(generators)
 def test_random_curves_against_a_grid(rng):
     a, b, c = (rng.randint(-4, 4) for _ in range(3))

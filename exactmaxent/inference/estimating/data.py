@@ -4,11 +4,11 @@ A clean float64 column costs one pass and is not copied. Entries are looked at o
 they are text or objects, or to name a fault.
 """
 
-import csv
 import math
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -16,11 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactmaxent.errors import InputError, clip, unknown
+from exactmaxent.inference.estimating.sheets import DECIMAL, Sheet, read_sheet
 
 Floats = NDArray[np.float64]
 
-_DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
-_TOTAL = re.compile(r"(grand )?(totals?|sum):? *", re.IGNORECASE)
+_NOT_PLAIN = re.compile(r"[^0-9.+ -]")
 _MISSING = {"", "nan", "none", "na", "<na>", "nat", "n/a", "null"}
 
 
@@ -31,7 +31,7 @@ class Data(NamedTuple):
     columns: dict[str, Floats]
     frequencies: Floats | None
     size: int
-    skipped: int
+    notes: tuple[str, ...]
     sources: Mapping[str, Any]
 
     def exact(self, name: str) -> list[str]:
@@ -39,21 +39,12 @@ class Data(NamedTuple):
         return list(map(_text, self.sources[name]))
 
 
-class _Table(NamedTuple):
-    """`rows` numbers the rows for messages, where that is not by position."""
-
-    names: tuple[str, ...]
-    columns: Sequence[Any]
-    rows: Sequence[int] | None = None
-    skipped: int = 0
-
-
 def _text(entry: Any) -> str:
     return str(int(entry) if isinstance(entry, bool | np.bool_) else entry).strip()
 
 
 def _number(entry: Any) -> float:
-    if _DECIMAL.fullmatch(text := _text(entry)):
+    if DECIMAL.fullmatch(text := _text(entry)):
         return float(text)
     try:
         return float(entry) if isinstance(entry, Number) else math.nan  # type: ignore[arg-type]
@@ -78,6 +69,9 @@ def _floats(array: Any) -> Floats:
     """With NaN for whatever is not a number."""
     if array.dtype.kind in "fiub":
         return np.asarray(array, dtype=np.float64)
+    with suppress(TypeError, ValueError):  # plain text needs no look at each entry
+        if not _NOT_PLAIN.search("".join(array)):
+            return np.asarray(array, dtype=np.float64)
     return np.fromiter(map(_number, array), np.float64, len(array))
 
 
@@ -87,76 +81,29 @@ def _fault(entry: Any, place: str) -> InputError:
         return InputError(f"The value in {place} is missing. Fill it in, or remove the row.")
     cause = "is not a number. Write it like 1234.5 or 1e-3, or remove the row."
     if re.fullmatch(r"[+-]?[\d.]*,[\d,.]*([eE][+-]?\d+)?", text):
-        cause = "has a comma. Use a decimal point, and no separator of thousands."
-    elif _DECIMAL.fullmatch(text) or math.isinf(_number(entry)):
+        cause = "has a comma that may separate thousands. Write it like 1234.5."
+    elif DECIMAL.fullmatch(text) or math.isinf(_number(entry)):
         cause = "is not finite in float64. Change its units, or remove the row."
     return InputError(f"The value '{clip(text)}' in {place} {cause}")
 
 
-def _file(path: Any, wanted: Collection[str]) -> _Table:
-    """Rows are numbered as in a spreadsheet, so the header counts."""
-    try:
-        with open(path, encoding="utf-8-sig", errors="replace", newline="") as file:
-            lines = file.readlines()
-        first = next((line for line in lines if line.strip()), "")
-        if "\0" in first:
-            raise csv.Error("it is not text in UTF-8")
-        dialect = csv.Sniffer().sniff(first, ",;\t") if set(first) & set(",;\t") else csv.excel
-        # Without strict, an unclosed quote would swallow the rows after it.
-        grid = list(
-            csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=True, strict=True)
-        )
-    except OSError as error:
-        raise InputError(f"Cannot read {clip(path)}: {error.strerror}. Check the path.") from None
-    except csv.Error as error:
-        raise InputError(f"Cannot read {clip(path)}: {error}. Save it as CSV in UTF-8.") from None
-    numbers = [k for k, row in enumerate(grid, 1) if "".join(row).strip()]
-    if not numbers:
-        raise InputError(f"{clip(path)} is empty. It needs a header and a row of values.")
-    top, *numbers = numbers
-    names, rows = tuple(map(str.strip, grid[top - 1])), [grid[k - 1] for k in numbers]
-    if not set(wanted) & set(names):
-        for k, row in zip(numbers[:20], rows, strict=False):
-            if set(wanted) & set(re.findall(r"\w+", " ".join(row))):
-                raise InputError(
-                    f"The header seems to be in row {k} of {clip(path)}. Remove what is above it."
-                )
-    if all(_DECIMAL.fullmatch(name) for name in names if name):
-        raise InputError(f"{clip(path)} has no header. Name its columns in the first row.")
-    for k, row in zip(numbers, rows, strict=True):
-        if len(row) != len(names):
-            if "".join(row[len(names) :]).strip():
-                raise InputError(
-                    f"Row {k} of {clip(path)} has {len(row)} cells, but the header has "
-                    f"{len(names)}. Use decimal points, and put no title above the header."
-                )
-            row += [""] * (len(names) - len(row))
-    totals = [k for k, row in zip(numbers, rows, strict=True) if _TOTAL.fullmatch(row[0])]
-    if totals and totals == numbers[-1:]:
-        raise InputError(
-            f"Row {totals[0]} of {clip(path)} seems to be a total. Remove it, or change its label "
-            "if it is an observation."
-        )
-    columns = [np.array([row[j] for row in rows], dtype=object) for j in range(len(names))]
-    return _Table(names, columns, numbers, len(grid) - top - len(rows))
-
-
-def _table(data: Any, wanted: Collection[str]) -> _Table:
+def _table(data: Any, wanted: Collection[str] | None) -> Sheet:
     if isinstance(data, Mapping):
-        return _Table(tuple(map(str, data)), list(data.values()))
+        return Sheet(tuple(map(str, data)), list(data.values()))
     if isinstance(data, str | os.PathLike):
-        return _file(data, wanted)
+        sheet = read_sheet(data, wanted)
+        return sheet._replace(columns=[np.array(cells, dtype=object) for cells in sheet.columns])
     if hasattr(type(data), "get_columns"):  # Polars
-        return _Table(tuple(data.columns), data.get_columns())
+        return Sheet(tuple(data.columns), data.get_columns())
     if hasattr(type(data), "iloc") and data.ndim == 2:  # pandas
-        return _Table(tuple(map(str, data.columns)), [column for _, column in data.items()])
+        return Sheet(tuple(map(str, data.columns)), [column for _, column in data.items()])
     array = _array(data)
     if array.dtype.names:
-        return _Table(array.dtype.names, [array[name] for name in array.dtype.names])
+        return Sheet(array.dtype.names, [array[name] for name in array.dtype.names])
     if array.ndim == 1:
-        return _Table(("x",), [data if isinstance(data, list | tuple) else array])
+        return Sheet(("x",), [data if isinstance(data, list | tuple) else array])
     if array.ndim == 2:
-        return _Table(tuple(f"x{j + 1}" for j in range(array.shape[1])), list(array.T))
+        return Sheet(tuple(f"x{j + 1}" for j in range(array.shape[1])), list(array.T))
     raise InputError(
         f"The data is {clip(repr(data))}, but it must be an array of 1 or 2 dimensions, a mapping "
         "of columns, a data frame or the path of a CSV file."
@@ -175,7 +122,7 @@ def _column(values: Any, label: str, size: int | None = None) -> Any:
     return array
 
 
-def _empty_rows(table: _Table, suspects: Any, size: int) -> Any:
+def _empty_rows(table: Sheet, suspects: Any, size: int) -> Any:
     """In a lone column, a missing value is a fault and not an empty row."""
     if table.rows is not None or len(table.names) == 1:
         return suspects[:0]
@@ -203,8 +150,11 @@ def _counts(values: Any, label: str, rows: Any) -> Floats:
 
 def read(data: Any, wanted: Collection[str] | None, frequencies: Any = None) -> Data:
     """The wanted columns that exist, or all for None. `frequencies` may name a column."""
-    table = _table(data, wanted or ())
-    names, counted = table.names, frequencies if isinstance(frequencies, str) else None
+    counted = frequencies if isinstance(frequencies, str) else None
+    # A column may be named pi, but none is taken for it.
+    sought = None if wanted is None else {*wanted, *filter(None, [counted])} - {"pi"}
+    table = _table(data, sought)
+    names = table.names
     if counted is not None and counted not in names:
         raise unknown("column", counted, names)
     size, sources, arrays = None, {}, {}
@@ -244,4 +194,5 @@ def read(data: Any, wanted: Collection[str] | None, frequencies: Any = None) -> 
         frequencies = None if frequencies is None else frequencies[kept]
         rows, size, skipped = kept + 1, len(kept), len(empty)
     counts = None if frequencies is None else _counts(frequencies, label, rows)
-    return Data(names, columns, counts, size, skipped, sources)
+    notes = (*table.notes, *[f"Empty rows skipped: {skipped}."] * bool(skipped))
+    return Data(names, columns, counts, size, notes, sources)

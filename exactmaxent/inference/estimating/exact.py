@@ -8,31 +8,27 @@ from flint import arb, arb_mat, fmpq
 
 from exactmaxent.budget import Budget, Cost, multiplication_seconds
 from exactmaxent.errors import EmptySetError, InputError, UndecidedError
-from exactmaxent.inference.estimating.equations import Equations, differentiate, substitute
+from exactmaxent.inference.estimating.equations import Equations
+from exactmaxent.inference.estimating.formulas import (
+    NOUGHT,
+    Balls,
+    differentiate,
+    interned,
+    substitute,
+)
 from exactmaxent.limit.face import homogeneous
 from exactmaxent.limit.likelihood.questions import maximise
 from exactmaxent.limit.projection import nonempty_face, project
 from exactmaxent.numeric import linear
 from exactmaxent.numeric.ball import Ball, enclose
 from exactmaxent.numeric.precision import bits_for, log2_bound, plus_minus, precision
-from exactmaxent.numeric.rational import to_rational
-from exactmaxent.numeric.real import BALL_OPERATIONS, ZERO
+from exactmaxent.numeric.rational import as_fmpq, to_rational
+from exactmaxent.numeric.real import ZERO
 from exactmaxent.problem.problem import Problem
 from exactmaxent.problem.syntax import Node
 
 OUTSIDE = "Zero is outside the convex hull of the equations' values, so no weights meet them."
 BOUNDARY = "Zero is on the boundary of the convex hull, where some weights must vanish."
-
-_OPERATIONS: dict[str, Any] = {
-    **BALL_OPERATIONS,
-    "weigh": BALL_OPERATIONS["mul"],
-    "neg": lambda x: -x,
-    "ln": arb.log,
-    "sqrt": arb.sqrt,
-    "abs": abs,
-    "log2": lambda x: x.log() / arb(2).log(),
-    "log10": lambda x: x.log() / arb(10).log(),
-}
 
 
 class Outcome(NamedTuple):
@@ -43,6 +39,11 @@ class Outcome(NamedTuple):
     weights: Any = None
     multipliers: Any = None
     reason: str | None = None
+
+
+def held(ball: Ball) -> fmpq | arb:
+    """What a ball holds, for `enclose` to judge at other digits."""
+    return ball.arb() if ball.exact is None else as_fmpq(ball.exact)
 
 
 def _require_formulas(equations: Equations) -> None:
@@ -63,13 +64,13 @@ def exact_test(
     _require_formulas(equations)
     size, total = len(counts), sum(counts)
     budget.require(
-        Cost(2e-5 * size * (1 + len(equations.nodes)) ** 2, 2e3 * size),
+        Cost(1.2e-5 * size * len(equations.nodes), 2e3 * size),
         f"A certified test on {size} observations",
         "leave out digits",
     )
     names = {name: Node("name", word=f"c{k}") for k, name in enumerate(columns)}
     means = (Node("call", (substitute(node, names),), "E") for node in equations.nodes)
-    where = [Node("chain", (mean, Node("number", word="0")), "==") for mean in means]
+    where = [Node("chain", (mean, NOUGHT), "==") for mean in means]
     problem = Problem(counts, {names[k].word: v for k, v in columns.items()} or None, where)
     constraints, e = problem.region().polytope or (), problem.law.q
     rows, _ = homogeneous(constraints, size)
@@ -83,34 +84,21 @@ def exact_test(
         return Outcome(math.inf, rank, reason=reason)
     if criterion == "emme":
         found = project(problem, constraints, digits + 1, "dual", budget)
-        statistic = found.divergence * (2 * total)
-    else:
-        found = maximise(problem.region(), e, digits, budget)
+        return Outcome(found.divergence * (2 * total), rank, found.p, found.multipliers, reason)
+    fits, finite = not any(linear.dot(row, e) != 0 for row in rows), list[bool]()
 
-        def compute(bits: int) -> list[fmpq | arb]:
-            weights = maximise(problem.region(), e, bits // 3 + 2 * len(str(total)), budget).p
-            if not any(linear.dot(row, e) != 0 for row in rows):
-                return [ZERO]
-            with precision(2 * bits + 64):
-                terms = (
-                    k * (x / w.arb()).log() for k, x, w in zip(counts, e, weights, strict=True)
-                )
-                return [2 * sum(terms, arb(0))]
+    def compute(bits: int) -> list[fmpq | arb]:
+        found = maximise(problem.region(), e, bits // 3 + 2 * len(str(total)), budget)
+        finite[:] = [a is not None for a in found.multipliers]
+        with precision(2 * bits + 64):
+            terms = (k * (x / w.arb()).log() for k, x, w in zip(counts, e, found.p, strict=True))
+            statistic = ZERO if fits else 2 * sum(terms, arb(0))
+        return [statistic, *(held(x) for x in (*found.p, *found.multipliers) if x is not None)]
 
-        (statistic,) = enclose(compute, digits, scale=lambda: 64)
-    return Outcome(statistic, rank, found.p, found.multipliers, reason)
-
-
-def _ball(node: Node, values: Mapping[str, arb]) -> arb:
-    if node.op == "number":
-        return arb(node.value)
-    if node.op == "name":
-        return values[node.word] if node.word in values else arb.pi()
-    args = [_ball(arg, values) for arg in node.args]
-    if node.op == "chain":
-        raise InputError("digits needs smooth equations, with no comparison or abs. Leave it out.")
-    value: arb = _OPERATIONS[node.word if node.op == "call" else node.op](*args)
-    return value if all(map(arb.is_finite, args)) else arb.nan()
+    statistic, *values = enclose(compute, digits, scale=lambda: 64)
+    rest = iter(values[size:])
+    multipliers = tuple(next(rest) if is_finite else None for is_finite in finite)
+    return Outcome(statistic, rank, tuple(values[:size]), multipliers)
 
 
 class _Saddle:
@@ -127,35 +115,40 @@ class _Saddle:
         rows: list[dict[str, fmpq]],
         counts: Sequence[int],
     ) -> None:
-        self.is_el, self.names, self.rows, self.counts = (
-            criterion == "el",
-            equations.parameters,
-            rows,
-            counts,
-        )
-        self.u = equations.nodes
-        self.first = [[differentiate(u, a) for u in self.u] for a in self.names]
-        self.second = [
-            [[differentiate(g, b) for g in row] for b in self.names] for row in self.first
-        ]
+        self.is_el, self.names = criterion == "el", equations.parameters
+        self.rows, self.counts, seen = rows, counts, dict[Node, Node]()
+
+        def slopes(nodes: list[Node]) -> list[list[Node]]:
+            return [[interned(differentiate(u, a), seen) for u in nodes] for a in self.names]
+
+        self.u = [interned(node, seen) for node in equations.nodes]
+        self.first = slopes(self.u)
+        self.second = {
+            (a, b): nodes
+            for a, row in enumerate(self.first)
+            for b, nodes in enumerate(slopes(row))
+            if set(nodes) != {NOUGHT}
+        }
 
     def at(self, x: Sequence[arb]) -> tuple[arb, arb_mat, arb_mat, list[arb]]:
         """F, its gradient and Hessian, and each n_i ρ'."""
         d, size = len(self.names), len(x)
         total, gradient, hessian, weights = arb(0), arb_mat(size, 1), arb_mat(size, size), []
         for row, k in zip(self.rows, self.counts, strict=True):
-            values = {n: arb(v) for n, v in row.items()} | dict(zip(self.names, x, strict=False))
+            ball = Balls(
+                {n: arb(v) for n, v in row.items()} | dict(zip(self.names, x, strict=False))
+            )
 
             def pulled(balls: Sequence[arb]) -> arb:
                 return sum((a * u for a, u in zip(x[d:], balls, strict=True)), arb(0))
 
-            u = [_ball(node, values) for node in self.u]
-            first = [[_ball(node, values) for node in nodes] for nodes in self.first]
+            u = list(map(ball, self.u))
+            first = [list(map(ball, nodes)) for nodes in self.first]
             z, dz = pulled(u), arb_mat(size, 1, [*map(pulled, first), *u])
             inner = arb_mat(size, size)
+            for (a, b), nodes in self.second.items():
+                inner[a, b] = pulled(list(map(ball, nodes)))
             for a in range(d):
-                for b in range(d):
-                    inner[a, b] = pulled([_ball(node, values) for node in self.second[a][b]])
                 for j, slope in enumerate(first[a], d):
                     inner[a, j] = inner[j, a] = slope
             rise = 1 / (1 - z) if self.is_el else z.exp()

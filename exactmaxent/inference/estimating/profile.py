@@ -11,6 +11,7 @@ from exactmaxent.inference.estimating import weights
 from exactmaxent.inference.estimating.equations import Equations
 
 _SAMPLE = 1500  # observations on which other starts are tried
+_DESCENTS = 16
 _WORK = "The search over the parameters"
 
 
@@ -46,9 +47,16 @@ class Profile(NamedTuple):
     e: Any
     total: float
     scales: Any
+    room: tuple[Any, Any] = (None, None)
+
+    def with_room(self) -> "Profile":
+        """For one search, which reuses its u and w: fresh pages cost as much as the arithmetic."""
+        return self._replace(
+            room=(np.empty((len(self.equations.nodes), self.size)), np.empty(self.size))
+        )
 
     def basis(self, theta: Any) -> weights.Basis | None:
-        u = self.equations.values(self.columns, self.size, theta)
+        u = self.equations.values(self.columns, self.size, theta, self.room[0])
         return self.equations.basis(self.columns, u, theta)
 
     def empirical(self) -> Any:
@@ -67,7 +75,9 @@ class Profile(NamedTuple):
             start = start + near.drift @ (theta - near.theta)
         if isinstance(found := weights.fit(self.criterion, basis, e, start), bool):
             return None
-        w = weights.tilted(self.criterion, basis.rows, e, found.multipliers)
+        w = weights.tilted(
+            self.criterion, basis.rows, e, found.multipliers, None if padded else self.room[1]
+        )
         w = w[:-1] - w[-1] * plain if padded else w
         slopes = basis.matrix @ self.equations.slopes(self.columns, w, theta, self.scales)
         if not np.isfinite(slopes).all():
@@ -79,14 +89,23 @@ class Profile(NamedTuple):
         return Point(theta, found.divergence, gradient, information, multipliers, drift)
 
     def descend(
-        self, at: Point | None, free: Sequence[int], budget: Budget, padded: bool = False
+        self,
+        at: Point | None,
+        free: Sequence[int],
+        budget: Budget,
+        padded: bool = False,
+        known: Sequence[Point] = (),
     ) -> Point | None:
-        """A local minimum in the free parameters, by BFGS. None unless it converges."""
+        """A minimum in the free parameters, by BFGS. None unless it converges to a new one."""
         if at is None or not len(free):
             return at
         hessian = at.information[np.ix_(free, free)]
         for _ in range(200):
             budget.check(_WORK)
+            if not _is_new(
+                [p for p in known if p.divergence <= at.divergence], at.theta, 0.01 / self.total
+            ):
+                return None
             step, slope = np.zeros(len(at.theta)), at.gradient[free]
             step[free] = -_solved(hessian, slope)
             fall = -(at.gradient @ step)
@@ -168,7 +187,7 @@ class Profile(NamedTuple):
         if self.size > 2 * _SAMPLE:
             chosen = np.random.default_rng(0).choice(self.size, _SAMPLE, p=self.e)
             columns = {name: column[chosen] for name, column in self.columns.items()}
-            sample = self._replace(columns=columns, size=_SAMPLE, e=None, total=_SAMPLE)
+            sample = self._replace(columns=columns, size=_SAMPLE, e=None, total=_SAMPLE).with_room()
         starts, roots, found = list(sample._starts(theta)), list[Point](), list[Point]()
         for start in starts[:1] if self.equations.is_linear else starts:  # GMM has one root then
             budget.check(_WORK)
@@ -176,8 +195,11 @@ class Profile(NamedTuple):
         determined = self.equations.is_linear and len(self.equations.nodes) == len(theta)
         for root in roots:
             _include(found, self.recovered(root.theta, free, budget), 1e-6 / self.total)
-        for start in starts if not found or (sample is self and not determined) else ():
-            _include(found, self.descend(self.at(start), free, budget), 1e-6 / self.total)
+        if not found or (sample is self and not determined):
+            # Each start moves one parameter, so with many of them only a spread is affordable.
+            for start in starts[:: 1 + len(starts) // _DESCENTS] if found else starts:
+                other = self.descend(self.at(start), free, budget, known=found)
+                _include(found, other, 1e-6 / self.total)
         return [point for point in found if not self._has_run_off(point)], len(starts)
 
     def _has_run_off(self, point: Point) -> bool:

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from flint import fmpq
 
 from exactmaxent.budget import Budget, Cost
 from exactmaxent.errors import EmptySetError, InputError, UndecidedError, unknown
@@ -44,16 +43,13 @@ class _Sample:
             self.data.size,
             self.data.frequencies,
         )
-        self.kept = (
-            None if self.counts is None or self.counts.all() else np.flatnonzero(self.counts)
-        )
-        if self.kept is not None and self.counts is not None:
+        self.kept = None
+        if self.counts is not None and not self.counts.all():
+            self.kept = np.flatnonzero(self.counts)
             self.columns = {name: column[self.kept] for name, column in self.columns.items()}
             self.size, self.counts = len(self.kept), self.counts[self.kept]
         self.total = self.size if self.counts is None else int(self.counts.sum())
         self.e = None if self.counts is None else self.counts / self.total
-        skipped = self.data.skipped
-        self.notes = (f"Empty rows skipped: {skipped}.",) * bool(skipped)
 
     def exactly(self) -> tuple[dict[str, list[str]], list[int]]:
         rows = range(self.size) if self.kept is None else self.kept
@@ -147,7 +143,7 @@ def moment_test(
             found = exact_test(
                 sample.criterion, system, *sample.exactly(), check_digits(digits), clock
             )
-    notes = (*sample.notes, *filter(None, [found.reason]))
+    notes = (*sample.data.notes, *filter(None, [found.reason]))
     return MomentTest(
         sample.criterion,
         system,
@@ -161,20 +157,20 @@ def moment_test(
     )
 
 
-def _start(parameters: Any) -> dict[str, fmpq]:
-    if (
-        not isinstance(parameters, Mapping)
-        or not parameters
-        or not all(isinstance(k, str) for k in parameters)
-    ):
+def _start(parameters: Any) -> dict[str, float]:
+    names = list(parameters) if isinstance(parameters, Mapping) else []
+    if not names or not all(isinstance(name, str) for name in names):
         raise InputError("parameters must give each name a starting value, as in {'t': 1}.")
-    return {name: to_rational(value, f"The start of {name}") for name, value in parameters.items()}
+    start = {name: to_rational(parameters[name], f"The start of {name}") for name in names}
+    for name in (name for name in names if abs(start[name]) > 10**300):
+        raise InputError(f"The start of {name} is not finite in float64. Change its units.")
+    return {name: float(value) for name, value in start.items()}
 
 
 def _standard_errors(profile: Profile, best: Point, basis: weights.Basis, w: Any) -> Any:
     """Those of θ, from (Gᵀ Ω⁻¹ G)⁻¹/N under the fitted weights."""
     slopes = basis.matrix @ profile.equations.slopes(profile.columns, w, best.theta, profile.scales)
-    information = slopes.T @ np.linalg.solve((basis.rows * w) @ basis.rows.T, slopes)
+    information = slopes.T @ np.linalg.solve(weights.gram(basis.rows, w), slopes)
     sizes = np.sqrt(information.diagonal())
     if weights.is_flat(information):
         raise InputError(
@@ -203,24 +199,16 @@ def estimate(
     """
     start = _start(parameters)
     system, clock = read_equations(equations, list(start)), Budget(budget)
-    sample, theta = (
-        _Sample(data, system, frequencies, criterion),
-        np.array(list(map(float, start.values()))),
-    )
-    columns = {
-        name: column.copy() for name, column in sample.columns.items()
-    }  # intervals come later
+    sample, theta = _Sample(data, system, frequencies, criterion), np.array(list(start.values()))
+    # Intervals are asked for later, when the caller may have changed the arrays.
+    columns = {name: column.copy() for name, column in sample.columns.items()}
+    scales = np.where(theta, abs(theta), 1)
     profile = Profile(
-        sample.criterion,
-        system,
-        columns,
-        sample.size,
-        sample.e,
-        sample.total,
-        np.where(theta, abs(theta), 1),
+        sample.criterion, system, columns, sample.size, sample.e, sample.total, scales
     )
     with np.errstate(all="ignore"):
-        points, tried = profile.minima(theta, clock)
+        search = profile.with_room()
+        points, tried = search.minima(theta, clock)
         if not points:
             sample.basis(theta)
             raise EmptySetError(
@@ -236,8 +224,11 @@ def estimate(
             )
         )
         best = points[0]
-        basis = sample.basis(best.theta)
-        w = weights.tilted(sample.criterion, basis.values, sample.e, best.multipliers)
+        basis = search.basis(best.theta)
+        assert basis is not None
+        w = weights.tilted(
+            sample.criterion, basis.values, sample.e, best.multipliers, search.room[1]
+        )
         errors = _standard_errors(profile, best, basis, w)
     rank, unique = len(basis.rows), len(basis.rows) == len(best.multipliers)
     values: list[Any] = best.theta.tolist()
@@ -265,7 +256,7 @@ def estimate(
         for p in points
     )
     tied = sum(statistic - scale * float(least) <= _TIED for _, statistic in optima)
-    notes = [*sample.notes, f"This is the best local optimum found from {tried} starts."]
+    notes = [*sample.data.notes, f"This is the best local optimum found from {tried} starts."]
     notes += [f"{tied} optima tie; this is nearest the start, and .optima has all."] * (tied > 1)
     notes += [f"Worse local optima in .optima: {len(points) - tied}."] * (len(points) > tied)
     return Estimate(

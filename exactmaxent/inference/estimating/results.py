@@ -111,7 +111,8 @@ class Estimate(MomentTest):
         step = height * self.errors[name]
         with np.errstate(all="ignore"):
             low, high = (
-                self._profile.crossing(self._best, j, s, height, clock) for s in (-step, step)
+                self._profile.with_room().crossing(self._best, j, s, height, clock)
+                for s in (-step, step)
             )
         return low, high
 

@@ -49,9 +49,9 @@ class _State(NamedTuple):
     top: float  # the greatest λ·u
 
 
-def combined(multipliers: Any, u: Any) -> Any:
+def combined(multipliers: Any, u: Any, out: Any = None) -> Any:
     """λ·u at each observation."""
-    return multipliers[0] * u[0] if len(u) == 1 else multipliers @ u
+    return np.multiply(multipliers[0], u[0], out) if len(u) == 1 else np.matmul(multipliers, u, out)
 
 
 def mean(u: Any, w: Any) -> Any:
@@ -59,9 +59,10 @@ def mean(u: Any, w: Any) -> Any:
     return np.einsum("...i,i->...", u, w)
 
 
-def _gram(u: Any) -> Any:
-    blocks = (u[:, start : start + _CHUNK] for start in range(0, u.shape[1], _CHUNK))
-    return sum(block @ block.T for block in blocks)
+def gram(u: Any, w: Any = None) -> Any:
+    """Σ w u uᵀ over the observations."""
+    parts = (slice(start, start + _CHUNK) for start in range(0, u.shape[1], _CHUNK))
+    return sum((u[:, k] if w is None else u[:, k] * w[k]) @ u[:, k].T for k in parts)
 
 
 def independent(u: Any, noise: Callable[[Any], Any]) -> Basis | None:
@@ -79,9 +80,9 @@ def independent(u: Any, noise: Callable[[Any], Any]) -> Basis | None:
         matrix = matrix / reach[reach > 0, None]
         u, reach = matrix @ u, np.ones(len(matrix))
     if len(u) > 1:
-        gram = _gram(u)
-        sizes = np.sqrt(gram.diagonal())
-        levels, vectors = np.linalg.eigh(gram / np.outer(sizes, sizes))
+        products = gram(u)
+        sizes = np.sqrt(products.diagonal())
+        levels, vectors = np.linalg.eigh(products / np.outer(sizes, sizes))
         if levels[0] < 1e-6:  # squares lose half the digits, so look at the combinations themselves
             triangle = np.linalg.qr((u / sizes[:, None]).T, mode="r")
             _, levels, vectors = np.linalg.svd(triangle, full_matrices=False)
@@ -168,11 +169,11 @@ def fit(criterion: str, basis: Basis, e: Any, start: Any = None) -> Fit | bool:
     return False
 
 
-def tilted(criterion: str, u: Any, e: Any, multipliers: Any) -> Any:
-    w = combined(multipliers, u)
+def tilted(criterion: str, u: Any, e: Any, multipliers: Any, out: Any = None) -> Any:
+    w = combined(multipliers, u, out)
     if criterion == "el":
         np.divide(1, np.subtract(1, w, out=w), out=w)
     else:
         np.exp(np.subtract(w, w.max(), out=w), out=w)
-    w = w if e is None else w * e
+    w = w if e is None else np.multiply(w, e, out=w)
     return np.multiply(w, 1 / w.sum(), out=w)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from exactmaxent.errors import InputError, clip, unknown
-from exactmaxent.inference.estimating.equations import Equations, differentiate, evaluate
+from exactmaxent.inference.estimating.formulas import NOUGHT, checked, differentiate, evaluate
 from exactmaxent.problem.syntax import Node, parse
 
 
@@ -32,17 +32,16 @@ class Density:
                 f"{role} is {clip(repr(text))}, but it must be a formula such as "
                 f"'exp(-{names[0]}^2/2)'."
             )
-        self.node = parse(text)
+        self.node = checked(parse(text))
         for name in sorted(set(self.node.names()) - {*names, *columns, "pi"}):
             raise unknown(f"name in {role}", name, [*names, *columns])
-        Equations(Node("mul", (self.node,)), ())  # it checks the functions that are used
         factors = list(_factors(self.node))
         self._ranges = [f for f in factors if f.op == "chain"]
         powers = [f for f in factors if (f.op, f.word) == ("call", "exp")]
         rest = [f for f in factors if f not in self._ranges + powers]
         logarithms = [Node("call", (Node("mul", tuple(rest)),), "log")] if rest else []
         exponents = [power.args[0] for power in powers]
-        self._log = Node("add", (Node("number", word="0"), *logarithms, *exponents))
+        self._log = Node("add", (NOUGHT, *logarithms, *exponents))
         self._slopes = [differentiate(self._log, name) for name in names]
 
     def log(self, values: Mapping[str, Any]) -> Any:

@@ -8,21 +8,18 @@ with that function put in, state the union in the language of `where`.
 from collections.abc import Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
-from flint import fmpq
+from flint import arb, fmpq
 
 from exactmaxent.errors import InputError
-from exactmaxent.inference.estimating.equations import differentiate, evaluate, substitute
+from exactmaxent.inference.estimating.formulas import NOUGHT, differentiate, evaluate, substitute
+from exactmaxent.limit.candidate import enclosure
 from exactmaxent.numeric import real
-from exactmaxent.numeric.ball import Ball, enclose
-from exactmaxent.numeric.precision import bits_for, precision
-from exactmaxent.numeric.rational import Exact
+from exactmaxent.numeric.precision import precision
 from exactmaxent.problem.expressions import Scope, constant
 from exactmaxent.problem.problem import Problem
 from exactmaxent.problem.syntax import Node
 from exactmaxent.problem.terms import Function
 from exactmaxent.problem.values import Special
-
-_ZERO = Node("number", word="0")
 
 
 class Step(NamedTuple):
@@ -56,7 +53,7 @@ def _next_step(node: Node, unsolved: set[str]) -> Step | None:
     slope = differentiate(node, name)
     if set(slope.names()) - {"pi"} or not real.sign(constant(slope, f"The slope in {name}")):
         return None
-    return Step(name, Node("neg", (Node("inv", (slope,)),)), substitute(node, {name: _ZERO}))
+    return Step(name, Node("neg", (Node("inv", (slope,)),)), substitute(node, {name: NOUGHT}))
 
 
 class Union:
@@ -70,31 +67,25 @@ class Union:
         for name, factor, rest in steps:
             images[name] = Node("mul", (factor, substitute(_mean(rest, columns), images)))
         self.where = [
-            Node("chain", (substitute(_mean(u, columns), images), _ZERO), "==") for u in others
+            Node("chain", (substitute(_mean(u, columns), images), NOUGHT), "==") for u in others
         ]
         scope = Scope(letters.law.q, letters.columns, None)
         self._terms = [Function(scope.term(images[name])) for name in names]
         self._steps = steps
 
-    def exactly(self, p: Sequence[fmpq], digits: int) -> tuple[Exact | Ball, ...]:
-        """θ at a rational p: exact where it is rational."""
-        found: list[Any] = [term.exact_at(p) for term in self._terms]
-        if any(isinstance(value, Special) for value in found):
-            raise InputError(
-                "An equation is undefined at the optimum, so a parameter has no value there. "
-                "Rewrite it so that it is defined for every distribution."
-            )
-        balls = enclose(lambda bits: _enclosures(found, bits), digits, scale=lambda: 64)
-        return tuple(ball if ball.exact is None else ball.exact for ball in balls)
-
-    def enclosed(self, p: Sequence[Ball], digits: int) -> tuple[Ball, ...]:
-        exact = [x.exact for x in p if x.exact is not None]
-        if len(exact) == len(p):
-            theta = self.exactly([fmpq(x.numerator, x.denominator) for x in exact], digits)
-            return tuple(t if isinstance(t, Ball) else Ball(t, digits) for t in theta)
-        point = [x.arb() for x in p]
-        with precision(bits_for(p[0].digits) + 32):
-            return tuple(Ball(term.ball_at(point), digits) for term in self._terms)
+    def theta(self, p: Sequence[fmpq | arb], bits: int) -> list[fmpq | arb]:
+        """θ at a member: exact where p and θ are rational."""
+        exact = [x for x in p if isinstance(x, fmpq)]
+        with precision(bits):
+            if len(exact) < len(p):
+                return [term.ball_at(list(map(arb, p))) for term in self._terms]
+            found: list[Any] = [term.exact_at(exact) for term in self._terms]
+            if any(isinstance(value, Special) for value in found):
+                raise InputError(
+                    "An equation is undefined at the optimum, so a parameter has no value there. "
+                    "Rewrite it so that it is defined for every distribution."
+                )
+            return list(map(enclosure, found))
 
     def estimated(self, columns: Mapping[str, Any], p: Any) -> dict[str, Any]:
         """θ in float64 for each row of p, as columns."""
@@ -103,11 +94,6 @@ class Union:
             mean = (p * evaluate(rest, {**columns, **theta})).sum(axis=1, keepdims=True)
             theta[name] = evaluate(factor, {}) * mean
         return theta
-
-
-def _enclosures(values: Sequence[real.Number], bits: int) -> list[Any]:
-    with precision(bits):
-        return [v if isinstance(v, fmpq) else real.ball(v) for v in values]
 
 
 def eliminate(letters: Problem, nodes: Sequence[Node], names: Sequence[str]) -> Union | None:

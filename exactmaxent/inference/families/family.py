@@ -1,17 +1,18 @@
 """`Family`: the distributions on a known alphabet with E[u(x; θ)] = 0 for some θ."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NoReturn
 
 import numpy as np
-from flint import fmpq
+from flint import arb, fmpq
 
 from exactmaxent.budget import Budget
 from exactmaxent.errors import EmptySetError, InputError, TooExpensiveError, clip, unknown
 from exactmaxent.finite.questions import maxprob, types
 from exactmaxent.inference.estimating.equations import Equations
+from exactmaxent.inference.estimating.exact import held
 from exactmaxent.inference.families.densities import Density
 from exactmaxent.inference.families.elimination import Union, eliminate
 from exactmaxent.inference.families.results import FamilyFit, FamilySweep, Solution
@@ -21,8 +22,8 @@ from exactmaxent.limit.likelihood.questions import lprojection
 from exactmaxent.limit.questions import iprojection
 from exactmaxent.limit.results import LProjection, Projection
 from exactmaxent.numeric import real
-from exactmaxent.numeric.ball import Ball, check_digits
-from exactmaxent.numeric.precision import precision
+from exactmaxent.numeric.ball import check_digits, enclose
+from exactmaxent.numeric.precision import bits_for, precision
 from exactmaxent.numeric.rational import Exact, whole_multiple
 from exactmaxent.problem import inputs
 from exactmaxent.problem.expressions import Scope
@@ -120,31 +121,45 @@ class Family:
         weight = Density(r, "r", self.names, letters.columns)
         if set(weight.node.names()) & set(self.names):
             return weight
-        with np.errstate(all="ignore"):
-            if np.isnan(weight.normalised(self._columns, letters.size)).any():
-                raise InputError(
-                    f"r = {clip(r)} is negative or undefined at a letter, or 0 at all. "
-                    "Give weights that can be normalised."
-                )
         scope = Scope(letters.law.q, letters.columns, None)
         values = [scope.term(weight.node, i) for i in range(letters.size)]
         rational = [value for value in values if isinstance(value, fmpq)]
-        return list(whole_multiple(rational)) if len(rational) == len(values) else weight
-
-    def _certified(self, title: str, union: Union, found: Projection, digits: int) -> FamilyFit:
-        spread = isinstance(found, LProjection) and found.dimension
-        points = found.members if isinstance(found, LProjection) else found.points
-        solutions = tuple(
-            Solution(
-                union.enclosed(p, digits),
-                tuple(Ball(x.arb() if x.exact is None else x.exact, digits) for x in p),
+        if len(rational) == len(values) and min(rational) >= 0 and any(rational):
+            return list(whole_multiple(rational))
+        with np.errstate(all="ignore"):
+            logs = weight.normalised(self._columns, letters.size)
+        if len(rational) == len(values) or np.isnan(logs).any():
+            raise InputError(
+                f"r = {clip(r)} is negative or undefined at a letter, or 0 at all. "
+                "Give weights that can be normalised."
             )
-            for p in points
+        return weight
+
+    def _certified(
+        self, title: str, union: Union, project: Callable[..., Projection], digits: int
+    ) -> FamilyFit:
+        """`project` is asked for more digits while cancellation leaves θ too few."""
+        asked, count = digits + _GUARD, len(self.names)
+        try:
+            found = project(digits=asked)
+        except TooExpensiveError as error:
+            raise TooExpensiveError(f"{error} method='search' gives a quick estimate.") from None
+
+        def compute(bits: int) -> list[fmpq | arb]:
+            nonlocal found, asked
+            if bits_for(asked) < bits:
+                found = project(digits=(asked := bits))
+            points = found.members if isinstance(found, LProjection) else found.points
+            members = (list(map(held, p)) for p in points)
+            return [x for p in members for x in (*union.theta(p, bits + 64), *p)]
+
+        balls, width = enclose(compute, digits, scale=lambda: 16), count + self._letters.size
+        rows = (tuple(balls[k : k + width]) for k in range(0, len(balls), width))
+        solutions = tuple(Solution(row[:count], row[count:]) for row in rows)
+        continuum = found.continuum if isinstance(found, LProjection) and found.dimension else ""
+        return FamilyFit(
+            title, self.names, solutions, "elimination", found.proved, found.notes, continuum
         )
-        fit = FamilyFit(title, self.names, solutions, "elimination", found.proved, found.notes)
-        if spread and isinstance(found, LProjection):
-            return replace(fit, continuum=found.continuum)
-        return fit
 
     def lprojection(
         self,
@@ -159,12 +174,17 @@ class Family:
         title, r = "L-projection estimator", frequencies(self._letters, counts, sample)
         if (union := self._route(method, digits)) is None:
             return self._search(budget).likelihood(title, _floats(r))
-        digits, model = check_digits(digits), Model(self._letters.problem.x, union.where)
-        found = lprojection(model, whole_multiple(list(r)), digits=digits + _GUARD, budget=budget)
-        return self._certified(title, union, found, digits)
+        model = Model(self._letters.problem.x, union.where)
+        project = partial(lprojection, model, whole_multiple(list(r)), budget=budget)
+        return self._certified(title, union, project, check_digits(digits))
 
     def map(
-        self, counts: Any = None, prior: Any = "1", *, sample: Any = None, budget: Any = None
+        self,
+        counts: Any = None,
+        prior: Any = "1",
+        *,
+        sample: Any = None,
+        budget: float | None = None,
     ) -> FamilyFit:
         """The θ and p that maximise log prior(θ) + Σ n_i log p_i.
 
@@ -196,9 +216,10 @@ class Family:
         if (union := self._route(method, digits, not isinstance(r, Density))) is None:
             r = r if isinstance(r, Density) else _floats(inputs.law(r, "r").q)
             return self._search(budget).entropy(title, r)
-        digits, problem = check_digits(digits), Problem(r, self._letters.problem.x, union.where)
-        found = iprojection(problem, digits=digits + _GUARD, budget=budget)
-        return self._certified(title, union, found, digits)
+        project = partial(
+            iprojection, Problem(r, self._letters.problem.x, union.where), budget=budget
+        )
+        return self._certified(title, union, project, check_digits(digits))
 
     def maxprob(self, r: Any, n: Any, *, budget: float | None = None) -> FamilyFit | FamilySweep:
         """The most probable types that satisfy the equations for some θ, each with its θ.
@@ -239,7 +260,8 @@ class Family:
         solutions = []
         for counts in modes:
             p = [fmpq(int(k), n) for k in counts]
-            theta = union.exactly(p, check_digits(None))
+            balls = enclose(partial(union.theta, p), check_digits(None), scale=lambda: 64)
+            theta = tuple(ball if ball.exact is None else ball.exact for ball in balls)
             solutions.append(Solution(theta, tuple(map(Exact, p)), tuple(counts)))
         method = "enumerate" if notes else "elimination"
         title = f"MaxProb estimator at n = {n}"

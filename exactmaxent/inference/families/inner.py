@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from exactmaxent.budget import Budget
+from exactmaxent.limit.likelihood.interior import follow
+
 _FLOOR = 1e-15  # the weight left on an unobserved letter, relative to the least observed one
 
 
@@ -33,33 +36,23 @@ def _solve(matrix: Any, vector: Any) -> Any:
     return np.linalg.lstsq(matrix, vector, rcond=1e-30)[0]
 
 
-def likeliest(u: Any, w: Any) -> Inner | None:
+def likeliest(u: Any, w: Any, budget: Budget) -> Inner | None:
     """Minimise -Σ w log p, along the central path p (1 - λ·u) = max(w, μ).
 
     The weight μ keeps 1 - λ·u >= 0 on the unobserved letters, which EL does not ask.
     """
     a, back = _basis(u)
-    mu, floor = w.max(), w.min() or _FLOOR * w[w > 0].min()
-    p, s, multipliers = np.full(len(w), mu), np.ones(len(w)), np.zeros(len(a))
-    for _ in range(100):
-        target = np.maximum(w, mu)
-        step = _solve((a * (p / s)) @ a.T, -a @ (target / s))
-        ds = -step @ a
-        dp = (target - p * ds) / s - p
-        fall = -min((dp / p).min(), (ds / s).min())
-        length = 1 if fall < 0.99 else 0.9 / fall
-        p, s, multipliers = p + length * dp, s + length * ds, multipliers + length * step
-        if not s.max() < 1e12:
-            return None
-        if length == 1 and mu > floor:
-            mu = max(mu / 50, floor)
-        elif mu == floor and max(abs(p * s - w).max(), abs(a @ p).max()) < 1e-13:
-            return Inner(float(-w[w > 0] @ np.log(p[w > 0])), p, back @ multipliers)
-    return None
+    found = follow(a, 0 * w + 1, w, _FLOOR, _solve, budget, ceiling=1e12)
+    if found is None or not abs(a @ (p := found[0])).max(initial=0) < 1e-13:
+        return None
+    return Inner(float(-w[w > 0] @ np.log(p[w > 0])), p, back @ found[2])
 
 
 def nearest(u: Any, log_r: Any) -> Inner | None:
-    """Minimise I(p‖r), by Newton's method on the dual log Σ r exp(λ·u)."""
+    """Minimise I(p‖r), by Newton's method on the dual log Σ r exp(λ·u).
+
+    Unlike the weights of a sample, r may underflow where p does not, so it stays a logarithm.
+    """
     support = log_r > -np.inf
     a, back = _basis(u[:, support])
     logs, multipliers = log_r[support], np.zeros(len(a))

@@ -14,6 +14,11 @@ from exactmaxent.inference.families.elimination import Union
 from exactmaxent.problem.law import Counts
 
 
+def _log_factorials(counts: Any) -> Any:
+    distinct, places = np.unique(counts, return_inverse=True)
+    return np.array([lgamma(k + 1) for k in distinct])[places].reshape(counts.shape)
+
+
 def most_probable(
     types: Iterator[Counts],
     n: int,
@@ -30,9 +35,11 @@ def most_probable(
         counts = np.array(batch, dtype=float)
         with np.errstate(all="ignore"):
             log_r = r.normalised({**columns, **union.estimated(columns, counts / n)}, counts.shape)
-            terms = np.where(counts > 0, counts * log_r, 0) - np.vectorize(lgamma)(counts + 1)
+            terms = np.where(counts > 0, counts * log_r, 0) - _log_factorials(counts)
         scores = terms.sum(axis=1)
-        leaders += [(scores[k], batch[k]) for k in np.flatnonzero(np.isfinite(scores))]
+        finite = np.isfinite(scores)
+        near = finite & (scores >= scores.max(where=finite, initial=-np.inf) - slack)
+        leaders += [(scores[k], batch[k]) for k in np.flatnonzero(near)]
         top = max((score for score, _ in leaders), default=0)
         leaders = [leader for leader in leaders if leader[0] >= top - slack]
     if not leaders:

@@ -37,7 +37,7 @@ class Search:
         self._size, self._budget = len(next(iter(columns.values()))), budget
 
     def _u(self, theta: Any) -> Any:
-        return np.array(self._equations.values(self._columns, self._size, theta), dtype=float)
+        return self._equations.values(self._columns, self._size, theta)
 
     def _du(self, theta: Any, p: Any) -> Any:
         return self._equations.slopes(self._columns, p, theta, None)
@@ -51,7 +51,7 @@ class Search:
         def profile(theta: Any) -> Point | None:
             values = self._named(theta)
             bonus = float(prior.log(values)) if prior else 0.0
-            if not np.isfinite(bonus) or not (found := likeliest(self._u(theta), w)):
+            if not np.isfinite(bonus) or not (found := likeliest(self._u(theta), w, self._budget)):
                 return None
             slope = -found.multipliers @ self._du(theta, found.p)
             pull = np.array(prior.slopes(values)) if prior else 0

@@ -26,9 +26,16 @@ class Guess(NamedTuple):
     positive: list[int]
 
 
-def _follow(
-    a: Any, cost: Any, w: Any, floor: Any, solve: Callable[[Any, Any], Any], budget: Budget
+def follow(
+    a: Any,
+    cost: Any,
+    w: Any,
+    floor: Any,
+    solve: Callable[[Any, Any], Any],
+    budget: Budget,
+    ceiling: float = np.inf,
 ) -> tuple[Any, Any, Any] | None:
+    """p, s and λ once μ is `floor` times the least weight. On an empty set s passes any ceiling."""
     mu, smooth = w.max(), w.min() > 0
     p, s, multipliers = 0 * w + mu, 0 * w + 1, 0 * a[:, 0]
     floor, tolerance = (w.min(), 1e-7) if smooth else (floor * w[w > 0].min(), 1e-3)
@@ -41,7 +48,7 @@ def _follow(
         dp = (target - p * ds) / s - p
         changes = np.concatenate([dp / p, ds / s])
         fall = -changes.min()
-        if fall != fall:
+        if fall != fall or s.max() > ceiling:
             return None
         length = 1 if fall < 0.99 else 0.9 / fall
         p, s, multipliers = p + length * dp, s + length * ds, multipliers + length * step
@@ -85,7 +92,7 @@ def central_guess(
     with np.errstate(all="ignore"), suppress(ZeroDivisionError, np.linalg.LinAlgError):
         a = np.hstack([a / scales[:, None], -np.eye(len(a), dtype=int)[:, list(loose)]])
         cost = np.arange(a.shape[1]) < len(w)
-        found = _follow(a, cost * 1, np.array(w + zeros), floor, solve, budget)
+        found = follow(a, cost * 1, np.array(w + zeros), floor, solve, budget)
         if found is not None:
             p, s, multipliers = found
             positive = [

@@ -1,0 +1,154 @@
+"""A CSV file as spreadsheets save it: columns of text, found by the names that are wanted.
+
+Whatever is skipped or renamed is noted, and what could be read in two ways is refused.
+"""
+
+import csv
+import re
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from exactmaxent.errors import InputError, clip
+
+DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
+
+_WITH_COMMA = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d{1,4})?", re.ASCII)
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
+_TOTAL = re.compile(r"(grand )?(totals?|sum):? *", re.IGNORECASE)
+_SEPARATORS = ",;\t|"
+_HEADER_ROWS = 50  # those in which the header is sought
+
+
+class Sheet(NamedTuple):
+    """`rows` numbers the rows for messages, where that is not by position."""
+
+    names: tuple[str, ...]
+    columns: Sequence[Any]
+    rows: Sequence[int] | None = None
+    skipped: int = 0
+    notes: tuple[str, ...] = ()
+
+
+class _Header(NamedTuple):
+    separator: str
+    row: int
+    line: int  # the lines before it
+    names: tuple[str, ...]
+
+
+def _is_number(cell: str) -> bool:
+    return bool(DECIMAL.fullmatch(cell) or _WITH_COMMA.fullmatch(cell))
+
+
+def _first_rows(lines: list[str], separator: str) -> Iterator[_Header]:
+    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
+    for row, cells in enumerate(islice(reader, _HEADER_ROWS), 1):
+        if "".join(cells).strip(" \t" + _SEPARATORS):
+            yield _Header(separator, row, line, tuple(map(str.strip, cells)))
+        line = reader.line_num
+
+
+def _header(lines: list[str], wanted: Collection[str], file: str) -> tuple[_Header, int]:
+    """The first row with the most wanted names, and how many rows that are not empty precede it."""
+    folded, options = {name.casefold() for name in wanted}, []
+    for separator in _SEPARATORS:
+        rows = list(_first_rows(lines, separator))
+        options += [
+            (row, rows[:k])
+            for k, row in enumerate(rows)
+            if not k or not any(map(_is_number, row.names))
+        ]
+    if not options:
+        raise InputError(f"{file} is empty. It needs a header and a row of values.")
+
+    def merit(row: _Header) -> tuple[int, int, int]:
+        return len(folded.intersection(map(str.casefold, row.names))), -row.row, len(row.names)
+
+    header, above = max(options, key=lambda option: merit(option[0]))
+    if all(DECIMAL.fullmatch(name) for name in header.names if name):
+        raise InputError(f"{file} has no header. Name its columns in the first row.")
+    used = [j for j, name in enumerate(header.names) if name.casefold() in folded]
+    for row in above:
+        if len(row.names) == len(header.names) and all(_is_number(row.names[j]) for j in used):
+            raise InputError(
+                f"Row {row.row} of {file} looks like data, but the header is in row {header.row}. "
+                "Remove what is above the header, or move it below."
+            )
+    return header, len(above)
+
+
+def _renamed(names: Sequence[str], wanted: Collection[str]) -> dict[str, str]:
+    """The names that differ from a wanted one only in case, where nothing else does."""
+    missing, spare = set(wanted) - set(names), [name for name in names if name not in wanted]
+    pairs = [(old, new) for old in spare for new in missing if old.casefold() == new.casefold()]
+    kinds = [old.casefold() for old, _ in pairs]
+    return {old: new for old, new in pairs if kinds.count(old.casefold()) == 1}
+
+
+def _has_decimal_commas(columns: Sequence[Sequence[str]]) -> bool:
+    """Whether some number has a comma that cannot separate thousands."""
+    cells = map(str.strip, chain(*(column for column in columns if "," in "".join(column))))
+    return any(_WITH_COMMA.fullmatch(cell) and not _THOUSANDS.fullmatch(cell) for cell in cells)
+
+
+def _with_points(column: Sequence[str], rows: Sequence[int], name: str) -> Sequence[str]:
+    """A column of a file with decimal commas. Points stay where one of them must be decimal."""
+    cells = list(map(str.strip, column))
+    dotted = [k for k, cell in enumerate(cells) if "." in cell and DECIMAL.fullmatch(cell)]
+    if any(not _THOUSANDS.fullmatch(cells[k]) for k in dotted):
+        return column
+    if dotted:
+        raise InputError(
+            f"The value '{cells[dotted[0]]}' in row {rows[dotted[0]]} of column '{clip(name)}' has "
+            "a point, but the file has decimal commas. Use one kind, and no separator of thousands."
+        )
+    return [cell.replace(",", ".") if _WITH_COMMA.fullmatch(cell) else cell for cell in cells]
+
+
+def read_sheet(path: Any, wanted: Collection[str] | None) -> Sheet:
+    """None wants every column. Rows are numbered as in a spreadsheet, so the header counts."""
+    file = clip(path)
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace", newline="") as stream:
+            lines = stream.readlines()
+        if "\0" in "".join(lines[:1]):
+            raise csv.Error("it is not text in UTF-8")
+        header, titles = _header(lines, wanted or (), file)
+        # Without strict, an unclosed quote would swallow the rows after it.
+        _, *grid = csv.reader(
+            lines[header.line :], delimiter=header.separator, skipinitialspace=True, strict=True
+        )
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
+    except csv.Error as error:
+        raise InputError(f"Cannot read {file}: {error}. Save it as CSV in UTF-8.") from None
+    numbers = [k for k, row in enumerate(grid, header.row + 1) if "".join(row).strip()]
+    rows, width = [grid[k - header.row - 1] for k in numbers], len(header.names)
+    for k, row in zip(numbers, rows, strict=True):
+        if len(row) != width:
+            if "".join(row[width:]).strip():
+                raise InputError(
+                    f"Row {k} of {file} has {len(row)} cells, but the header in row {header.row} "
+                    f"has {width}. Use decimal points, and give each column a name."
+                )
+            row += [""] * (width - len(row))
+    if (
+        rows
+        and _TOTAL.fullmatch(rows[-1][0])
+        and not any(_TOTAL.fullmatch(r[0]) for r in rows[:-1])
+    ):
+        raise InputError(
+            f"Row {numbers[-1]} of {file} seems to be a total. Remove it, or change its label "
+            "if it is an observation."
+        )
+    renamed = _renamed(header.names, wanted or ())
+    names = tuple(renamed.get(name, name) for name in header.names)
+    notes = [f"Rows above the header skipped: {titles}."] * bool(titles)
+    notes += [f"The column '{clip(old)}' was read as '{new}'." for old, new in renamed.items()]
+    columns: list[Sequence[str]] = [[row[j] for row in rows] for j in range(width)]
+    if _has_decimal_commas(columns):
+        for j, name in enumerate(names):
+            if wanted is None or name in wanted:
+                columns[j] = _with_points(columns[j], numbers, name)
+    return Sheet(names, columns, numbers, len(grid) - len(rows), tuple(notes))
