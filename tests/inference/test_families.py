@@ -195,8 +195,15 @@ def test_a_rational_r_is_judged_exactly():
 
 
 def test_an_r_that_underflows_where_p_does_not():
-    fit = em.Family([0, 1], ["x - 1/2", "x - t"], {"t": 0}).maxmaxent("exp(-900*x)")
-    assert fit.p == pytest.approx([0.5, 0.5])
+    family = em.Family([0, 1, 2], ["x - 3/2", "x^2 - t"], {"t": 0})
+    expected = list(map(float, family.maxmaxent("1").p))  # the mean undoes any tilt in x
+    assert family.maxmaxent("exp(-900*x)").p == pytest.approx(expected, abs=1e-7)
+
+
+def test_the_search_starts_where_an_equation_without_parameters_can_hold():
+    family = em.Family(range(40), ["x - 33", "x^2 - t"], {"t": 1})
+    found, exact = (family.lprojection([1] * 40, method=m) for m in ("search", "elimination"))
+    assert numbers(found) == pytest.approx(numbers(exact), rel=1e-6)
 
 
 def test_maxprob_tends_to_maxmaxent():

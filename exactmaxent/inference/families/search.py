@@ -79,29 +79,39 @@ class Search:
         with np.errstate(all="ignore"):
             return self._minimise(title, profile, np.nan_to_num(np.exp(logs(self._start))))
 
-    def _matching(self, theta: Any, p: Any) -> Any:
-        """A θ at which p nearly satisfies the equations, so that the set is seldom empty."""
+    def _matching(self, theta: Any, p: Any, tilting: bool = False) -> Any:
+        """A θ at which p nearly satisfies the equations, so that the set is seldom empty.
+
+        With `tilting`, p makes up for what no move of θ can mend. That needs a θ that is near.
+        """
         with suppress(np.linalg.LinAlgError):
             for _ in range(100):
                 u, du = self._u(theta), self._du(theta, p)
                 if not np.isfinite(u).all() or not np.isfinite(du).all():
                     break
-                spread = np.ptp(u, axis=1)
+                spread = np.ptp(u, axis=1, keepdims=True)
                 spread[spread == 0] = 1
-                step = np.linalg.lstsq(du / spread[:, None], -(u @ p) / spread, rcond=None)[0]
+                u, du = u / spread, du / spread
+                centred, units = u - (mean := u @ p)[:, None], abs(du).max(axis=0) + 1e-300
+                slopes, corner = du / units, np.zeros((len(theta), len(theta)))
+                metric = (centred * p) @ centred.T if tilting else np.eye(len(u))
+                system = np.block([[metric, slopes], [slopes.T, corner]])
+                found = np.linalg.lstsq(system, np.append(-mean, 0 * theta), rcond=1e-13)[0]
+                tilt, step = tilting * found[: len(u)] @ centred, found[len(u) :] / units
                 for _ in range(30):
                     if np.isfinite(self._u(theta + step)).all():
                         break
                     step /= 2
-                theta = theta + step
-                if (abs(step) <= 1e-6 * abs(theta)).all():
+                theta, p = theta + step, p * np.exp(tilt / max(1, tilt.max() / 2))
+                p /= p.sum()
+                if (abs(step) <= 1e-6 * abs(theta)).all() and abs(tilt) @ p < 1e-6:
                     break
         return theta
 
     def _starts(self, centre: Any) -> tuple[list[Any], Any]:
         """Values of θ to try, and their spread."""
         random, start = np.random.default_rng(0), self._start
-        matched, scattered = [], []
+        matched, scattered, tilted = [], [], []
         for k in range(_DRAWS):
             self._budget.check("The search over the parameters")
             share = (k + 1) / _DRAWS
@@ -109,9 +119,10 @@ class Search:
             shift = random.normal(size=len(start)) * np.where(start, abs(start), 1)
             scattered.append(start + 2 * (k % 2) * shift)
             matched.append(self._matching(scattered[-1], p))
+            tilted += [self._matching(matched[-1], p, tilting=True)] if k % 3 == 0 else []
         scale = np.median(abs(matched - np.median(matched, axis=0)), axis=0)
         usable = scale > 1e-12 * np.median(np.abs(matched), axis=0)
-        return [start, *matched, *scattered[1::2]], np.where(usable, scale, 1)
+        return [start, *matched, *tilted, *scattered[1::2]], np.where(usable, scale, 1)
 
     def _descend(self, profile: Profile, point: Point, scale: Any) -> tuple[Point, bool]:
         """The last point, and whether it is a strict local minimum."""
