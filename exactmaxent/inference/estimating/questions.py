@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable, Mapping
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 
 from exactmaxent.budget import Budget, Cost
 from exactmaxent.errors import EmptySetError, InputError, UndecidedError, unknown
@@ -23,7 +25,7 @@ from exactmaxent.inference.estimating.profile import Point, Profile
 from exactmaxent.inference.estimating.results import Estimate, MomentTest
 from exactmaxent.limit.face import find_face
 from exactmaxent.numeric.ball import check_digits
-from exactmaxent.numeric.rational import to_rational
+from exactmaxent.numeric.rational import as_fmpq, to_rational
 
 _TIED = 1e-6  # statistics this close are reported as a tie
 
@@ -83,11 +85,24 @@ def _spread(found: Any, places: Any, size: int) -> Any:
     return tuple(whole) if isinstance(found, tuple) else whole
 
 
+def _unrounded(row: list[float]) -> list[fmpq]:
+    """A multiple of the row in short fractions, if it is one up to rounding, or else its decimals.
+
+    Rounding would move zero off a slanted face of the hull, as 1 - 1/3 is not twice 1/3 in floats.
+    """
+    reach, short = max(map(abs, row)) or 1, []
+    for x in row:
+        short.append(Fraction(x / reach).limit_denominator(10**6))
+        if abs(short[-1] * reach - x) > 1e-13 * abs(x):
+            return [to_rational(repr(x), "A value") for x in row]
+    return list(map(as_fmpq, short))
+
+
 def _face(u: Any, budget: Budget) -> Any:
     """The observations that can have weight, by exact arithmetic on the rounded values."""
     budget.require(Cost(3e-5 * u.size * len(u)), "Placing zero on the boundary of the convex hull")
     distinct, places = np.unique(u, axis=1, return_inverse=True)
-    rows: Any = [[to_rational(repr(x), "A value") for x in row] for row in distinct.tolist()]
+    rows = list(map(_unrounded, distinct.tolist()))
     letters = find_face(rows, [False] * len(u), range(distinct.shape[1])).letters
     return np.isin(places.ravel(), letters)
 

@@ -4,6 +4,7 @@ Each gives its divergence, p and the multipliers λ. By the envelope theorem the
 divergence in θ is -λ·E_p[∂u/∂θ]. None or LinAlgError means that no solution was found.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,10 +23,14 @@ class Inner(NamedTuple):
     multipliers: Any
 
 
+def _noise(u: Any, letters: Any) -> Any:
+    return 1e-15 * abs(u[:, letters])
+
+
 def _basis(u: Any, live: Any) -> tuple[weights.Basis | None, Any]:
     """On the letters that are left, once each equation of one sign has ruled out its own."""
     while live.any():
-        basis = weights.independent(u[:, live], lambda k: 1e-15 * abs(u[:, live][:, k]))
+        basis = weights.independent(u[:, live], partial(_noise, u[:, live]))
         if basis is None or not basis.one_sided.any():
             return basis, live
         live = live & ~u[basis.one_sided].any(axis=0)
