@@ -51,6 +51,19 @@ def posterior_cases():
         lambda ours, theirs: abs(float(ours) - theirs) < 3e-3,
     )
 
+    def sampled_order():
+        draws = np.random.default_rng(0).dirichlet(np.add(rolls, 1), 10**6)
+        return np.mean((np.diff(draws[:, :4]) >= 0).all(axis=1))
+
+    yield Case(
+        "exact posterior probability of an order of 4 letters out of 6, n = 1000",
+        lambda: em.posterior(die, rolls).probability("p1 <= p2 <= p3 <= p4"),
+        "10^6 Dirichlet draws in NumPy",
+        sampled_order,
+        1,
+        lambda ours, theirs: abs(float(ours) - theirs) < 1e-3,
+    )
+
     rng = random.Random(0)
     listed = em.Model(candidates=[[rng.randint(1, 99) for _ in range(6)] for _ in range(1000)])
 

@@ -7,7 +7,7 @@ from math import comb, factorial, prod
 import mpmath
 import pytest
 import sympy
-from flint import fmpq
+from flint import arb, fmpq
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from reference import generators
@@ -17,8 +17,10 @@ from exactmaxent.budget import Budget
 from exactmaxent.inference.posteriors.integrals import Integrator
 from exactmaxent.inference.posteriors.monomials import _expanded
 from exactmaxent.inference.posteriors.pieces import Polytope, top_part
+from exactmaxent.inference.posteriors.quadrature import _integral
 from exactmaxent.inference.posteriors.stokes import Recurrence
 from exactmaxent.inference.posteriors.vertices import Lattice, determinant
+from exactmaxent.numeric.precision import precision
 
 few = settings(max_examples=max(settings.default.max_examples // 6, 1))
 
@@ -285,7 +287,7 @@ def test_quadrature_encloses_the_exact_value():
     model, counts = em.Model([-1, 1, 4], "E[x] == 0"), [fmpq(k) for k in (300, 200, 50)]
     (piece,) = top_part(model.region(), Budget())
     part = Integrator(piece)
-    (ball,) = part._by_quadrature(counts, False, Budget()).run(Budget())
+    (ball,) = part._by_quadrature(counts, False, None, Budget()).run(Budget())
     (exact,) = part.plan(counts, Budget()).run(Budget())
     assert ball.contains(exact) and ball.rel_accuracy_bits() > 30
     far = em.posterior(on(2, "p1 >= 3/5"), [10**6, 10**6], digits=15)
@@ -321,6 +323,25 @@ def test_an_exception_in_the_integrand_is_raised_as_it_is(error):
     b = on(2, alpha="1/2").dirichlet
     with pytest.raises(error, match="stop"):
         part.plan(b, Budget()).run(Failing())
+
+
+def test_the_quadrature_ends_soon_after_a_failure():
+    calls = []
+
+    def failing(s):
+        calls.append(s)
+        raise em.TooExpensiveError("stop")
+
+    with precision(10**5), pytest.raises(em.TooExpensiveError):
+        _integral(failing, arb(2) ** -(10**5))
+    assert len(calls) == 1
+    with pytest.raises(em.TooExpensiveError, match="would take"):
+        _ = em.posterior(on(2, "p1 >= 1/3", alpha="1/2"), [3, 2], digits=10**5).mean
+
+
+def test_several_constraints_on_many_letters_are_refused_before_any_work():
+    with pytest.raises(em.TooExpensiveError, match="would take"):
+        _ = em.posterior(on(200, ["E[x] == 100", "E[x^2] == 12000"]), [9] * 200, budget=5).mean
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")

@@ -16,7 +16,7 @@ from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
 from exactmaxent.errors import EmptySetError, TooExpensiveError
 from exactmaxent.inference.posteriors.answers import Answer, Value, answers
 from exactmaxent.inference.posteriors.discrete import Discrete
-from exactmaxent.inference.posteriors.integrals import Integrator
+from exactmaxent.inference.posteriors.integrals import REMEDY, Integrator
 from exactmaxent.inference.posteriors.modes import Modes, on_polytopes, with_closure_note
 from exactmaxent.inference.posteriors.monomials import factorial
 from exactmaxent.inference.posteriors.pieces import Polytope, Vector, disjoint, meet, top_part
@@ -79,10 +79,10 @@ class Restricted:
         With `raised`, it gets Z(b + e_i) for each letter i in place of Z(b).
         """
         plans = [
-            {part: part.plan(b, budget, raised, self._digits is not None) for part in parts}
+            {part: part.plan(b, budget, raised, self._digits) for part in parts}
             for parts, b in sums
         ]
-        remedies = ["use smaller counts, or fewer letters or constraints"]
+        remedies = [REMEDY]
         if self._digits is None and self._pieces[0].dimension == 1:
             remedies.insert(0, "ask for digits")
         budget.require(Cost.of([x.cost for row in plans for x in row.values()]), WORK, *remedies)
@@ -116,7 +116,7 @@ class Restricted:
         start, rational = self._order - n, self._digits is None and self._is_whole
         if rational:
             bits = magnitude(n) * log2(int(self._order) + 1)
-            cost = Cost(60 * multiplication_seconds(bits), 2 * bits)
+            cost = Cost(15 * multiplication_seconds(bits), 2 * bits)
             budget.require(cost, "The exact evidence", "ask for digits")
 
         def compute(z: list[Any]) -> list[Value]:

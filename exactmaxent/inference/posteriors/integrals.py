@@ -21,9 +21,13 @@ from exactmaxent.inference.posteriors.monomials import cone_cost, cone_integral,
 from exactmaxent.inference.posteriors.pieces import Polytope, Vector, opposite
 from exactmaxent.inference.posteriors.stokes import Recurrence
 from exactmaxent.inference.posteriors.vertices import Lattice, determinant
+from exactmaxent.numeric.ball import check_digits
+from exactmaxent.numeric.precision import bits_for
 from exactmaxent.numeric.real import ONE, ZERO
 
 T = TypeVar("T", int, fmpq)
+
+REMEDY = "use smaller counts, or fewer letters or constraints"
 
 _QUICK = 0.05  # seconds; no other route is planned when one takes less
 _QUADRATURE_PAYS = 0.5
@@ -64,7 +68,7 @@ class Integrator:
         }
 
     def plan(
-        self, parameters: Vector, budget: Budget, raised: bool = False, ball_will_do: bool = False
+        self, parameters: Vector, budget: Budget, raised: bool = False, digits: int | None = None
     ) -> Integrals:
         """The mass, and with `raised` those that have 1 added to the parameter of one letter."""
         budget.check(residues.WORK)
@@ -74,7 +78,7 @@ class Integrator:
         if len(b) == 1:
             return Integrals(Cost(0), lambda _: [ONE] * (1 + raised))
         if any(k.q != 1 for k in b):
-            return self._by_quadrature(b, raised, budget)
+            return self._by_quadrature(b, raised, digits, budget)
         whole = tuple(int(k) for k in b)
         if len(self._known.get(whole, ())) > raised:
             return Integrals(Cost(0), lambda _: self._known[whole])
@@ -82,8 +86,10 @@ class Integrator:
         if best is None or (best.cost.seconds > _QUICK and self._shape.dimension <= 1):
             routes = (best, self._by_geometry(_neighbours(whole, raised), budget))
             best = min(filter(None, routes), key=lambda route: route.cost)
-        if ball_will_do and self._shape.dimension <= 1 and best.cost.seconds > _QUADRATURE_PAYS:
-            return self._by_quadrature(b, raised, budget)
+        if digits and self._shape.dimension <= 1 and best.cost.seconds > _QUADRATURE_PAYS:
+            balls = self._by_quadrature(b, raised, digits, budget)
+            if balls.cost < best.cost:
+                return balls
 
         def run(clock: Budget) -> Sequence[Value]:
             if len(self._known.get(whole, ())) <= raised:
@@ -131,6 +137,10 @@ class Integrator:
 
     def _by_geometry(self, every: list[tuple[int, ...]], budget: Budget) -> Integrals:
         """The faces are listed only if the cones are slow, since they can be far more."""
+        if not Recurrence.may_fit(self._shape):  # refuse before the vertices are sought
+            corners = [(ONE,) * len(every[0])] * (self._shape.dimension + 1)
+            least = cone_cost(corners, [k - 1 for k in every[0]])
+            budget.require(least, f"Part of {residues.WORK.lower()}", REMEDY)
         if cones := self._by_cones(every, _QUICK, budget):
             return cones
         self._recurrence = self._recurrence or Recurrence.of(
@@ -141,7 +151,7 @@ class Integrator:
             return cones
         if self._recurrence is None:
             raise TooExpensiveError(
-                f"The set splits into over {_MAX_SIMPLICES} simplices. "
+                f"The set has too many faces, and splits into over {_MAX_SIMPLICES} simplices. "
                 "Use fewer letters or constraints."
             )
         return Integrals(cost, partial(self._recurrence.masses, every))
@@ -174,7 +184,9 @@ class Integrator:
 
         return Integrals(cost, run)
 
-    def _by_quadrature(self, b: Vector, raised: bool, budget: Budget) -> Integrals:
+    def _by_quadrature(
+        self, b: Vector, raised: bool, digits: int | None, budget: Budget
+    ) -> Integrals:
         if self._shape.dimension > 1:
             raise InputError(
                 "With an alpha that is not whole, only the whole simplex, a segment or bounds on "
@@ -186,6 +198,6 @@ class Integrator:
         for end in points:
             quadrature.order(end, b)
         return Integrals(
-            Cost(0.01),
+            Cost.of([quadrature.cost(len(b), bits_for(check_digits(digits)))] * len(every)),
             lambda clock: [volume * quadrature.cone_ball(points, k, clock) for k in every],
         )

@@ -56,7 +56,10 @@ def cone_cost(points: Sequence[Vector], a: Sequence[int]) -> Cost:
         size = n * (bits + 2 * n)
         return Cost(1e-4 + len(a) * multiplication_seconds(size) / 3, size)
     terms = magnitude(comb(sum(a) + len(points) - 1, len(points) - 1))
-    return Cost(1e-4 + terms * (5e-6 + n * (2e-8 + bits * 5e-11)), terms * (300 + bits / 2))
+    return Cost(
+        1e-4 + terms * (6e-7 * len(points) + 3e-6 + n * (2e-8 + bits * 5e-11)),
+        terms * (300 + bits / 2),
+    )
 
 
 def cone_integral(points: Sequence[Vector], a: Sequence[int], budget: Budget) -> fmpq:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 from flint import acb, arb, ctx, fmpq
 
-from exactmaxent.budget import Budget
+from exactmaxent.budget import Budget, Cost, multiplication_seconds
 from exactmaxent.errors import InputError
 from exactmaxent.inference.posteriors.pieces import Vector
 from exactmaxent.inference.posteriors.residues import WORK
@@ -40,15 +40,18 @@ def log_radial(s: fmpq) -> arb:
 
 
 def _integral(integrand: Callable[[acb], acb], tolerance: arb) -> acb:
-    """Over [0, 1]. An exception cannot pass through FLINT, so it is kept and raised afterwards."""
+    """Over [0, 1]. An exception cannot pass through FLINT, so it is kept and raised afterwards.
+
+    The integrand is 0 from then on, which FLINT finishes at once. It would keep splitting a NaN.
+    """
     failures: list[BaseException] = []
 
     def guarded(s: acb, _analytic: bool) -> acb:
         try:
-            return acb("nan") if failures else integrand(s)
+            return acb(0) if failures else integrand(s)
         except BaseException as error:
             failures.append(error)
-            return acb("nan")
+            return acb(0)
 
     try:
         value = acb.integral(guarded, 0, 1, abs_tol=tolerance, use_heap=True)
@@ -91,6 +94,11 @@ def _half(end: Vector, middle: Vector, b: Sequence[fmpq], budget: Budget) -> arb
 
     tolerance = arb(2) ** -ctx.prec / top
     return _integral(integrand, tolerance).real * bottom
+
+
+def cost(letters: int, bits: int) -> Cost:
+    """Of one segment. The nodes grow in proportion to the bits."""
+    return Cost(3e-3 + bits * letters * (3e-5 + 50 * multiplication_seconds(bits)))
 
 
 def cone_ball(points: Sequence[Vector], b: Sequence[fmpq], budget: Budget) -> arb:

@@ -152,6 +152,11 @@ class Recurrence:
         self._supports = [_bits(column) for column in zip(*lattice.points, strict=True)]
 
     @staticmethod
+    def may_fit(shape: Polytope) -> bool:
+        """Whether a simplex would, which has the fewest faces."""
+        return comb(len(shape.letters) + shape.dimension + 1, shape.dimension + 1) <= _MAX_ENTRIES
+
+    @staticmethod
     def of(shape: Polytope, lattice: Lattice, budget: Budget) -> "Recurrence | None":
         """None if the faces are too many."""
         layers, entries = [[lattice.whole]], 0

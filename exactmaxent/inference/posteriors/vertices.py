@@ -23,8 +23,9 @@ def _cut(found: Vertices, row: Vector, bit: int, is_wall: bool, budget: Budget) 
     below = [(v, h, found[v]) for v, h in height.items() if h < 0]
     kept = {v: found[v] | bit for v, h in height.items() if h == 0}
     for (v, up, first), (w, down, second) in product(above, below):
+        if (shared := first & second).bit_count() < len(row) - 2:  # too few for an edge
+            continue
         budget.check("Finding the vertices")
-        shared = first & second
         if sum(tight & shared == shared for tight in found.values()) == 2:  # they span an edge
             crossing = tuple((up * b - down * a) / (up - down) for a, b in zip(v, w, strict=True))
             kept[crossing] = shared | bit
