@@ -48,12 +48,10 @@ def _divergence(
 def _on_polytope(
     constraints: Sequence[Linear], r: Sequence[fmpq], digits: int, budget: Budget
 ) -> LProjection:
-    size, bits = len(r), bits_for(digits)
-    products = (
-        size * (200 + 40 * len(constraints) + 3 * len(constraints) ** 2) + 3 * len(constraints) ** 3
-    )
+    size, count, bits = len(r), len(constraints), bits_for(digits)
+    products = size * (150 + 40 * count + count**2) + 2 * count**3
     budget.require(
-        Cost(products * multiplication_seconds(bits), (bits + 400) * size * (len(constraints) + 2)),
+        Cost(products * multiplication_seconds(bits), (bits + 400) * size * (count + 2)),
         f"An L-projection on {size} letters to {digits} digits",
     )
     rows, _ = homogeneous(constraints, size)
