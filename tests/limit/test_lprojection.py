@@ -129,7 +129,7 @@ def test_random_polytopes_meet_the_definition(rng):
     held = [(p[i] - 1e-12, p[i] + 1e-12) if counts[i] else (0, 1) for i in range(m)]
     direction = np.array([rng.gauss(0, 1) for _ in range(m)])
     width = -highest(direction, held).fun - highest(-direction, held).fun
-    assert width > 0 if found.dimension else width < 1e-5
+    assert width > 1e-8 if found.dimension else width < 1e-5
 
 
 def test_an_order_on_many_letters_pools_the_counts_that_violate_it():
