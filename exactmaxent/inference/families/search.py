@@ -9,9 +9,9 @@ import numpy as np
 from exactmaxent.budget import Budget
 from exactmaxent.errors import EmptySetError, InputError
 from exactmaxent.inference.estimating.equations import Equations
+from exactmaxent.inference.families.densities import Density
 from exactmaxent.inference.families.inner import likeliest, nearest
 from exactmaxent.inference.families.results import FamilyFit, Solution
-from exactmaxent.inference.families.weights import Weight
 
 _DRAWS = 24
 _DESCENTS = 10
@@ -37,7 +37,7 @@ class Search:
         self._size, self._budget = len(next(iter(columns.values()))), budget
 
     def _u(self, theta: Any) -> Any:
-        return np.array(self._equations.values(self._columns, self._size, theta), dtype=float)
+        return self._equations.values(self._columns, self._size, theta)
 
     def _du(self, theta: Any, p: Any) -> Any:
         return self._equations.slopes(self._columns, p, theta, None)
@@ -45,13 +45,13 @@ class Search:
     def _named(self, theta: Any) -> dict[str, Any]:
         return {**self._columns, **dict(zip(self._equations.parameters, theta, strict=True))}
 
-    def likelihood(self, title: str, w: Any, prior: Weight | None = None, n: int = 1) -> FamilyFit:
+    def likelihood(self, title: str, w: Any, prior: Density | None = None, n: int = 1) -> FamilyFit:
         """Minimise -Σ w log p - log prior(θ) / n."""
 
         def profile(theta: Any) -> Point | None:
             values = self._named(theta)
             bonus = float(prior.log(values)) if prior else 0.0
-            if not np.isfinite(bonus) or not (found := likeliest(self._u(theta), w)):
+            if not np.isfinite(bonus) or not (found := likeliest(self._u(theta), w, self._budget)):
                 return None
             slope = -found.multipliers @ self._du(theta, found.p)
             pull = np.array(prior.slopes(values)) if prior else 0
@@ -60,10 +60,10 @@ class Search:
         return self._minimise(title, profile, w)
 
     def entropy(self, title: str, r: Any) -> FamilyFit:
-        """Minimise I(p‖r(θ)), for an array or a Weight."""
+        """Minimise I(p‖r(θ)), for an array or a Density."""
 
         def logs(theta: Any) -> Any:
-            moves = isinstance(r, Weight)
+            moves = isinstance(r, Density)
             return r.normalised(self._named(theta), self._size) if moves else np.log(r)
 
         def profile(theta: Any) -> Point | None:
@@ -71,7 +71,7 @@ class Search:
             if np.isnan(log_r).any() or not (found := nearest(self._u(theta), log_r)):
                 return None
             slope = -found.multipliers @ self._du(theta, found.p)
-            if isinstance(r, Weight):
+            if isinstance(r, Density):
                 excess, scores = found.p - np.exp(log_r), r.slopes(self._named(theta))
                 slope -= [np.where(log_r > -np.inf, d, 0) @ excess for d in scores]
             return Point(found.value, slope, theta, found.p)
@@ -79,29 +79,39 @@ class Search:
         with np.errstate(all="ignore"):
             return self._minimise(title, profile, np.nan_to_num(np.exp(logs(self._start))))
 
-    def _matching(self, theta: Any, p: Any) -> Any:
-        """A θ at which p nearly satisfies the equations, so that the set is seldom empty."""
+    def _matching(self, theta: Any, p: Any, tilting: bool = False) -> Any:
+        """A θ at which p nearly satisfies the equations, so that the set is seldom empty.
+
+        With `tilting`, p makes up for what no move of θ can mend. That needs a θ that is near.
+        """
         with suppress(np.linalg.LinAlgError):
             for _ in range(100):
                 u, du = self._u(theta), self._du(theta, p)
                 if not np.isfinite(u).all() or not np.isfinite(du).all():
                     break
-                spread = np.ptp(u, axis=1)
+                spread = np.ptp(u, axis=1, keepdims=True)
                 spread[spread == 0] = 1
-                step = np.linalg.lstsq(du / spread[:, None], -(u @ p) / spread, rcond=None)[0]
+                u, du = u / spread, du / spread
+                centred, units = u - (mean := u @ p)[:, None], abs(du).max(axis=0) + 1e-300
+                slopes, corner = du / units, np.zeros((len(theta), len(theta)))
+                metric = (centred * p) @ centred.T if tilting else np.eye(len(u))
+                system = np.block([[metric, slopes], [slopes.T, corner]])
+                found = np.linalg.lstsq(system, np.append(-mean, 0 * theta), rcond=1e-13)[0]
+                tilt, step = tilting * found[: len(u)] @ centred, found[len(u) :] / units
                 for _ in range(30):
                     if np.isfinite(self._u(theta + step)).all():
                         break
                     step /= 2
-                theta = theta + step
-                if (abs(step) <= 1e-6 * abs(theta)).all():
+                theta, p = theta + step, p * np.exp(tilt / max(1, tilt.max() / 2))
+                p /= p.sum()
+                if (abs(step) <= 1e-6 * abs(theta)).all() and abs(tilt) @ p < 1e-6:
                     break
         return theta
 
     def _starts(self, centre: Any) -> tuple[list[Any], Any]:
         """Values of θ to try, and their spread."""
         random, start = np.random.default_rng(0), self._start
-        matched, scattered = [], []
+        matched, scattered, tilted = [], [], []
         for k in range(_DRAWS):
             self._budget.check("The search over the parameters")
             share = (k + 1) / _DRAWS
@@ -109,9 +119,10 @@ class Search:
             shift = random.normal(size=len(start)) * np.where(start, abs(start), 1)
             scattered.append(start + 2 * (k % 2) * shift)
             matched.append(self._matching(scattered[-1], p))
+            tilted += [self._matching(matched[-1], p, tilting=True)] if k % 3 == 0 else []
         scale = np.median(abs(matched - np.median(matched, axis=0)), axis=0)
         usable = scale > 1e-12 * np.median(np.abs(matched), axis=0)
-        return [start, *matched, *scattered[1::2]], np.where(usable, scale, 1)
+        return [start, *matched, *tilted, *scattered[1::2]], np.where(usable, scale, 1)
 
     def _descend(self, profile: Profile, point: Point, scale: Any) -> tuple[Point, bool]:
         """The last point, and whether it is a strict local minimum."""
