@@ -1,0 +1,1 @@
+"""The notebooks, and the code that refreshes their outputs and the README's picture."""

@@ -1,0 +1,12 @@
+"""`python -m notebooks` runs every notebook again in place, and draws the README's picture."""
+
+import nbformat
+
+from notebooks.execution import FOLDER, NOTEBOOKS, executed
+from notebooks.images import picture
+
+for path in NOTEBOOKS:
+    nbformat.write(executed(path), path)
+    print(f"Wrote notebooks/{path.name}")
+(FOLDER.parent / "docs" / "images" / "simplex.png").write_bytes(picture())
+print("Wrote docs/images/simplex.png")
