@@ -2,11 +2,11 @@
 
 import nbformat
 
-from notebooks.execution import FOLDER, NOTEBOOKS, executed
-from notebooks.images import picture
+from notebooks.execution import NOTEBOOKS, executed
+from notebooks.images import PICTURE, picture
 
 for path in NOTEBOOKS:
     nbformat.write(executed(path), path)
     print(f"Wrote notebooks/{path.name}")
-(FOLDER.parent / "docs" / "images" / "simplex.png").write_bytes(picture())
+PICTURE.write_bytes(picture())
 print("Wrote docs/images/simplex.png")

@@ -1,11 +1,14 @@
 """The README's picture, and the palette that keeps committed images small."""
 
 from io import BytesIO
+from pathlib import Path
 
 from matplotlib.figure import Figure
 from PIL import Image
 
 import exactmaxent as em
+
+PICTURE = Path(__file__).parents[1] / "docs" / "images" / "simplex.png"
 
 
 def compact(png: bytes) -> bytes:
