@@ -36,8 +36,8 @@ def anchors(page):
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_notebook_gives_its_committed_outputs(path):
-    committed = nbformat.read(path, as_version=4)
-    assert without_image_bytes(executed(path)) == without_image_bytes(committed)
+    committed = without_image_bytes(nbformat.read(path, as_version=4))
+    assert without_image_bytes(executed(path)) == committed, "Run python -m notebooks."
 
 
 def test_the_index_lists_every_notebook():
