@@ -146,3 +146,20 @@ def random_case(
     parts = [condition(0) for _ in range(rng.randint(1, constraints))]
     where = " and ".join(text for text, _ in parts)
     return Case(random_q(rng, m), x, where, lambda p: all(holds(p) for _, holds in parts), n)
+
+
+def polya(urn, add, counts):
+    def rising(a, k):
+        return prod((Fraction(a) + j * add for j in range(k)), start=Fraction(1))
+
+    shares = (rising(a, k) / factorial(k) for a, k in zip(urn, counts, strict=True))
+    return prod(shares) * factorial(sum(counts)) / rising(sum(urn), sum(counts))
+
+
+def random_urn(rng, m, n):
+    add = rng.choice([-3, -1, -1, 0, 1, 1, 1, 2, 2, 6, Fraction(1, 2)])
+    sizes = rng.choice([[1], [0, 1], [1, 2], [0, 1, 2, 3], [1, 1, 5], range(1, 40)])
+    urn = [rng.choice(sizes) for _ in range(m)]
+    while sum(urn) < (n if add < 0 else 1):
+        urn[rng.randrange(m)] += rng.randint(1, 3)
+    return [a * abs(add) for a in urn] if add < 0 or (add and rng.random() < 0.3) else urn, add

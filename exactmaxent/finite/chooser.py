@@ -12,14 +12,14 @@ from exactmaxent.finite.route import Plan, Request, Summation, WorkingSet
 from exactmaxent.problem.sets import Linear, constraints
 
 # (method, module), cheapest to estimate first. A module is imported only if it is consulted.
-_COUNT_ROUTES = (
+COUNT_ROUTES = (
     ("generating-function", "counts.residues"),
     ("cell-series", "counts.boxes"),
     ("barvinok", "counts.barvinok"),
     ("convex-region", "counts.weights"),
     ("enumerate", "enumeration"),
 )
-_SUM_ROUTES = (
+SUM_ROUTES = (
     ("generating-function", "sums.generating"),
     ("cell-series", "sums.cells"),
     ("generating-function", "sums.occupancy"),
@@ -30,7 +30,7 @@ _SUM_ROUTES = (
     ("convex-region", "sums.convex"),
     ("enumerate", "sums.lines"),
 )
-_MODE_ROUTES = (
+MODE_ROUTES = (
     ("count", "modes.flat"),
     ("search", "modes.exact"),
     ("table", "modes.table"),
@@ -127,13 +127,13 @@ class _Question(NamedTuple):
 
 
 def for_count(working: WorkingSet, method: str | None) -> Plan[Callable[[], int]]:
-    return _Question("Counting", _COUNT_ROUTES, "plan_count").choose(working, method)
+    return _Question("Counting", COUNT_ROUTES, "plan_count").choose(working, method)
 
 
 def for_sums(
     name: str, working: WorkingSet, request: Request, method: str | None
 ) -> Plan[Summation]:
-    question = _Question(name, _SUM_ROUTES, "plan_sums", (request,))
+    question = _Question(name, SUM_ROUTES, "plan_sums", (request,))
     rounded = (
         None if request.digits else question._replace(arguments=(request._replace(digits=15),))
     )
@@ -142,7 +142,7 @@ def for_sums(
 
 def for_part(ways: Sequence[WorkingSet], request: Request, method: str | None) -> Plan[Summation]:
     """One of two sums, over a set that is stated in one or several ways, the plainest first."""
-    question = _Question("The probability", _SUM_ROUTES, "plan_sums", (request,), alone=False)
+    question = _Question("The probability", SUM_ROUTES, "plan_sums", (request,), alone=False)
     best: Plan[Summation] | None = None
     for working in reversed(ways) if method is None and ways[1:] else ():
         plan = question.cheapest(working)
@@ -155,4 +155,4 @@ def for_part(ways: Sequence[WorkingSet], request: Request, method: str | None) -
 
 def for_modes(working: WorkingSet, top: int, method: str | None) -> Plan[Callable[[], list[Any]]]:
     """The plan gives the types of each rank, from the most probable, until there are `top`."""
-    return _Question("MaxProb", _MODE_ROUTES, "plan_modes", (top,)).choose(working, method)
+    return _Question("MaxProb", MODE_ROUTES, "plan_modes", (top,)).choose(working, method)

@@ -1,104 +1,17 @@
-"""Urns at finite n: every route against the definition in Fractions."""
+"""Urns at finite n. `trust/differential.py` compares every route with their definition."""
 
 import pickle
 from fractions import Fraction
-from math import comb, factorial, prod
+from math import comb
 
 import pytest
 from hypothesis import given
-from reference import ANY, PIECEWISE, assert_encloses, generators, random_case, simplex
+from reference import assert_encloses, generators, random_urn
 from scipy import stats
 
 import exactmaxent as em
 
 INEQUALITIES = ("==", "<=", ">=", "<")
-SUMS = None, "generating-function", "cell-series", "enumerate"
-MODES = None, "count", "search", "table", "enumerate"
-
-
-def polya(urn, add, counts):
-    def rising(a, k):
-        return prod((Fraction(a) + j * add for j in range(k)), start=Fraction(1))
-
-    shares = (rising(a, k) / factorial(k) for a, k in zip(urn, counts, strict=True))
-    return prod(shares) * factorial(sum(counts)) / rising(sum(urn), sum(counts))
-
-
-def random_urn(rng, m, n):
-    add = rng.choice([-3, -1, -1, 0, 1, 1, 1, 2, 2, 6, Fraction(1, 2)])
-    sizes = rng.choice([[1], [0, 1], [1, 2], [0, 1, 2, 3], [1, 1, 5], range(1, 40)])
-    urn = [rng.choice(sizes) for _ in range(m)]
-    while sum(urn) < (n if add < 0 else 1):
-        urn[rng.randrange(m)] += rng.randint(1, 3)
-    return [a * abs(add) for a in urn] if add < 0 or (add and rng.random() < 0.3) else urn, add
-
-
-def random_problem(rng):
-    kind = rng.choice(
-        [
-            {"relations": INEQUALITIES},
-            {"relations": INEQUALITIES, "constraints": 3},
-            {"relations": INEQUALITIES, "kinds": ["cell", "max"], "constraints": 3},
-            {"relations": INEQUALITIES, "kinds": PIECEWISE, "logic": True},
-            {"relations": INEQUALITIES, "kinds": ANY},
-        ]
-    )
-    case = random_case(rng, **kind)
-    m, n = len(case.q), case.n
-    urn, add = random_urn(rng, m, n)
-    inside = (k for k in simplex(n, m) if case.holds([Fraction(c, n) for c in k]))
-    problem = em.Problem(urn=urn, add=add, x=case.x, where=case.where)
-    return problem, n, {k: polya(urn, add, k) for k in inside}
-
-
-def by(method, question, *arguments, **options):
-    """The answer, or None if the method does not cover the problem."""
-    try:
-        return question(*arguments, method=method, budget=method and 0.5, **options)
-    except em.InputError as error:
-        assert "does not cover" in str(error)
-    except em.TooExpensiveError:
-        assert method not in (None, "enumerate")
-    return None
-
-
-@given(generators)
-def test_sums_agree_with_the_definition(rng):
-    problem, n, weights = random_problem(rng)
-    mass, letters = sum(weights.values()), range(problem.size)
-    assert em.count(problem, n) == len(weights)
-    assert list(em.types(problem, n)) == list(weights)
-    assert all(em.pmf(problem, k) == weights[k] for k in list(weights)[:5])
-    assert_encloses(em.probability(problem, n, digits=20), mass, 20)
-    if not mass:
-        with pytest.raises(em.EmptySetError):
-            em.expoc(problem, n)
-        return
-    means = [sum(k[i] * w for k, w in weights.items()) / mass for i in letters]
-    i, j = rng.choice(letters), rng.choice(letters)
-    covariance = sum(k[i] * k[j] * w for k, w in weights.items()) / mass - means[i] * means[j]
-    for method in SUMS:
-        assert by(method, em.probability, problem, n) in (None, mass)
-        if found := by(method, em.expoc, problem, n):
-            assert list(found.counts) == means
-        if found := by(method, em.covariance, problem, n):
-            assert found.matrix[i][j] == covariance
-
-
-@given(generators)
-def test_maxprob_reports_every_tie(rng):
-    problem, n, weights = random_problem(rng)
-    top = rng.choice([1, 1, 2, 7])
-    ranked = sorted((-w, k) for k, w in weights.items() if w)
-    if not ranked:
-        with pytest.raises(em.EmptySetError):
-            em.maxprob(problem, n)
-        return
-    expected = [k for w, k in ranked if w <= ranked[:top][-1][0]]
-    for method in MODES:
-        if found := by(method, em.maxprob, problem, n, top=top):
-            assert list(found.types) == expected
-            assert found.probability == -ranked[0][0]
 
 
 @given(generators)
