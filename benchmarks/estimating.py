@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from harness import Case, peak_memory, report
+from harness import Case, peak_memory
 
 import exactmaxent as em
 
@@ -124,9 +124,8 @@ def estimating_cases():
     yield from _gel_cases()
 
 
-def growth():
+def growth_rows():
     """Peak memory is that of a fresh process, with the data."""
-    print("\n| work | N | time | peak memory |\n|---|---|---|---|")
     for work, call in (
         ("EL test of a mean", "em.moment_test(x, ['x - 1'])"),
         ("EL estimate from two equations", f"em.estimate(x, {EQUATIONS}, {{'t': 1}})"),
@@ -139,11 +138,4 @@ def growth():
                 times.append(time.perf_counter() - start)
             data = f"import numpy; x = numpy.random.default_rng(0).normal(1, 2**0.5, 10**{power})"
             size = peak_memory(f"{data}; {call}")
-            print(f"| {work} | 10^{power} | {min(times):.3g} s | {size} MiB |", flush=True)
-
-
-if __name__ == "__main__":
-    print("| work | time | baseline | its time | ratio | target |\n|---|---|---|---|---|---|")
-    met = [report(case) for case in estimating_cases()]
-    growth()
-    sys.exit(0 if all(met) else 1)
+            yield f"| {work} | 10^{power} | {min(times):.3g} s | {size} MiB |"

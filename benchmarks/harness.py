@@ -1,4 +1,4 @@
-"""Times two ways to do one job, side by side, and prints the comparison as a table row."""
+"""Times two ways to do one job, side by side, and gives the comparison as a table row."""
 
 import subprocess
 import sys
@@ -44,16 +44,14 @@ def _duration(seconds):
     return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
 
 
-def report(case):
-    """Print one row, and return whether the target is met."""
+def row(case):
     ours, theirs = measure(case)
     ratio = ours / theirs if case.at_most else theirs / ours
     met = case.target is None or (ratio <= case.target if case.at_most else ratio >= case.target)
     shown = f"{float(f'{ratio:.3g}'):g}x {'the time' if case.at_most else 'faster'}"
     target = "" if case.target is None else f"{'≤' if case.at_most else '≥'} {case.target:g}x"
     cells = case.work, _duration(ours), case.baseline_name, _duration(theirs), shown, target
-    print("|", " | ".join(cells) + ("" if met else " MISSED"), "|", flush=True)
-    return met
+    return f"| {' | '.join(cells)}{'' if met else ' MISSED'} |"
 
 
 def peak_memory(statement):

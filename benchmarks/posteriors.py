@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import sympy
-from harness import Case, report
+from harness import Case
 
 import exactmaxent as em
 
@@ -79,8 +79,3 @@ def posterior_cases():
         3,
         at_most=True,
     )
-
-
-if __name__ == "__main__":
-    for case in posterior_cases():
-        report(case)

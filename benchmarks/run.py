@@ -1,21 +1,25 @@
-"""Measure exactmaxent beside its alternatives, and print the tables of docs/benchmarks.md.
+"""Measure exactmaxent beside its alternatives, and rewrite the tables of docs/benchmarks.md.
 
-With arguments, only the rows whose description contains one of them are run.
+With arguments, only the rows whose description contains one of them are run, and only printed.
 """
 
+import os
+import platform
 import random
+import re
 import subprocess
 import sys
 from fractions import Fraction
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
 import baselines
 import mpmath
 import numpy as np
-from estimating import estimating_cases
+from estimating import estimating_cases, growth_rows
 from goodness import goodness_cases
-from harness import Case, peak_memory, report
+from harness import Case, peak_memory, row
 from posteriors import posterior_cases
 
 import exactmaxent as em
@@ -357,31 +361,59 @@ MEMORY = {
 }
 
 
-def main(filters):
+GROUPS = (
+    exact_cases,
+    mode_cases,
+    projection_cases,
+    any_n_cases,
+    any_set_cases,
+    likelihood_cases,
+    posterior_cases,
+    estimating_cases,
+    goodness_cases,
+    process_cases,
+)
+PACKAGES = (
+    "python-flint",
+    "numpy",
+    "scipy",
+    "mpmath",
+    "cvxpy",
+    "statsmodels",
+    "ebal",
+    "entropy-pooling",
+)
+PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
+
+
+def lines(filters):
     def wanted(work):
         return not filters or any(word in work for word in filters)
 
-    print("| work | time | baseline | its time | ratio | target |\n|---|---|---|---|---|---|")
-    groups = (
-        exact_cases,
-        mode_cases,
-        projection_cases,
-        any_n_cases,
-        any_set_cases,
-        likelihood_cases,
-        posterior_cases,
-        estimating_cases,
-        goodness_cases,
-        process_cases,
-    )
-    met = [report(case) for group in groups for case in group() if wanted(case.work)]
-    print("\n| work | peak memory of the process |\n|---|---|")
+    processor = re.search("model name.*: (.*)", Path("/proc/cpuinfo").read_text())
+    yield f"Measured on {os.cpu_count()} cores ({processor[1] if processor else platform.machine()})"
+    yield f"with Python {platform.python_version()}, {', '.join(f'{p} {version(p)}' for p in PACKAGES)}."
+    yield "\n| work | time | baseline | its time | ratio | target |\n|---|---|---|---|---|---|"
+    yield from (row(case) for group in GROUPS for case in group() if wanted(case.work))
+    yield "\n| work | peak memory of the process |\n|---|---|"
     for work, statement in MEMORY.items():
         if wanted(f"memory of {work}"):
             size = peak_memory(statement)
-            met.append(size < 1024)
-            print(f"| {work} | {size} MiB |", flush=True)
-    return 0 if all(met) else 1
+            yield f"| {work} | {size} MiB{' MISSED' * (size >= 1024)} |"
+    if wanted("growth in N"):
+        yield "\n| work | N | time | peak memory |\n|---|---|---|---|"
+        yield from growth_rows()
+
+
+def main(filters):
+    tables = ""
+    for line in lines(filters):
+        print(line, flush=True)
+        tables += line + "\n"
+    if not filters:
+        before, start, _, end, after = re.split("(<!-- .* -->\n)", PAGE.read_text("utf-8"))
+        PAGE.write_text(f"{before}{start}{tables}\n{end}{after}", "utf-8")
+    return "MISSED" in tables
 
 
 if __name__ == "__main__":
