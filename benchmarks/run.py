@@ -390,9 +390,10 @@ def lines(filters):
     def wanted(work):
         return not filters or any(word in work for word in filters)
 
-    processor = re.search("model name.*: (.*)", Path("/proc/cpuinfo").read_text())
-    yield f"Measured on {os.cpu_count()} cores ({processor[1] if processor else platform.machine()})"
-    yield f"with Python {platform.python_version()}, {', '.join(f'{p} {version(p)}' for p in PACKAGES)}."
+    found = re.search("model name.*: (.*)", Path("/proc/cpuinfo").read_text())
+    processor = found[1] if found else platform.machine()
+    yield f"Measured on {os.cpu_count()} cores ({processor}), Python {platform.python_version()},"
+    yield ", ".join(f"{package} {version(package)}" for package in PACKAGES) + "."
     yield "\n| work | time | baseline | its time | ratio | target |\n|---|---|---|---|---|---|"
     yield from (row(case) for group in GROUPS for case in group() if wanted(case.work))
     yield "\n| work | peak memory of the process |\n|---|---|"

@@ -107,6 +107,7 @@ def _statistic(rng, x, m, kinds):
             f"E[({name} - E[{name}])^3]",
             lambda p: mean([(v - mean(column, p)) ** 3 for v in column], p),
         ),
+        "collision": ("E[p]", lambda p: mean(p, p)),
         "ratio": (f"p{i + 1}/(1 + p{j + 1})", lambda p: p[i] / (1 + p[j])),
     }
     return options[rng.choice(kinds)]

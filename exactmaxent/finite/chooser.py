@@ -33,6 +33,7 @@ SUM_ROUTES = (
 MODE_ROUTES = (
     ("count", "modes.flat"),
     ("search", "modes.exact"),
+    ("convex-region", "modes.convex"),
     ("table", "modes.table"),
     ("enumerate", "modes.scan"),
 )

@@ -87,6 +87,36 @@ def test_concentration_counts_letters_that_the_projection_leaves_out():
     assert em.concentration(problem, 2, 0.01) == Fraction(200, 401)
 
 
+@given(generators)
+def test_modes_of_a_convex_set_agree_with_enumeration(rng):
+    m = rng.randint(2, 5)
+    n, top = rng.randint(1, {2: 2000, 3: 200, 4: 40, 5: 16}[m]), rng.choice([1, 1, 3, 30])
+    x, counts = [rng.randint(-2, 3) for _ in range(m)], random_type(rng, n, m)
+    share = rng.randint(80, 101) / 100
+    convex = rng.choice([f"H(p) >= {share}*log({m})", f"E[p] < 1/({share}*{m})", "I(p, q) <= 0.1"])
+    linear = rng.sample([f"E[x] == {mean(x, counts)}/{n}", "p1 <= 0.4"], rng.randint(0, 2))
+    urn = [rng.choice([1, 2, 9]) * n + 1 for _ in x]
+    problem = em.Problem(urn=urn, add=rng.choice([0, 0, -1, 1]), x=x, where=[convex, *linear])
+
+    def modes(method):
+        try:
+            return em.maxprob(problem, n, top=top, method=method).types
+        except em.EmptySetError:
+            return []
+
+    try:
+        assert modes("convex-region") == modes("enumerate")
+    except em.InputError as error:  # two bounds can meet in a second equality
+        assert "does not cover" in str(error) and linear
+
+
+def test_the_mode_under_an_entropy_bound_is_near_the_projection_at_large_n():
+    problem = em.Problem(q=[1, 2, 3, 9], where="H(p) >= 1.3")
+    (counts,) = em.maxprob(problem, 10**5).types
+    limit = em.iprojection(problem).p
+    assert [k / 10**5 for k in counts] == pytest.approx(list(map(float, limit)), abs=1e-3)
+
+
 def test_a_far_tail_keeps_its_digits():
     problem = em.Problem(q=[0.13, 0.09, 0.78], where="I(p, q) >= 0.6")
     found = em.probability(problem, 400, digits=20, method="convex-region")

@@ -38,6 +38,7 @@ SHAPES = (
     {"relations": tuple(RELATIONS), "kinds": PIECEWISE, "logic": True},
     {"relations": tuple(RELATIONS), "kinds": ANY},
     {"relations": ORDERS, "kinds": ["mean", "variance", "skew", "ratio"], "constraints": 2},
+    {"relations": ORDERS, "kinds": ["collision", "collision", "mean"], "constraints": 2},
 )
 FORCED_SECONDS = 0.05  # a forced route that would take longer is skipped
 

@@ -7,7 +7,7 @@ ends of its range. Both bounds allow for the rounding of the terms.
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -34,10 +34,10 @@ class Bowl(NamedTuple):
         return term(k) - term(start) - self.slope * (k - start)
 
 
-def bowl(working: WorkingSet, statistic: Statistic) -> Bowl:
+def bowl(working: WorkingSet, statistic: Statistic, near: Bowl | None = None) -> Bowl:
     """Exchange counts between letters, in steps that double and then halve, while it pays."""
     law, n, terms, error = working.law, working.n, statistic.terms, statistic.error
-    counts = {i: n * law.weights[i] // law.total for i in terms}
+    counts = dict(near.bottom) if near else {i: n * law.weights[i] // law.total for i in terms}
     spare = n - sum(counts.values())
     for i in sorted(terms, key=lambda i: -(n * law.weights[i] % law.total))[:spare]:
         counts[i] += 1
@@ -66,27 +66,46 @@ def _tilt(term: Callable[[int], int], slope: int, k: int) -> int:
     return term(k) + slope * k
 
 
-def centred(working: WorkingSet, statistic: Statistic) -> Bowl:
+def balanced(
+    tilted: Callable[[int, Bowl | None], Bowl],
+    excess: Callable[[Bowl], int],
+    bits: int,
+    n: int,
+    near: Bowl | None = None,
+) -> tuple[int, Bowl]:
+    """About the least multiplier below 2^bits whose bowl has no excess. It only steers."""
+
+    def is_enough(multiplier: int) -> bool:
+        nonlocal near
+        near = tilted(multiplier, near)
+        return excess(near) <= 0
+
+    multiplier = 0
+    if not is_enough(0):
+        power = first(lambda e: is_enough(1 << e), 0, bits)
+        unit = 1 << max(power - n.bit_length() - 4, 0)
+        multiplier = unit * first(lambda j: is_enough(unit * j), 0, (1 << power) // unit)
+    return multiplier, tilted(multiplier, near)
+
+
+def centred(working: WorkingSet, statistic: Statistic, near: Bowl | None = None) -> Bowl:
     """Any multiple of the charge may join the terms. The best gives the bottom that charge."""
     charges, charge = statistic.charges, statistic.charge
+    found = bowl(working, statistic, near)
 
-    @cache
-    def tilted(slope: int) -> tuple[int, Bowl]:
+    def miss(found: Bowl) -> int:
+        return sum(charges[i] * k for i, k in found.bottom.items()) - charge
+
+    def tilted(multiplier: int, near: Bowl | None) -> Bowl:
+        slope = side * multiplier
         terms = {i: partial(_tilt, term, slope * charges[i]) for i, term in statistic.terms.items()}
-        found = bowl(
-            working, replace(statistic, terms=terms, level=statistic.level + slope * charge)
-        )
-        miss = sum(charges[i] * k for i, k in found.bottom.items()) - charge
-        return miss * (abs(miss) > sum(charges.values())), found
+        level = statistic.level + slope * charge
+        return bowl(working, replace(statistic, terms=terms, level=level), near)
 
-    if not charges or not (miss := tilted(0)[0]):
-        return tilted(0)[1] if charges else bowl(working, statistic)
-    side = 1 if miss > 0 else -1
-    steps = (term(k + 1) - term(k) for term in statistic.terms.values() for k in (0, working.n - 1))
-    most = max(map(abs, steps)).bit_length() + 2
-    power = first(lambda e: side * tilted(side << e)[0] <= 0, 0, most)
-    unit = 1 << max(power - 12, 0)
-    return tilted(side * unit * first(lambda j: side * tilted(side * unit * j)[0] <= 0, 0, 4096))[1]
+    if not charges or abs(miss(found)) <= sum(charges.values()):
+        return found
+    side, bits = 1 if miss(found) > 0 else -1, statistic.steepness(working.n) + 2
+    return balanced(tilted, lambda b: side * miss(b), bits, working.n, found)[1]
 
 
 def _tightened(box: Box, n: int) -> Box | None:

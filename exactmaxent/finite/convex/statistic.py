@@ -57,6 +57,11 @@ class Statistic:
         """How far from `level` the sum of the terms can be at a tie."""
         return 2 * len(self.terms) * self.error
 
+    def steepness(self, n: int) -> int:
+        """The length in bits of the greatest step of a term."""
+        steps = (term(k + 1) - term(k) for term in self.terms.values() for k in (0, n - 1))
+        return max(map(abs, steps)).bit_length()
+
     def sign(self, counts: Counts) -> int:
         gap = sum(term(counts[i]) for i, term in self.terms.items()) - self.level
         return self.side(counts) if abs(gap) <= self.doubt else 1 if gap > 0 else -1

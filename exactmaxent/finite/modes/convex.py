@@ -1,0 +1,92 @@
+"""MaxProb on a convex set such as H(p) >= h, by enumerating a small box.
+
+For any μ >= 0, a type of the set has -log weight + μ statistic at most its own -log weight plus
+μ level. That sum is convex and separable, so the types that beat a known one lie in a box, which is
+small for the μ that puts the sum's minimum on the level. The box grows until it holds them all.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from flint import arb, fmpq
+
+from exactmaxent.budget import Cost
+from exactmaxent.finite.convex.boxes import Bowl, Box, balanced, centred, inside
+from exactmaxent.finite.convex.level import METHOD
+from exactmaxent.finite.convex.sets import statistic_of
+from exactmaxent.finite.convex.statistic import ROUNDING, Rounded, Statistic
+from exactmaxent.finite.modes import scan
+from exactmaxent.finite.modes.ties import Types
+from exactmaxent.finite.route import Plan, WorkingSet
+from exactmaxent.numeric.real import ONE
+from exactmaxent.problem.law import Law
+from exactmaxent.problem.sets import All, Linear, Region
+
+
+def _surprise(law: Law, letter: int, k: int) -> arb:
+    return -law.log_factor(letter, k)
+
+
+def _in_box(working: WorkingSet, box: Box | None, top: int) -> list[Types]:
+    if box is None:
+        return []
+    bounds = (
+        Linear({i: ONE}, relation, fmpq(end, working.n))
+        for i, span in box.items()
+        for relation, end in ((">=", span.start), ("<", span.stop))
+    )
+    region = Region(working.region.size, All((working.region.condition, *bounds)))
+    plan = scan.plan_modes(replace(working, region=region), top)
+    working.budget.require(plan.cost, f"MaxProb at n = {working.n}", "use a smaller n")
+    return plan.run()
+
+
+def _ranks(working: WorkingSet, statistic: Statistic, top: int) -> list[Types]:
+    law, n = working.law, working.n
+    if (whole := inside(working, centred(working, statistic))) is None:
+        return []
+    bits, shift = 3 * (n * law.total).bit_length() + 32, statistic.steepness(n) + 32
+    surprises = {i: Rounded(partial(_surprise, law, i), bits) for i in statistic.terms}
+
+    def term(multiplier: int, i: int, k: int) -> int:
+        return (surprises[i][k] << shift) + multiplier * statistic.terms[i](k)
+
+    def tilted(multiplier: int, near: Bowl | None) -> Bowl:
+        """Its level is that of a type of the set whose rounded -log weight is 0."""
+        combined = replace(
+            statistic,
+            terms={i: partial(term, multiplier, i) for i in surprises},
+            level=multiplier * statistic.level,
+            error=(ROUNDING << shift) + multiplier * statistic.error,
+            bounds=whole,
+        )
+        return centred(working, combined, near)
+
+    def excess(found: Bowl) -> int:
+        return sum(statistic.terms[i](k) for i, k in found.bottom.items()) - statistic.level
+
+    _, found = balanced(tilted, excess, bits + shift + 2 * n.bit_length() + 32, n)
+    # A box of this much room holds about one type that is as close to the level.
+    room = 1 << (bits + shift - n.bit_length() * (len(whole) - 1) // (len(whole) + 1) - 2)
+    while True:
+        box = inside(working, found._replace(room=room))
+        ranks, needed = _in_box(working, box, top), 4 * room
+        if sum(rank.size for rank in ranks) >= top:
+            last = ranks[-1][0]
+            needed = found.room + (sum(surprises[i][last[i]] for i in surprises) << shift)
+        if needed <= room or box == whole:
+            return ranks
+        room = min(needed, 2 * room)
+
+
+def plan_modes(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]] | None:
+    if any(working.law.bend(i) >= 0 for i in working.letters):
+        return None
+    if (found := statistic_of(working)) is None or found[1][2] or working.polytope is not None:
+        return None
+    statistic, size = found[0], len(working.letters)
+    # The size of the last box is unknown. Each is priced before it is enumerated.
+    searches = (working.n.bit_length() + 14) ** (1 + bool(statistic.charges))
+    cost = Cost(0.005 * size + 5e-5 * size * searches + 1e-4 * top)
+    return Plan(METHOD, cost, partial(_ranks, working, statistic, top))
