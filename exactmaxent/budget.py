@@ -2,15 +2,18 @@
 
 Work whose cost can be estimated is refused before it starts. A search, whose cost is unknown,
 calls `Budget.check` as it goes. The clock never changes a result, only whether there is one.
+Code that is handed no budget, but whose work a formula can blow up, calls `backstop`.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Real
 from time import monotonic
 from typing import Any, NamedTuple
 
-from exactmaxent.errors import InputError, TooExpensiveError, clip
+from exactmaxent.errors import InputError, TooExpensiveError, quoted
 
 DEFAULT_SECONDS = 60.0
 # FLINT aborts the process when an allocation fails, so no budget raises this.
@@ -55,6 +58,11 @@ def multiplication_seconds(bits: float) -> float:
     return 5e-8 + min(bits * math.sqrt(bits) * 6e-12, bits * math.log2(bits + 2) * 1.2e-10)
 
 
+def is_real(value: object) -> bool:
+    """NumPy registers its durations as integers, which they are not."""
+    return isinstance(value, Real) and type(value).__name__ != "timedelta64"
+
+
 class Budget:
     """The seconds that one question may take, counted from now. `observer` sees the progress."""
 
@@ -63,10 +71,9 @@ class Budget:
     ) -> None:
         if seconds is None:
             seconds = DEFAULT_SECONDS
-        is_number = isinstance(seconds, Real) and not isinstance(seconds, bool)
-        if not is_number or not seconds > 0:
+        if not is_real(seconds) or isinstance(seconds, bool) or not seconds > 0:
             raise InputError(
-                f"budget is {clip(repr(seconds))}, but it must be a positive number of seconds."
+                f"budget is {quoted(seconds)}, but it must be a positive number of seconds."
             )
         self.seconds: float = float(min(seconds, 1e300))
         self._observer = observer
@@ -108,3 +115,22 @@ class Budget:
                 f"{work} did not finish within the budget of {self.seconds:g} s. "
                 "Raise the budget, or use a smaller n or fewer letters."
             )
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Make this the budget that `backstop` enforces in this thread."""
+        token = _running.set(self)
+        try:
+            yield
+        finally:
+            _running.reset(token)
+
+
+_running: ContextVar[Budget | None] = ContextVar("budget", default=None)
+
+
+def backstop() -> None:
+    """Stop a question that is far past its budget. The slack lets a search that ran out report."""
+    budget = _running.get()
+    if budget is not None and monotonic() > budget._deadline + max(budget.seconds, 1):
+        budget.check("Working out the formula")

@@ -1,6 +1,6 @@
 """The errors a user can meet. Each message names the cause and the remedy."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 
 class Error(ValueError):
@@ -32,10 +32,24 @@ class FalseStepError(Error):
     """A step of a derivation is false."""
 
 
-def clip(text: object, width: int = 80) -> str:
+def clip(text: object, width: int = 80, write: Callable[[object], str] = str) -> str:
     """Shorten a user's text for a message."""
-    shown = str(text)
+    try:
+        shown = write(text)
+    except (ValueError, RecursionError):  # Python refuses to print long ints and deep lists
+        return f"a huge {type(text).__name__}"
     return shown if len(shown) <= width else f"{shown[: width - 20]} ... {shown[-15:]}"
+
+
+def quoted(value: object) -> str:
+    """A user's object for a message, as it would be typed."""
+    return clip(value, write=repr)
+
+
+def missing_extra(need: str, extra: str) -> InputError:
+    return InputError(
+        f'{need}. Install it with pip install ".[{extra}]" in the folder of exactmaxent.'
+    )
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
@@ -49,3 +63,18 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     return InputError(
         f"Unknown {kind} '{clip(name)}'.{guess} The choices are {clip(', '.join(names), 240)}."
     )
+
+
+def flag(name: str, value: object) -> bool:
+    try:
+        return bool(value)
+    except (TypeError, ValueError):  # arrays and symbolic relations
+        raise InputError(f"{name} is {quoted(value)}, but it must be True or False.") from None
+
+
+def one_of(kind: str, name: object, known: Iterable[str]) -> str:
+    """The name, if it is known."""
+    names = list(known)
+    if not isinstance(name, str) or name not in names:
+        raise unknown(kind, name, names)
+    return name

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from exactmaxent.display import progress
-from exactmaxent.errors import InputError
+from exactmaxent.errors import InputError, missing_extra
 from exactmaxent.numeric.rational import to_whole
 
 
@@ -41,9 +41,7 @@ def _cluster(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError(
-            "--scheduler needs Dask. Install it with: pip install distributed"
-        ) from None
+        raise missing_extra("--scheduler needs Dask", "dask") from None
     try:
         connect: Any = Client
         return connect(address, timeout=10, set_as_default=False)

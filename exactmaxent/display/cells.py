@@ -1,9 +1,11 @@
 """What a table cell can hold, and how each kind reads in each format."""
 
 import re
+import sys
 import unicodedata
 from typing import Any, NamedTuple, TypeAlias
 
+from exactmaxent.errors import InputError, clip, quoted
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.rational import Exact, Integer
 
@@ -32,6 +34,9 @@ def prose(latex: str) -> Math:
 
 def markup(latex: str, text: str | None = None) -> Math:
     """LaTeX that is written out as it is, for a derivation or a table. `text` is its plain form."""
+    for part in (latex, "" if text is None else text):
+        if not isinstance(part, str):
+            raise InputError(f"markup was given {quoted(part)}, which is not text. Give a string.")
     return prose(latex) if text is None else Math(text, latex)
 
 
@@ -42,7 +47,12 @@ class Rounded(NamedTuple):
     spec: str
 
 
+class Numeral(str):
+    """The text of a number, kept so that a layout writes it only once."""
+
+
 Cell: TypeAlias = str | Math | bool | int | float | Exact | Ball | Rounded | None
+_NUMBERS = (Numeral, int, float, Ball, Rounded, Exact)
 
 _LATEX_SPECIALS = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -62,6 +72,7 @@ _ACCENTS = {
     "\u0308": '"',
     "\u030c": "v",
 }
+_EXPONENT = re.compile(r"e\+?(-?)0*(\d+)")
 _GREEK_CAPITALS = "ΓΔΘΛΞΠΣΥΦΨΩ"
 _SIGNS = {"≤": r"$\le$", "≥": r"$\ge$", "≠": r"$\ne$", "−": "$-$", "×": r"$\times$", "ß": r"\ss{}"}
 
@@ -79,10 +90,12 @@ def _latex_character(character: str) -> str:
 
 
 def escape_latex(text: str) -> str:
-    return "".join(map(_latex_character, text))
+    return re.sub(r"[^A-Za-z0-9 ]", lambda found: _latex_character(found[0]), text)
 
 
 def as_text(cell: Cell) -> str:
+    if isinstance(cell, str):
+        return cell
     if cell is None:
         return ""
     if isinstance(cell, Math):
@@ -91,22 +104,31 @@ def as_text(cell: Cell) -> str:
         return format(cell.value, cell.spec)
     if isinstance(cell, bool):
         return "yes" if cell else "no"
-    return str(Integer(cell) if isinstance(cell, int) else cell)
+    return clip(Integer(cell) if isinstance(cell, int) else cell, sys.maxsize)
 
 
 def is_number(cell: Cell) -> bool:
-    return isinstance(cell, int | float | Exact | Ball | Rounded) and not isinstance(cell, bool)
+    return type(cell) not in (str, Math, bool) and isinstance(cell, _NUMBERS)
+
+
+def written(cell: Cell) -> str | Math:
+    """A cell that reads the same as text and as LaTeX, and is quick to read again."""
+    if isinstance(cell, str | Math):
+        return cell
+    return Numeral(as_text(cell)) if is_number(cell) else as_text(cell)
 
 
 def number_latex(cell: Cell) -> str:
     """A number in math mode, with exactly the digits of its text."""
-    text = re.sub(r"^(-?)(\d+)/(\d+)$", r"\1\\frac{\2}{\3}", as_text(cell))
-    return re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", text).replace("+/-", r"\pm")
+    text = as_text(cell)
+    if fraction := re.fullmatch(r"(-?)(\d++)/(\d++)", text):
+        return f"{fraction[1]}\\frac{{{fraction[2]}}}{{{fraction[3]}}}"
+    return _EXPONENT.sub(lambda e: f" \\times 10^{{{e[1]}{e[2]}}}", text).replace("+/-", r"\pm")
 
 
 def broken_latex(cell: Cell) -> str:
     """A long number as a paragraph, which may break after every ten digits."""
-    text = re.sub(r"e\+?(-?)0*(\d+)", r"$\\times 10^{\1\2}$", as_text(cell))
+    text = _EXPONENT.sub(r"$\\times 10^{\1\2}$", as_text(cell))
     runs = re.findall(r"\$.*\$|[^$]{1,10}", text)
     return "%\n\\allowbreak ".join(
         run.replace("-", "$-$") if run[0] == "-" else run for run in runs

@@ -9,7 +9,7 @@ from math import sqrt
 from textwrap import fill
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from exactmaxent.errors import InputError, clip
+from exactmaxent.errors import InputError, missing_extra, quoted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -69,13 +69,10 @@ def require_matplotlib(ax: object = None) -> None:
     try:
         from matplotlib.axes import Axes
     except ImportError:
-        raise InputError(
-            'Plots need matplotlib. Install it with pip install ".[plot]" in the folder of '
-            "exactmaxent."
-        ) from None
+        raise missing_extra("Plots need matplotlib", "plot") from None
     if ax is not None and not isinstance(ax, Axes):
         raise InputError(
-            f"ax is {clip(repr(ax))}, but it must be one matplotlib Axes. "
+            f"ax is {quoted(ax)}, but it must be one matplotlib Axes. "
             "Leave it out for a new figure."
         )
 

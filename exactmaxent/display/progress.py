@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from threading import current_thread, main_thread
 from time import monotonic
 from typing import Any
@@ -47,7 +47,6 @@ def tracked(seconds: float | None) -> Iterator[Budget]:
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     bar = _Bar()
     shown = watched and not silenced and current_thread() is main_thread()
-    try:
-        yield Budget(seconds, bar if shown else None)
-    finally:
-        bar.close()
+    budget = Budget(seconds, bar if shown else None)
+    with closing(bar), budget.running():
+        yield budget

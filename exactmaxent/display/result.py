@@ -6,6 +6,7 @@ from typing import Any
 
 from exactmaxent.display.cells import Cell, Math, Rounded
 from exactmaxent.display.table import Table, latex_document, to_json
+from exactmaxent.errors import flag
 from exactmaxent.numeric.rational import Exact
 
 SHOWN_ROWS = 24
@@ -48,7 +49,7 @@ class Result(ABC):
 
     def latex(self, document: bool = False) -> str:
         body = "\n\\bigskip\n".join(table.latex() for table in (*self.preface(), self.table()))
-        return latex_document(body) if document else body
+        return latex_document(body) if flag("document", document) else body
 
     def _to_print(self) -> Table:
         return self.table()

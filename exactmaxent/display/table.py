@@ -1,22 +1,16 @@
 """The one table type through which every result is shown and exported."""
 
 import io
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from exactmaxent.display import cells
-from exactmaxent.display.cells import Cell, Math, Rounded
-from exactmaxent.numeric.ball import Ball
-from exactmaxent.numeric.rational import Exact
+from exactmaxent.display import cells, tabular
+from exactmaxent.display.cells import Cell, Math
+from exactmaxent.display.grid import arranged
+from exactmaxent.errors import InputError, flag, quoted
 
 _TEXT_WIDTH = 110
-_LATEX_WIDTH = 84  # characters across a page with 2.5 cm margins
-_LATEX_HEIGHT = 42
-_LATEX_NUMBER = 62
-
-Grid = Sequence[Sequence[Cell]]
 
 
 def latex_document(body: str) -> str:
@@ -35,12 +29,10 @@ def to_json(data: dict[str, Any]) -> str:
     return json.dumps(data, indent=2)
 
 
-def _widths(grid: Grid) -> list[int]:
-    return [max(len(cells.as_text(cell)) for cell in column) for column in zip(*grid, strict=True)]
-
-
-def _numeric(grid: Grid) -> list[bool]:
-    return [any(map(cells.is_number, column[1:])) for column in zip(*grid, strict=True)]
+def _listed(items: Any, name: str) -> Sequence[Any]:
+    if not isinstance(items, tuple | list):
+        raise InputError(f"A table was given {quoted(items)} as {name}. Give a tuple.")
+    return items
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,38 +45,35 @@ class Table:
     notes: tuple[str | Math, ...] = ()
     keys: int = 1  # the leading columns that name a row
 
-    def _grid(self, limit: int) -> tuple[Grid, list[int]]:
-        """Header and rows with their widths; a wide table of numbers is turned on its side."""
-        grid: Grid = [self.columns, *self.rows]
-        widths = _widths(grid)
-        if sum(widths) + 2 * len(widths) > limit and len(grid) <= len(widths):
-            turned = list(zip(*grid, strict=True))
-            narrower = _widths(turned)
-            if any(_numeric(grid)) and sum(narrower) + 2 * len(grid) < sum(widths) + 2 * len(
-                widths
-            ):
-                return turned, narrower
-        return grid, widths
+    def __post_init__(self) -> None:
+        width = len(_listed(self.columns, "its columns"))
+        _listed(self.notes, "its notes")
+        if any(len(_listed(row, "a row")) != width for row in _listed(self.rows, "its rows")):
+            raise InputError(f"The table has {width} columns. Give each row that many cells.")
+        if not isinstance(self.keys, int) or not 0 <= self.keys <= max(width, 1):
+            raise InputError(f"keys is {quoted(self.keys)}. Give a number from 0 to {width}.")
 
     def text(self) -> str:
-        grid, widths = self._grid(_TEXT_WIDTH)
+        grid = arranged([self.columns, *self.rows], _TEXT_WIDTH)
         # One very long fraction should not pad every other line to its length.
-        widths = [min(width, _TEXT_WIDTH) for width in widths]
-        pads = [str.rjust if numeric else str.ljust for numeric in _numeric(grid)]
+        widths = [min(width, _TEXT_WIDTH) for width in grid.widths]
+        pads = [str.rjust if numeric else str.ljust for numeric in grid.numeric]
         lines = [
             "  ".join(
                 pad(cells.as_text(cell), width)
                 for cell, width, pad in zip(row, widths, pads, strict=True)
             ).rstrip()
-            for row in grid
+            for row in grid.rows
         ]
         lines.insert(1, "  ".join("-" * width for width in widths))
-        title = [cells.as_text(self.title)] if self.title else []
-        return "\n".join([*title, *lines, *map(cells.as_text, self.notes)])
+        title = cells.as_text(self.title)
+        return "\n".join([*[title] * bool(title), *lines, *map(cells.as_text, self.notes)])
 
     def stacked(self, others: Sequence["Table"]) -> "Table":
         """This table with the rows and notes of others that have the same columns."""
-        tables = (self, *others)
+        tables = (self, *_listed(others, "the tables to stack"))
+        if not all(isinstance(table, Table) for table in tables):
+            raise InputError(f"Only tables can be stacked, not {quoted(others)}.")
         rows = tuple(row for table in tables for row in table.rows)
         notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))
         return replace(self, rows=rows, notes=notes)
@@ -107,58 +96,15 @@ class Table:
         import csv
 
         out = io.StringIO()
-        grid: Grid = [self.columns, *self.rows]
+        grid: list[Sequence[Cell]] = [self.columns, *self.rows]
         csv.writer(out, lineterminator="\n").writerows(map(cells.as_csv, row) for row in grid)
         return out.getvalue()
 
-    def _with_long_numbers_below(self) -> tuple["Table", list[Cell]]:
-        """A number too long for a column is rounded there, with a mark that leads to all of it."""
-        long: dict[str, Cell] = {}
-
-        def shortened(cell: Cell) -> Cell:
-            if isinstance(cell, int) and re.fullmatch("10{6,}", text := cells.as_text(cell)):
-                return Math(text[:4], f"$10^{{{len(text) - 1}}}$")
-            if (
-                not isinstance(cell, int | Exact | Ball)
-                or len(text := cells.as_text(cell)) <= _LATEX_NUMBER
-            ):
-                return cell
-            long.setdefault(text, cell)
-            rounded, mark = (
-                Rounded(Exact(cell) if isinstance(cell, int) else cell, ".10g"),
-                list(long).index(text) + 1,
-            )
-            if len(cells.as_text(rounded)) > 40:  # even the exponent is long
-                return Math("below", f"see\\,\\textsuperscript{{({mark})}}")
-            return Math(
-                cells.as_text(rounded) + " " * 5,
-                f"$\\approx {cells.number_latex(rounded)}$\\,\\textsuperscript{{({mark})}}",
-            )
-
-        return replace(self, rows=tuple(tuple(map(shortened, row)) for row in self.rows)), list(
-            long.values()
-        )
-
     def latex(self, document: bool = False) -> str:
-        """A booktabs table. A wide one continues below, and a long one is a longtable."""
-        short, long = self._with_long_numbers_below()
-        grid, widths = short._grid(_LATEX_WIDTH)
-        title = f"\\textbf{{{cells.as_latex(self.title)}}}" if self.title else ""
-        if any(_numeric([self.columns, *self.rows])):
-            pages = (
-                [[row[j] for j in page] for row in grid]
-                for page in _pages(widths, self.keys if grid[0] == short.columns else 1)
-            )
-            parts = [_tabular(page, "" if k else title) for k, page in enumerate(pages)]
-        else:
-            parts = [_tabular(_wrapped(grid, widths), title)]
-        parts += [
-            f"{{\\raggedright\\textsuperscript{{({k})}}\\,{cells.broken_latex(cell)}\\par}}"
-            for k, cell in enumerate(long, 1)
-        ]
+        parts = tabular.paragraphs(self.title, self.columns, self.rows, self.keys)
         parts += [f"\\noindent {cells.as_latex(note)}" for note in self.notes]
         body = "\n\n".join(parts) + "\n"
-        return latex_document(body) if document else body
+        return latex_document(body) if flag("document", document) else body
 
     def html(self) -> str:
         from html import escape
@@ -169,7 +115,7 @@ class Table:
         def line(row: Sequence[Cell], tag: str) -> str:
             return "<tr>" + "".join(f"<{tag}>{shown(cell)}</{tag}>" for cell in row) + "</tr>"
 
-        header, *rows = self._grid(_TEXT_WIDTH)[0]
+        header, *rows = arranged([self.columns, *self.rows], _TEXT_WIDTH).rows
         return (
             f"<table><caption>{shown(self.title)}</caption><thead>{line(header, 'th')}</thead>"
             f"<tbody>{''.join(line(row, 'td') for row in rows)}</tbody></table>"
@@ -181,45 +127,3 @@ class Table:
 
     def _repr_html_(self) -> str:
         return self.html()
-
-
-def _pages(widths: list[int], keys: int) -> list[list[int]]:
-    """Split the columns into runs that fit the page, each led by the key columns."""
-    pages = [list(range(keys))]
-    for j in range(keys, len(widths)):
-        if len(pages[-1]) > keys and sum(widths[i] + 2 for i in (*pages[-1], j)) > _LATEX_WIDTH:
-            pages.append(list(range(keys)))
-        pages[-1].append(j)
-    return pages
-
-
-def _wrapped(grid: Grid, widths: list[int]) -> Grid:
-    """A table of prose, in which long columns share the room that short ones leave."""
-    long = [width for width in widths if width > 26]
-    room = 1 - sum(width + 3 if width <= 26 else 3 for width in widths) / _LATEX_WIDTH
-
-    def boxed(cell: Cell, width: int) -> Cell:
-        if width <= 26:
-            return cell
-        share = room * (width / sum(long) + 1 / len(long)) / 2
-        return Math(
-            "",
-            f"\\parbox[t]{{{share:.2f}\\linewidth}}{{\\raggedright {cells.as_latex(cell)}\\strut}}",
-        )
-
-    return [list(map(boxed, row, widths)) for row in grid]
-
-
-def _tabular(grid: Grid, title: str) -> str:
-    layout = "".join("r" if numeric else "l" for numeric in _numeric(grid))
-    header, *rows = (" & ".join(map(cells.as_latex, row)) + r" \\" for row in grid)
-    rows = [row + "[3pt]" if "\\frac" in row else row for row in rows]
-    head = ["\\toprule", header, "\\midrule"]
-    if len(rows) > _LATEX_HEIGHT:
-        lines = [f"\\noindent{title}\\nopagebreak"] * bool(title)
-        lines += [f"\\begin{{longtable}}{{{layout}}}", *head, "\\endhead", *rows, "\\bottomrule"]
-        return "\n".join([*lines, "\\end{longtable}"])
-    lines = [f"\\begin{{tabular}}{{{layout}}}", *head, *rows, "\\bottomrule", "\\end{tabular}"]
-    return "\n".join(
-        ["\\begin{center}", *[title + r"\\*[4pt]"] * bool(title), *lines, "\\end{center}"]
-    )

@@ -8,7 +8,7 @@ from flint import arb, fmpq
 
 from exactmaxent.errors import InputError, TooExpensiveError, UndecidedError, clip
 from exactmaxent.numeric import decimals
-from exactmaxent.numeric.precision import bits_for, dyadic, log2_bound, precision
+from exactmaxent.numeric.precision import bits_for, dyadic, from_mpf, log2_bound, precision
 from exactmaxent.numeric.rational import Exact, as_fmpq, to_rational, to_whole
 
 DEFAULT_DIGITS = 15
@@ -70,8 +70,7 @@ def _operand(other: Any) -> fmpq | arb | None:
             "Use its .lower and .upper."
         )
     if library == "mpmath" and hasattr(other, "_mpf_"):  # its numbers are exact
-        sign, mantissa, exponent, _ = other._mpf_
-        return arb(((-1) ** sign * int(mantissa), int(exponent))) if mantissa or not other else None
+        return from_mpf(other) if other._mpf_[1] or not other else None
     try:
         return None if isinstance(other, str) else to_rational(other, "The other number")
     except InputError:
@@ -95,6 +94,8 @@ class Ball:
             value = fmpq(0) if value.is_zero() else value
         else:
             value = to_rational(value, "The value")
+        if type(digits) is not int or not 0 < digits <= decimals.MAX_FIGURES:
+            digits = check_digits(digits)
         self._value, self._digits, self._method = value, digits, method
 
     @property
@@ -214,13 +215,13 @@ class Ball:
 def _restore(state: Any, digits: int, method: str | None) -> Ball:
     if isinstance(state, Exact):
         return Ball(as_fmpq(state), digits, method)
-    middle, (mantissa, exponent) = state
+    centre, (mantissa, exponent) = arb(state[0]), state[1]
     # FLINT rounds a 30-bit radius up by a few units as it reads it; undo that in a copy.
     shift = 30 - mantissa.bit_length()
     radii = (arb((max((mantissa << shift) * 2 - k, 0), exponent - shift - 1)) for k in range(8))
-    copies = [arb(arb(middle), radius) for radius in radii]
-    same = (copy for copy in copies if dyadic(copy.rad()) == state[1])
-    return Ball(next(same, copies[0]), digits, method)
+    copies = (arb(centre, radius) for radius in radii)
+    same = next((copy for copy in copies if dyadic(copy.rad()) == state[1]), None)
+    return Ball(arb(centre, arb(state[1])) if same is None else same, digits, method)
 
 
 def enclose(

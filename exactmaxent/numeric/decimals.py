@@ -6,13 +6,18 @@ are in doubt, one more is tried (an enclosure of 0.125 has no rounding to two pl
 
 import re
 from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any, TypeAlias
 
 from flint import arb, fmpq, fmpz
 
-from exactmaxent.errors import InputError
+from exactmaxent.errors import InputError, clip
 from exactmaxent.numeric.precision import floor_mid, log2_bound, precision, ratio
 
 MAX_FIGURES = 10**7
+
+# A Fraction is taken as it is: making it an fmpq would cost a long gcd.
+Value: TypeAlias = Fraction | fmpq | arb
 
 _SPEC = re.compile(
     r"(?P<align>.?[<>^])?(?P<sign>[-+ ]?)#?(?P<zero>0?)(?P<width>\d{0,6})(?P<group>[,_]?)"
@@ -21,12 +26,12 @@ _SPEC = re.compile(
 )
 
 
-def rounded(value: fmpq | arb, exponent: int, figures: int) -> fmpz | None:
+def rounded(value: Value, exponent: int, figures: int) -> fmpz | None:
     """The integer nearest to value / 10^exponent, or None if the ball leaves it open."""
     if isinstance(value, arb):
         with precision(4 * figures + value.bits() + exponent.bit_length() + 64):
             return (value * arb(10) ** -exponent + arb(0.5)).floor().unique_fmpz()
-    top, bottom = value.p, value.q
+    top, bottom = fmpz(value.numerator), fmpz(value.denominator)
     if exponent < 0:
         top *= fmpz(10) ** -exponent
     else:
@@ -35,10 +40,14 @@ def rounded(value: fmpq | arb, exponent: int, figures: int) -> fmpz | None:
     return whole - 1 if rest == 0 and whole % 2 == 1 else whole  # halves go to even
 
 
-def _order(value: fmpq | arb) -> int:
+def _ball(value: Value) -> arb:
+    return value if isinstance(value, arb) else ratio(value.numerator, value.denominator)
+
+
+def _order(value: Value) -> int:
     """floor(log10 |value|), or one less, for a value that is not zero."""
     with precision(64):
-        size = abs(ratio(value.p, value.q) if isinstance(value, fmpq) else value.mid())
+        size = abs(_ball(value).mid())
         bits = 64 + log2_bound(size).bit_length()
     with precision(bits):
         return floor_mid(size.mid().log_base(10) - arb(1e-9))
@@ -51,13 +60,13 @@ def _attempts(asked: int, most: int) -> Iterator[int]:
     yield from range(min(asked - 1, most), -1, -1)
 
 
-def _significant(value: fmpq | arb, figures: int) -> tuple[str, int] | None:
+def _significant(value: Value, figures: int) -> tuple[str, int] | None:
     """Signed leading digits, and the power of ten of the first; None if there are none."""
-    most = figures if isinstance(value, fmpq) else int(value.rel_accuracy_bits() * 0.302) + 2
+    most = int(value.rel_accuracy_bits() * 0.302) + 2 if isinstance(value, arb) else figures
     first = _order(value)
     for count in filter(None, _attempts(figures, most)):
         with precision(4 * count + 64):
-            least = abs(value) if isinstance(value, fmpq) else value.abs_lower()
+            least: Any = value.abs_lower() if isinstance(value, arb) else abs(value)
         # The order is one more only if even the least value rounds to a digit too many.
         order = first + (len(str(rounded(least, first - count + 1, count) or 0)) > count)
         whole = rounded(value, order - count + 1, count)
@@ -72,16 +81,17 @@ def _point(digits: str, places: int) -> str:
     return f"{sign}{body[:-places]}.{body[-places:]}" if places else sign + body
 
 
-def _interval(value: fmpq | arb) -> str:
+def _interval(value: Value) -> str:
     """What is left to say of a ball that determines no digit."""
-    return arb(value).str(3, more=True)
+    with precision(64):
+        return _ball(value).str(3, more=True)
 
 
-def fixed(value: fmpq | arb, places: int) -> str:
+def fixed(value: Value, places: int) -> str:
     """The value with this many places after the point, or as many as are determined."""
     with precision(64):
-        size = log2_bound(arb(value))
-        most = places if isinstance(value, fmpq) else 2 - int(log2_bound(value.rad()) * 0.301)
+        size = log2_bound(_ball(value))
+        most = 2 - int(log2_bound(value.rad()) * 0.301) if isinstance(value, arb) else places
     if size > 3 * MAX_FIGURES or most < 0:
         return significant(value, max(places, 1))
     for count in _attempts(places, most):
@@ -91,12 +101,12 @@ def fixed(value: fmpq | arb, places: int) -> str:
     return significant(value, 1)
 
 
-def significant(value: fmpq | arb, figures: int, *, scientific: bool = False) -> str:
+def significant(value: Value, figures: int, *, scientific: bool = False) -> str:
     """The value to this many significant figures. Trailing zeros are digits, and stay."""
     if value == 0:
         return f"{_point('0', figures - 1)}e+00" if scientific else "0"
     if isinstance(value, arb) and value.contains(0):
-        return fixed(value, figures) if abs(value) < 0.01 else _interval(value)
+        return fixed(value, figures) if -0.01 < value < 0.01 else _interval(value)
     found = _significant(value, figures)
     if found is None:
         return _interval(value)
@@ -125,11 +135,13 @@ def _scientific(digits: str, exponent: int) -> str:
     return f"{_point(digits, places)}e{fmpz(exponent + places)}"
 
 
-def formatted(value: fmpq | arb, spec: str, plain: str | None = None) -> str:
+def formatted(value: Value, spec: str, plain: str | None = None) -> str:
     """Follow a float's format specification. `plain` is the text when it names no style."""
     match = _SPEC.fullmatch(spec)
     if match is None:
-        raise InputError(f"'{spec}' is no format for a number. Use one such as '.4f' or '12.6e'.")
+        raise InputError(
+            f"'{clip(spec)}' is no format for a number. Use one such as '.4f' or '12.6e'."
+        )
     style, count = match["style"].lower(), int(match["count"] or 6)
     if style == "%":
         with precision(64 + (value.bits() if isinstance(value, arb) else 0)):

@@ -7,10 +7,12 @@ where a theorem supplies it.
 """
 
 from collections.abc import Callable, Hashable
-from functools import lru_cache, reduce
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from flint import fmpq, fmpz
+
+from exactmaxent.budget import backstop
 
 Atom: TypeAlias = tuple[str, Any]
 Monomial: TypeAlias = frozenset[tuple[Atom, fmpq]]
@@ -73,6 +75,7 @@ def _times(left: Sum, right: Sum) -> Sum:
         return right if left is _ONE else left
     if len(left) * len(right) > _MAX_PRODUCT_TERMS:
         raise TooLarge
+    backstop()
     products = []
     for first, a in left.items():
         for second, b in right.items():
@@ -96,7 +99,14 @@ def _add(*terms: Quotient) -> Quotient:
 
 
 def _mul(*factors: Quotient) -> Quotient:
-    return reduce(lambda a, b: (_times(a[0], b[0]), _times(a[1], b[1])), factors)
+    """The limit is on all the products together, since a power of a sum takes many."""
+    (top, bottom), work = factors[0], 0
+    for a, b in factors[1:]:
+        work += len(top) * len(a) + len(bottom) * len(b)
+        if work > _MAX_PRODUCT_TERMS and len(factors) > 2:
+            raise TooLarge
+        top, bottom = _times(top, a), _times(bottom, b)
+    return top, bottom
 
 
 def _inv(value: Quotient) -> Quotient:

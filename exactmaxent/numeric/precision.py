@@ -24,7 +24,11 @@ class precision:
     def __enter__(self) -> None:
         _lock.acquire()
         self._outer = ctx.prec
-        ctx.prec = self._bits
+        try:
+            ctx.prec = self._bits
+        except BaseException:  # or every other thread would wait for ever
+            _lock.release()
+            raise
 
     def __exit__(self, *_: object) -> None:
         ctx.prec = self._outer

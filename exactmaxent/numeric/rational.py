@@ -5,18 +5,24 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from numbers import Integral, Rational
-from typing import Any, Self, cast
+from math import isfinite
+from numbers import Rational
+from typing import Any, Self
 
 from flint import fmpq, fmpz
 
-from exactmaxent.errors import InputError, clip
+from exactmaxent.budget import is_real
+from exactmaxent.errors import InputError, clip, quoted
 from exactmaxent.numeric.decimals import formatted
 
 MAX_EXPONENT = 10**4
 
 _DECIMAL = r"([-+]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([-+]?\d+))?"
 _NUMBER = re.compile(rf"\s*{_DECIMAL}(?:\s*/\s*{_DECIMAL})?\s*", re.ASCII)
+
+
+class ZeroDenominatorError(InputError, ZeroDivisionError):
+    """Bad input, which those who know Fraction catch as a division by zero."""
 
 
 class Integer(int):
@@ -32,6 +38,10 @@ def _bits(value: int | Fraction) -> int:
     return value.numerator.bit_length() + value.denominator.bit_length()
 
 
+def _both_long(first: Fraction, other: object) -> bool:
+    return _bits(first) > 4000 and isinstance(other, int | Fraction) and _bits(other) > 4000
+
+
 def _kept_exact(result: Any) -> Any:
     if isinstance(result, Fraction):
         return Exact._reduced(result.numerator, result.denominator)
@@ -45,11 +55,24 @@ def _through_flint(
     inherited = getattr(Fraction, name)
 
     def apply(self: "Exact", other: Any) -> Any:
-        if isinstance(other, int | Fraction) and min(_bits(self), _bits(other)) > 4000:
+        if _both_long(self, other):
             return Exact(operation(as_fmpq(self), as_fmpq(other)))
         return _kept_exact(inherited(self, other))
 
     return apply
+
+
+def _ordering(holds: Callable[[Any, Any], bool], name: str) -> Callable[["Exact", Any], bool]:
+    """FLINT's long products are far quicker than Python's."""
+    inherited: Callable[[Any, Any], bool] = getattr(Fraction, name)
+
+    def compare(self: "Exact", other: Any) -> bool:
+        if _both_long(self, other):
+            left, right = fmpz(self.numerator), fmpz(other.numerator)
+            return holds(left * other.denominator, right * self.denominator)
+        return inherited(self, other)
+
+    return compare
 
 
 class Exact(Fraction):
@@ -65,9 +88,14 @@ class Exact(Fraction):
 
     def __new__(cls, value: Any = 0, denominator: Any = None, *, method: str | None = None) -> Self:
         if not isinstance(value, fmpq):
+            if denominator is None and isinstance(value, Exact):
+                return cls._reduced(value.numerator, value.denominator, method)
             value = to_rational(value, "The value")
         if denominator is not None:
-            value /= to_rational(denominator, "The denominator")
+            divisor = to_rational(denominator, "The denominator")
+            if not divisor:
+                raise ZeroDenominatorError("The denominator is 0. Give another.")
+            value /= divisor
         return cls._reduced(int(value.p), int(value.q), method)
 
     @classmethod
@@ -99,7 +127,7 @@ class Exact(Fraction):
         if not spec:
             return str(self)
         styled = "." in spec or spec[-1] in "eEfFgG%"
-        return formatted(as_fmpq(self), spec, None if styled else str(self))
+        return formatted(self, spec, None if styled else str(self))
 
     def _mpmath_(self, prec: int, rounding: str) -> Any:
         from mpmath import libmp, mp
@@ -114,8 +142,15 @@ class Exact(Fraction):
     __rmul__ = _through_flint(operator.mul, "__rmul__")
     __truediv__ = _through_flint(operator.truediv, "__truediv__")
     __rtruediv__ = _through_flint(lambda a, b: b / a, "__rtruediv__")
+    __lt__ = _ordering(operator.lt, "__lt__")
+    __le__ = _ordering(operator.le, "__le__")
+    __gt__ = _ordering(operator.gt, "__gt__")
+    __ge__ = _ordering(operator.ge, "__ge__")
 
     def __pow__(self, power: Any) -> Any:
+        if isinstance(power, int) and power > 0:
+            top, bottom = fmpz(self.numerator) ** power, fmpz(self.denominator) ** power
+            return Exact._reduced(int(top), int(bottom))
         return _kept_exact(Fraction.__pow__(self, power))
 
     def __neg__(self) -> "Exact":
@@ -208,9 +243,42 @@ def is_float(value: object) -> bool:
 
 def _float_text(value: Any) -> str:
     """The shortest decimal that rounds to a float in its own format."""
-    if hasattr(value, "_mpf_") and value._mpf_[3] <= 53 and abs(value._mpf_[2]) < 900:
-        value = float(value)
-    return float.__repr__(value) if isinstance(value, float) else str(value)
+    if not hasattr(value, "_mpf_"):
+        return float.__repr__(value) if isinstance(value, float) else str(value)
+    from mpmath import libmp
+
+    if type(value).__name__ == "constant":  # mpmath's pi is whatever its precision makes it
+        return str(value.name)
+    _, _, exponent, bits = binary = value._mpf_
+    if bits <= 53 and abs(exponent) < 900:
+        return repr(libmp.to_float(binary))
+    if hasattr(value, "_prec"):  # sympy's floats know their format
+        return str(value)
+    bits = max(bits, 53)
+    *short, long = (libmp.to_str(binary, libmp.prec_to_dps(bits) + extra) for extra in range(4))
+    return str(next((text for text in short if libmp.from_str(text, bits, "n") == binary), long))
+
+
+def _simple_fraction(value: float) -> fmpq | None:
+    """The nearest fraction with a denominator up to 10^6, if it rounds to this float."""
+    if abs(value) < 1000:
+        # Such a fraction is within 1/(2 q²), so it is a convergent. This test is the quicker.
+        (top, bottom), before, q = value.as_integer_ratio(), 1, 0
+        while bottom and (following := top // bottom * q + before) <= 10**6:
+            top, bottom, before, q = bottom, top % bottom, q, following
+        p = round(value * q)
+    else:
+        p, q = Fraction(value).limit_denominator(10**6).as_integer_ratio()
+    return fmpq(p, q) if p / q == value else None
+
+
+def _typed_float(value: Any, name: str) -> fmpq | None:
+    text = _float_text(value)
+    result = read_rational(text, name)
+    digits = len(text.partition("e")[0].replace(".", "").strip("-0"))
+    if result is not None and result.q > 1 and 15 < digits < 18 and isfinite(near := float(text)):
+        return _simple_fraction(near) or result
+    return result
 
 
 def to_rational(value: object, name: str) -> fmpq:
@@ -219,28 +287,25 @@ def to_rational(value: object, name: str) -> fmpq:
     A float means what was typed: its shortest decimal, unless that has over 15 digits and a
     fraction with a denominator up to 10^6 rounds to the same float.
     """
+    result = None
     if isinstance(value, int | fmpz | fmpq):
-        return fmpq(value)
-    if isinstance(value, Integral) or _numpy_kind(value) == "b":
-        return fmpq(int(cast(Integral, value)))
-    if isinstance(value, Rational):
-        return as_fmpq(value)
-    if hasattr(value, "bounds") and hasattr(value, "lower"):
+        result = fmpq(value)
+    elif isinstance(value, str | Decimal):
+        result = read_rational(str(value), name)
+    elif is_float(value):
+        result = _typed_float(value, name)
+    elif _numpy_kind(value) == "b":
+        result = fmpq(int(bool(value)))
+    elif is_real(value) and isinstance(value, Rational):
+        result = as_fmpq(value)
+    elif hasattr(value, "bounds") and hasattr(value, "lower"):
         raise InputError(f"{name} is a Ball, which is not one exact number. Round it with float().")
-    floating = is_float(value)
-    if floating or isinstance(value, str | Decimal):
-        text = _float_text(value) if floating else str(value)
-        result = read_rational(text, name)
-        if result is not None:
-            if floating and 15 < len(text.partition("e")[0].replace(".", "").strip("-0")) < 18:
-                simple = Fraction(float(text)).limit_denominator(10**6)
-                if float(simple) == float(text) and result.q > 1:
-                    return as_fmpq(simple)
-            return result
-    raise InputError(
-        f"{name} is {clip(repr(value))}, which is not a finite rational number. "
-        "Write it like 3, 0.25, 1/3 or 1e-9."
-    )
+    if result is None:
+        raise InputError(
+            f"{name} is {quoted(value)}, which is not a finite rational number. "
+            "Write it like 3, 0.25, 1/3 or 1e-9."
+        )
+    return result
 
 
 def to_whole(value: object, name: str, least: int, most: int) -> int:

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 from flint import arb, ctx, fmpq
 
+from exactmaxent.budget import backstop
 from exactmaxent.errors import InputError, UndecidedError, clip
 from exactmaxent.numeric import normal_form
 from exactmaxent.numeric.normal_form import Quotient
@@ -45,11 +46,11 @@ BALL_OPERATIONS: dict[str, Callable[..., arb]] = {
 class Real:
     """An operation on exact numbers that lie in its domain. Build one with the functions below."""
 
-    __slots__ = ("_ball", "_bits", "_form", "args", "op")
+    __slots__ = ("_ball", "_bits", "_form", "_formless", "args", "op")
 
     def __init__(self, op: str, *args: Number) -> None:
         self.op, self.args = op, args
-        self._bits = 0
+        self._bits, self._formless = 0, False
         self._form: Quotient | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -58,6 +59,8 @@ class Real:
     def ball(self) -> arb:
         """An enclosure at the working precision."""
         if self._bits != ctx.prec:
+            if ctx.prec > 1000:
+                backstop()
             self._ball = BALL_OPERATIONS[self.op](*map(ball, self.args))
             self._bits = ctx.prec
         return self._ball
@@ -117,8 +120,14 @@ def form(value: Number) -> Quotient:
     """The normal form; raises normal_form.TooLarge when it would be too long."""
     if isinstance(value, fmpq):
         return normal_form.constant(value)
+    if value._form is None and not value._formless:
+        backstop()
+        try:
+            value._form = normal_form.OPERATIONS[value.op](*map(form, value.args))
+        except normal_form.TooLarge:
+            value._formless = True
     if value._form is None:
-        value._form = normal_form.OPERATIONS[value.op](*map(form, value.args))
+        raise normal_form.TooLarge
     return value._form
 
 
@@ -176,6 +185,18 @@ def total(values: Iterable[Number]) -> Number:
             rational += value
     terms: list[Number] = [*rest, rational] if rational or not rest else [*rest]
     return terms[0] if len(terms) == 1 else Real("add", *terms)
+
+
+def product(values: Iterable[Number]) -> Number:
+    """A product as one flat node. A rational one that grows too long is refused."""
+    rational: Number = ONE
+    rest = []
+    for value in values:
+        if isinstance(value, Real):
+            rest.append(value)
+        else:
+            rational = bounded(rational * value)
+    return rational * (rest[0] if len(rest) == 1 else Real("mul", *rest)) if rest else rational
 
 
 def _too_large(what: str) -> InputError:
@@ -238,6 +259,7 @@ def fold(value: Number, rational: Callable[[fmpq], Any], table: dict[str, Any]) 
     """Rebuild a number in another arithmetic, given its operations by name."""
     if isinstance(value, fmpq):
         return rational(value)
+    backstop()
     return table[value.op](*(fold(arg, rational, table) for arg in value.args))
 
 

@@ -6,6 +6,7 @@ from operator import is_
 
 from flint import fmpq
 
+from exactmaxent.budget import backstop
 from exactmaxent.errors import InputError
 from exactmaxent.numeric import real
 from exactmaxent.numeric.real import ONE, ZERO, Number, Real
@@ -96,6 +97,7 @@ def signature(term: Term, names: Sequence[int] | Mapping[int, int]) -> Hashable:
         )
         return slopes, signature(term.offset, names)
     if isinstance(term, Apply | Real):
+        backstop()
         args = [signature(arg, names) for arg in term.args]
         unordered = term.op in ("add", "mul", "max", "min")
         return term.op, frozenset(Counter(args).items()) if unordered else tuple(args)

@@ -109,7 +109,7 @@ class Scope:
             if letter is None:
                 hint = f"{name}1" if name in "pq" else f"E[{name}]"
                 raise InputError(
-                    f"'{name}' has one value for each letter, but one number is needed here. "
+                    f"'{clip(name)}' has one value for each letter, but one number is needed here. "
                     f"Write something like {hint} or max({name})."
                 )
             return frequency(letter) if name == "p" else self._columns[name][letter]
@@ -167,7 +167,7 @@ class Scope:
             raise InputError(f"{clip(call)} is not a constant. Use it in `where`, not in a value.")
         if call.word == "E" and call.args[0].op == "name" and call.args[0].word in self._columns:
             return self._mean([self._columns[call.args[0].word][i] for i in self._letters])
-        first, *second = ([self.term(arg, i) for i in self._letters] for arg in call.args)
+        first, *second = map(self._column, call.args)
         if call.word == "E":
             return self._mean(first)
         if call.word == "Var":
@@ -180,6 +180,16 @@ class Scope:
                 "add", *(apply("relative", *pair) for pair in zip(first, *second, strict=True))
             )
         return apply(call.word, *first)
+
+    def _column(self, node: Node) -> list[Term]:
+        """The first letter pays for the shared parts, and the second shows what the rest cost."""
+        terms = [self.term(node, i) for i in self._letters[:1]]
+        before = self._steps
+        terms += [self.term(node, i) for i in self._letters[1:2]]
+        foreseen = (self._steps - before) * len(self._letters[2:])
+        self.spend(foreseen)
+        self._steps -= foreseen
+        return terms + [self.term(node, i) for i in self._letters[2:]]
 
     def _mean(self, column: Sequence[Term]) -> Term:
         slopes: dict[int, Number] = {}

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from exactmaxent.errors import InputError, unknown
+from exactmaxent.errors import InputError, clip, unknown
 
 MAX_FILE_BYTES = 50 * 2**20
 
@@ -22,6 +22,7 @@ def read_keywords(path: str | PathLike[str], keys: Sequence[str]) -> dict[str, A
 
     if not isinstance(path, str | PathLike):
         raise InputError(f"The path of a problem file must be text, not {type(path).__name__}.")
+    name = clip(path, 300)
     try:
         with Path(path).open(encoding="utf-8-sig") as file:
             text = file.read(MAX_FILE_BYTES + 1)
@@ -29,9 +30,9 @@ def read_keywords(path: str | PathLike[str], keys: Sequence[str]) -> dict[str, A
             raise InputError(f"it is longer than the limit of {MAX_FILE_BYTES >> 20} MiB")
         content = tomllib.loads(text, parse_float=_float_or_decimal)
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
     except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
+        raise InputError(f"{name} is not UTF-8 text. Save it with the encoding UTF-8.") from None
     except (ValueError, InvalidOperation, RecursionError) as error:
         cause = (
             error
@@ -39,18 +40,19 @@ def read_keywords(path: str | PathLike[str], keys: Sequence[str]) -> dict[str, A
             else "it is nested too deeply or holds a huge number"
         )
         raise InputError(
-            f"{path} is not a valid problem file: {cause}. It must be TOML, with fractions and "
-            'formulas in straight quotes: q = ["1/3", "2/3"] and where = "E[x] == 1.5".'
+            f"{name} is not a valid problem file: {clip(cause, 200)}. It must be TOML, with "
+            'fractions and formulas in straight quotes: q = ["1/3", "2/3"] and '
+            'where = "E[x] == 1.5".'
         ) from None
     keywords = {key.lower(): value for key, value in content.items()}
     if len(keywords) < len(content):
-        raise InputError(f"{path} gives a key twice, in different letter case. Remove one.")
+        raise InputError(f"{name} gives a key twice, in different letter case. Remove one.")
     for key in keywords:
         if key not in keys:
-            raise InputError(f"{path}: {unknown('key', key, keys)}")
+            raise InputError(f"{name}: {unknown('key', key, keys)}")
     for key, value in keywords.items():
         if isinstance(value, dict) and "where" in value:
             raise InputError(
-                f"{path}: 'where' stands below [{key}], so it is read as a column. Move it above."
+                f"{name}: 'where' stands below [{key}], so it is read as a column. Move it above."
             )
     return keywords

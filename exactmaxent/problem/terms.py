@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from flint import arb, fmpq
 
+from exactmaxent.budget import backstop
 from exactmaxent.numeric import real
 from exactmaxent.numeric.real import ONE, ZERO, Number, Real
 from exactmaxent.problem import values
@@ -87,8 +88,7 @@ def _sum(terms: Sequence[Term]) -> Term:
 def _product(factors: Sequence[Term]) -> Term:
     numbers = [factor for factor in factors if isinstance(factor, fmpq | Real)]
     rest = [factor for factor in factors if not isinstance(factor, fmpq | Real)]
-    scale = values.OPERATIONS["mul"](*numbers)
-    assert not isinstance(scale, Special)
+    scale = real.product(numbers)
     match rest:
         case [Affine(slopes, offset)]:
             scaled = {i: real.bounded(scale * slope) for i, slope in slopes.items()}
@@ -101,6 +101,7 @@ def _product(factors: Sequence[Term]) -> Term:
 
 
 def apply(op: str, *args: Term) -> Term:
+    backstop()
     if all(map(is_constant, args)):
         return values.OPERATIONS[op](*args)
     if op == "add":
@@ -217,6 +218,7 @@ class Function:
         return degrees[-1]
 
     def run(self, operations: Mapping[str, Callable[..., T]], registers: list[T]) -> list[T]:
+        backstop()
         for op, args in self._steps:
             registers.append(operations[op](*[registers[i] for i in args]))
         return registers

@@ -42,13 +42,8 @@ def _add(*terms: Value) -> Value:
 
 
 def _mul(*factors: Value) -> Value:
-    product: Number = ONE
-    marks = []
-    for factor in factors:
-        if isinstance(factor, Special):
-            marks.append(factor)
-        else:
-            product = real.bounded(product * factor)
+    marks = [factor for factor in factors if isinstance(factor, Special)]
+    product = real.product(factor for factor in factors if not isinstance(factor, Special))
     if not marks:
         return product
     if UNDEFINED in marks:
