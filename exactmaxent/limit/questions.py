@@ -3,7 +3,7 @@
 from typing import Literal, overload
 
 from exactmaxent.display.progress import tracked
-from exactmaxent.errors import InputError, unknown
+from exactmaxent.errors import InputError, flag, one_of
 from exactmaxent.limit.projection import project
 from exactmaxent.limit.results import FloatProjection, Projection
 from exactmaxent.numeric.ball import check_digits
@@ -39,10 +39,10 @@ def iprojection(
     arrays instead. Other sets take "branch-and-bound".
     """
     require_problem(problem)
-    if method is not None and method not in METHODS:
-        raise unknown("method", method, METHODS)
+    if method is not None:
+        one_of("method", method, METHODS)
     with tracked(budget) as clock:
-        if not certify:
+        if not flag("certify", certify):
             from exactmaxent.limit.uncertified import float_projection
 
             if digits is not None or method not in (None, "dual"):

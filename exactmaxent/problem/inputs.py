@@ -9,7 +9,8 @@ from typing import Any
 
 from flint import fmpq
 
-from exactmaxent.errors import InputError, clip
+from exactmaxent.budget import is_real
+from exactmaxent.errors import InputError, quoted
 from exactmaxent.numeric.rational import (
     is_float,
     read_rational,
@@ -64,9 +65,7 @@ def entries(values: object, name: str) -> list[Any]:
         values = _split(values)
     scalar = getattr(values, "ndim", 1) == 0
     if scalar or isinstance(values, Mapping | Set | bytes) or not isinstance(values, Iterable):
-        raise InputError(
-            f"{name} is {clip(repr(values))}, but it must be a list such as [1, 2, 3]."
-        )
+        raise InputError(f"{name} is {quoted(values)}, but it must be a list such as [1, 2, 3].")
     found = list(islice(values, MAX_LETTERS + 1))
     if not found:
         raise InputError(f"{name} is empty. Give at least one entry.")
@@ -108,7 +107,8 @@ def _rounding(value: object) -> fmpq:
 
 def law(q: object, name: str = "q") -> Multinomial:
     given = entries(q, name)
-    if all(issubclass(kind, Integral) for kind in set(map(type, given))):
+    kinds = dict(zip(map(type, given), given, strict=True)).values()
+    if all(is_real(entry) and isinstance(entry, Integral) for entry in kinds):
         whole = list(map(int, given))
         if min(whole) >= 0 and (unit := gcd(*whole)):
             return Multinomial(tuple(k // unit for k in whole))
@@ -158,7 +158,7 @@ def named_columns(x: Any) -> dict[str, Any]:
     for name in names:
         if not isinstance(name, str) or not re.fullmatch(r"[^\W\d]\w*", name):
             raise InputError(
-                f"A column is named {clip(repr(name))}, which a formula cannot spell. "
+                f"A column is named {quoted(name)}, which a formula cannot spell. "
                 "Use letters, digits and underscores, and start with a letter."
             )
         if expressions.is_reserved(name):

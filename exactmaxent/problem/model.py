@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from flint import fmpq
 
-from exactmaxent.errors import EmptySetError, InputError, clip, unknown
+from exactmaxent.errors import EmptySetError, InputError, clip, quoted, unknown
 from exactmaxent.numeric import real
 from exactmaxent.numeric.rational import Exact, readable, to_rational
 from exactmaxent.problem import inputs
@@ -177,7 +177,7 @@ class Model:
             key = tuple(_key(inputs.exact_number(v, "A value of sample")[0]) for v in row)
             if key not in letters:
                 raise InputError(
-                    f"sample has {clip(', '.join(map(str, row)))}, which is not a value of x. "
+                    f"sample has {clip(', '.join(map(clip, row)))}, which is not a value of x. "
                     "Add it to x, or give counts in place of sample=."
                 )
             found[letters[key]] += times
@@ -212,7 +212,7 @@ def _restore(keywords: dict[str, Any]) -> Model:
 def require_model(model: object) -> Model:
     if not isinstance(model, Model):
         raise InputError(
-            f"The model is {clip(repr(model))}, but it must be a Model. "
+            f"The model is {quoted(model)}, but it must be a Model. "
             "Make one with Model(x=..., where=...) or Model(candidates=...)."
         )
     return model

@@ -5,7 +5,7 @@ from functools import cached_property
 from os import PathLike
 from typing import Any, NoReturn
 
-from exactmaxent.errors import InputError, clip, unknown
+from exactmaxent.errors import InputError, quoted, unknown
 from exactmaxent.numeric.rational import Exact
 from exactmaxent.numeric.real import Number, describe
 from exactmaxent.problem.conditions import condition
@@ -31,7 +31,7 @@ def _formula(item: object) -> Formula:
         return item
     hint = " With sympy, write Eq(a, b) in place of a == b." if isinstance(item, bool) else ""
     raise InputError(
-        f"where holds {clip(repr(item))}, but it must be a formula such as 'E[x] == 3.2', "
+        f"where holds {quoted(item)}, but it must be a formula such as 'E[x] == 3.2', "
         f"a sympy relation, a predicate, or a list of these.{hint}"
     )
 
@@ -159,7 +159,7 @@ class Problem:
 def require_problem(problem: object) -> Problem:
     if not isinstance(problem, Problem):
         raise InputError(
-            f"The problem is {clip(repr(problem))}, but it must be a Problem. "
+            f"The problem is {quoted(problem)}, but it must be a Problem. "
             "Make one with Problem(q=..., x=..., where=...) or Problem.load(path)."
         )
     return problem

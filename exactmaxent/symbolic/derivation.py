@@ -11,7 +11,7 @@ import sympy
 from exactmaxent.display.cells import Math, as_latex, as_text
 from exactmaxent.display.result import Result
 from exactmaxent.display.table import Table, latex_document
-from exactmaxent.errors import FalseStepError, InputError, clip, unknown
+from exactmaxent.errors import FalseStepError, InputError, clip, flag, quoted, unknown
 from exactmaxent.problem.sets import SIGNS
 from exactmaxent.symbolic.relations import ROUNDS_TO, as_typed, decide, operand, rounds_to
 from exactmaxent.symbolic.typeset import RELATIONS, Display, Typesetter, chain, inline, join
@@ -67,7 +67,7 @@ def _html(text: Text) -> str:
 def _require_text(*texts: object) -> None:
     for text in texts:
         if not isinstance(text, str | Math):
-            raise InputError(f"{clip(repr(text))} is not text. Give a string, or markup(...).")
+            raise InputError(f"{quoted(text)} is not text. Give a string, or markup(...).")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -83,6 +83,9 @@ class Derivation(Result):
 
     def __post_init__(self) -> None:
         _require_text(self.title)
+        if not isinstance(self.steps, tuple | list) or set(map(type, self.steps)) - {Step}:
+            raise InputError(f"steps is {quoted(self.steps)}. Leave it out, and call .step().")
+        flag("shows_checks", self.shows_checks)
 
     @property
     def checked(self) -> bool:
@@ -146,7 +149,7 @@ class Derivation(Result):
         """Add a fact that the caller has computed. It raises FalseStepError unless it `holds`."""
         _require_text(statement)
         if not isinstance(holds, bool):
-            raise InputError(f"holds is {clip(repr(holds))}. Give a comparison, True or False.")
+            raise InputError(f"holds is {quoted(holds)}. Give a comparison, True or False.")
         if not holds:
             raise FalseStepError(f"The step '{clip(as_text(statement))}' is false. Correct it.")
         return self._with(Step(title, (statement,), "by computation"))
@@ -193,7 +196,7 @@ class Derivation(Result):
                 lines.append(rf"\mbox{{\footnotesize\itshape[{as_latex(step.mark[:-1])}]}}")
             blocks.append("\n".join(lines))
         body = "\n\\par\\smallskip\n\n".join(blocks) + "\n"
-        if document:
+        if flag("document", document):
             return latex_document(f"\\section*{{{as_latex(self.title)}}}\n\n{body}")
         return "% Needs the packages amsmath, booktabs and longtable.\n" + body
 

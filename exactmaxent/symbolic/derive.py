@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from exactmaxent.budget import Budget, Cost
-from exactmaxent.errors import InputError, unknown
+from exactmaxent.errors import InputError, flag, one_of
 from exactmaxent.numeric.ball import check_digits
 from exactmaxent.problem.inputs import entries
 from exactmaxent.problem.model import Model, frequencies
@@ -48,10 +48,8 @@ def derive(
     if counts is not None or sample is not None:
         raise InputError("A Problem has no data. Leave them out, or give a Model.")
     constraints, digits = require_problem(problem).region().polytope, check_digits(digits)
-    names = entries(symbolic, "symbolic") if symbolic else []
-    for name in names:
-        if name not in SYMBOLIC:
-            raise unknown("datum", name, SYMBOLIC)
+    asked = entries(symbolic, "symbolic") if hasattr(symbolic, "ndim") or symbolic else []
+    names = [one_of("datum", name, SYMBOLIC) for name in asked]
     clock = Budget(budget)
     clock.require(
         Cost(2e-3 * problem.size * (1 + len(constraints or [None])) ** 2),
@@ -69,6 +67,6 @@ def derive(
     else:
         steps, pulls = list(curved_steps(Alphabet(problem, digits), clock)), GRADIENTS
     title = "The I-projection by Lagrange multipliers"
-    if maxprob:
+    if flag("maxprob", maxprob):
         steps[1:1], title = digamma_steps(pulls), "From MaxProb to the I-projection"
     return Derivation(title, tuple(steps), shows_checks=False)

@@ -10,7 +10,7 @@ from exactmaxent.budget import Budget
 from exactmaxent.display.cells import Math, as_json, as_text, number_latex
 from exactmaxent.display.result import Result, indexed
 from exactmaxent.display.table import Table, latex_document
-from exactmaxent.errors import EmptySetError, InputError
+from exactmaxent.errors import EmptySetError, InputError, flag
 from exactmaxent.numeric.ball import Ball, enclose
 from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.rational import Exact, Integer
@@ -251,7 +251,7 @@ class Expansion(Result):
         )
         check = f"{{\\raggedright {self._check().latex}\\par}}"
         body = f"\\noindent {opening}\n\n{super().latex()}\n{check}\n"
-        return latex_document(body) if document else body
+        return latex_document(body) if flag("document", document) else body
 
 
 _ONE = Math(

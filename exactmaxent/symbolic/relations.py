@@ -14,7 +14,7 @@ import sympy
 from flint import arb
 from sympy.core.assumptions import check_assumptions
 
-from exactmaxent.errors import InputError, clip
+from exactmaxent.errors import InputError, clip, quoted
 from exactmaxent.limit.lagrange import to_sympy
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.precision import bits_for, precision
@@ -232,7 +232,7 @@ def rounds_to(value: Any, decimal: object, given: Sequence[Any]) -> Decision:
     """Whether a number is within half a unit of a decimal's last place."""
     if not isinstance(decimal, str) or "/" in decimal:
         raise InputError(
-            f"After '~' comes {clip(repr(decimal))}, but its digits must be known. "
+            f"After '~' comes {quoted(decimal)}, but its digits must be known. "
             "Give a decimal in quotes, such as '0.2500'."
         )
     centre = to_sympy(to_rational(decimal, "The decimal after '~'"))
