@@ -256,7 +256,8 @@ def _float_text(value: Any) -> str:
         return str(value)
     bits = max(bits, 53)
     *short, long = (libmp.to_str(binary, libmp.prec_to_dps(bits) + extra) for extra in range(4))
-    return str(next((text for text in short if libmp.from_str(text, bits, "n") == binary), long))
+    same = (text for text in short if bits < 10**4 and libmp.from_str(text, bits, "n") == binary)
+    return str(next(same, long))
 
 
 def _simple_fraction(value: float) -> fmpq | None:

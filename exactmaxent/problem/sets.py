@@ -6,7 +6,6 @@ into the constraints, and a constraint is false where it is undefined.
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import product, repeat
 from math import prod
 from typing import Any as Anything
@@ -14,6 +13,7 @@ from typing import NamedTuple, TypeAlias
 
 from flint import fmpq
 
+from exactmaxent.caching import cached_property
 from exactmaxent.numeric import real
 from exactmaxent.numeric.real import ZERO, Number
 from exactmaxent.problem.syntax import Node
