@@ -6,12 +6,12 @@ answer when the active multipliers are positive and the other inequalities hold.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 from flint import arb, arb_mat, fmpq
 
 from exactmaxent.budget import Budget
+from exactmaxent.caching import cached_property
 from exactmaxent.limit.candidate import Enclosure, enclosure
 from exactmaxent.limit.certificate import Certified, certify
 from exactmaxent.limit.dual import Dual

@@ -1,12 +1,12 @@
 """The q and the columns of a problem. Long NumPy arrays become exact numbers only when needed."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
 from flint import fmpq
 
+from exactmaxent.caching import cached_property
 from exactmaxent.errors import InputError
 from exactmaxent.numeric.rational import to_rational
 from exactmaxent.numeric.real import Number

@@ -7,12 +7,12 @@ Engines use the law only through the methods here.
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import count, repeat
 from operator import mul
 
 from flint import arb, fmpq, fmpz
 
+from exactmaxent.caching import cached_property
 from exactmaxent.errors import UndecidedError
 from exactmaxent.numeric.precision import floor_mid, precision
 

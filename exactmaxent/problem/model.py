@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from os import PathLike
 from typing import Any, NoReturn
 
 from flint import fmpq
 
+from exactmaxent.caching import cached_property
 from exactmaxent.errors import EmptySetError, InputError, clip, quoted, unknown
 from exactmaxent.numeric import real
 from exactmaxent.numeric.rational import Exact, readable, to_rational

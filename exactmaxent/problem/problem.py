@@ -1,10 +1,10 @@
 """`Problem`: a distribution q, columns of values, and the set of allowed frequencies."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
 from os import PathLike
 from typing import Any, NoReturn
 
+from exactmaxent.caching import cached_property
 from exactmaxent.errors import InputError, quoted, unknown
 from exactmaxent.numeric.rational import Exact
 from exactmaxent.numeric.real import Number, describe

@@ -1,12 +1,12 @@
 """An asymptotic expansion, and its value at one n."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from html import escape
 from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 from exactmaxent.budget import Budget
+from exactmaxent.caching import cached_property
 from exactmaxent.display.cells import Math, as_json, as_text, number_latex
 from exactmaxent.display.result import Result, indexed
 from exactmaxent.display.table import Table, latex_document

@@ -1,12 +1,12 @@
 """A problem as the expansion sees it: a face, independent equalities on it, and their lattice."""
 
-from functools import cached_property
 from math import lcm, prod
 from typing import Any, NamedTuple
 
 from flint import arb, fmpq, fmpq_poly
 
 from exactmaxent.budget import Budget, Cost, multiplication_seconds
+from exactmaxent.caching import cached_property
 from exactmaxent.errors import InputError, clip
 from exactmaxent.finite.lattice import Lattice
 from exactmaxent.limit.projection import data_bits, linear_constraints, prepare

@@ -110,6 +110,11 @@ def _ball(value: Any) -> arb:
     return value.arb() if isinstance(value, Ball) else enclosure(value.doit(), {})
 
 
+def _is_real(side: Any) -> bool:
+    with precision(256):
+        return bool(side.is_extended_real or _ball(side).is_finite())
+
+
 def _points(symbols: Sequence[Any], given: Sequence[Any]) -> Iterator[dict[Any, Any]]:
     """Rational points that meet the symbols' assumptions and the given conditions."""
     choices = [
@@ -198,8 +203,7 @@ def _decide(left: Any, relation: str, right: Any, given: Sequence[Any]) -> Decis
     if gap.has(sympy.nan, sympy.zoo, sympy.AccumBounds):
         same = left == right and left in (sympy.oo, -sympy.oo)
         return Decision(0 in SIGNS[relation], SYMBOLIC) if same else Decision(None)
-    real_sides = (side.is_extended_real or _ball(side).is_finite() for side in (left, right))
-    if relation not in ("==", "!=") and not all(real_sides):
+    if relation not in ("==", "!=") and not (_is_real(left) and _is_real(right)):
         return Decision(None)
     if gap.is_Rational or gap in (sympy.oo, -sympy.oo):
         return Decision(True, SYMBOLIC) if int(sympy.sign(gap)) in SIGNS[relation] else refuted
@@ -236,7 +240,7 @@ def rounds_to(value: Any, decimal: object, given: Sequence[Any]) -> Decision:
             "Give a decimal in quotes, such as '0.2500'."
         )
     centre = to_sympy(to_rational(decimal, "The decimal after '~'"))
-    half = sympy.Integer(10) ** Decimal(decimal).as_tuple().exponent / 2
+    half = sympy.Integer(10) ** Decimal(decimal.replace("−", "-")).as_tuple().exponent / 2
     ends = (">=", centre - half), ("<=", centre + half)
     sides = [decide(value, relation, end, given).holds for relation, end in ends]
     return Decision(False) if False in sides else Decision(all(sides) or None, BALLS)

@@ -1,11 +1,11 @@
 """Coordinates on the plane that a polytope spans, and functions in those coordinates."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 from flint import arb, ctx, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
+from exactmaxent.caching import cached_property
 from exactmaxent.limit.curved.ranges import Range, value_range
 from exactmaxent.numeric import linear, real
 from exactmaxent.numeric.linear import Row

@@ -6,11 +6,11 @@ lie in the other piece, or both to be rational, so that the minima are sums of k
 
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import cached_property
 
 from flint import arb, fmpq
 
 from exactmaxent.budget import Budget
+from exactmaxent.caching import cached_property
 from exactmaxent.errors import UndecidedError
 from exactmaxent.limit.curved.cells import Cell
 from exactmaxent.limit.face import homogeneous, with_slacks
