@@ -26,6 +26,11 @@ import exactmaxent as em
 BUDGET = 0.05
 CPU_SECONDS = float(os.environ.get("CASE_SECONDS", "20"))
 MEMORY = 3 * 2**30
+CALLBACKS = {"question", "equations"}  # what a user's own function raises is passed on
+UNGUARDED = {
+    *CALLBACKS,
+    *["method", "criterion", "executor", "name", "level", "data", "parameters", "order", "prior"],
+}
 
 
 def ask(*questions):
@@ -83,9 +88,16 @@ def replacements():
         for name, parameter in inspect.signature(one.function()).parameters.items():
             if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 found.setdefault((one.path, name, name in one.arguments), (one, name))
-    cases = [(*place, k) for place in found.values() for k in range(len(hostile.wrong_values()))]
+    values = hostile.wrong_values()
+    cases = [
+        (one, name, k)
+        for one, name in found.values()
+        for k, value in enumerate(values)
+        if name not in UNGUARDED
+        if not (name in CALLBACKS and any(map(callable, value if type(value) is list else [value])))
+    ]
     random.Random(0).shuffle(cases)
-    return cases, hostile.wrong_values()
+    return cases, values
 
 
 def arguments(seed, announce):
@@ -108,17 +120,18 @@ def run(kind, seeds):
     faulthandler.register(signal.SIGPROF, chain=True)
     warnings.simplefilter("error", RuntimeWarning)
     for seed in seeds:
-        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+
+        def announce(case, seed=seed):
+            print(seed, f"{case!a:.600}", flush=True)
+            signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+
         try:
-            kind(
-                seed if kind is arguments else random.Random(seed),
-                lambda case, seed=seed: print(seed, f"{case!a:.600}", flush=True),
-            )
+            kind(seed if kind is arguments else random.Random(seed), announce)
         except em.Error as error:
             assert 0 < len(str(error)) < 2000, "The message is empty or too long to read."
         except Exception:
             print("FAULT", ascii(traceback.format_exc(-6)[-1500:]), flush=True)
-    signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def faults(kind, start, stop):

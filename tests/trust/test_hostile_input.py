@@ -1,0 +1,22 @@
+"""Whatever is typed, the outcome is a result or an em.Error, within bounded time and memory."""
+
+import os
+
+import campaign
+import pytest
+
+EXAMPLES = int(os.environ.get("EXAMPLES", "150"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "share"),
+    [("formulas", 0.6), ("problem_files", 3), ("model_files", 3), ("arguments", 5)],
+)
+def test_only_results_and_our_errors_come_out(kind, share):
+    assert list(campaign.faults(kind, 0, int(share * EXAMPLES) + 1)) == []
+
+
+def test_the_campaign_sees_a_case_that_overruns(monkeypatch):
+    monkeypatch.setenv("CASE_SECONDS", "1e-6")
+    ((_, outcome),) = campaign.faults("formulas", 0, 1)
+    assert outcome.startswith("exit status -")
