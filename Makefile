@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN = .venv/bin
+PIP = -m pip install --quiet --disable-pip-version-check
+PYTEST = -m pytest -n 2 --dist worksteal $(TESTS)
 
-.PHONY: reproduce proofs test lint benchmarks clean
+.PHONY: reproduce proofs test oldest wheel lint benchmarks clean
 
 reproduce: .venv/base
 	$(BIN)/exactmaxent reproduce --out out
@@ -10,7 +12,14 @@ proofs: .venv/with-plot
 	$(BIN)/python -m proofs
 
 test: .venv/with-test
-	$(BIN)/python -m pytest
+	$(BIN)/python $(PYTEST)
+
+# The tests against the lowest versions that pyproject.toml allows, which need Python 3.11.
+oldest: .venv-oldest/ready
+	.venv-oldest/bin/python $(PYTEST)
+
+wheel:
+	PYTHON=$(PYTHON) .ci/wheel
 
 lint: .venv/with-lint
 	$(BIN)/ruff check .
@@ -23,12 +32,18 @@ benchmarks: .venv/with-bench
 
 .venv/base: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e .
+	$(BIN)/python $(PIP) -e .
 	touch $@
 
 .venv/with-%: .venv/base
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e ".[$*]"
+	$(BIN)/python $(PIP) -e ".[$*]"
+	touch $@
+
+.venv-oldest/ready: pyproject.toml
+	$(PYTHON) -m venv --clear $(@D)
+	sed -n '/^dependencies/,/^\[project.scripts/p' $< | grep -oE '[a-z-]+>=[0-9.]+' | sed 's/>/=/' > $(@D)/pins
+	$(@D)/bin/python $(PIP) --no-compile -c $(@D)/pins -e ".[test]"
 	touch $@
 
 clean:
-	rm -rf .venv out *.egg-info
+	rm -rf .venv .venv-oldest out *.egg-info

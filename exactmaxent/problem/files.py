@@ -1,12 +1,13 @@
 """Problem files: TOML whose keys are a constructor's keywords."""
 
+import re
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from exactmaxent.errors import InputError, clip, unknown
+from exactmaxent.errors import InputError, clip, quoted, unknown
 
 MAX_FILE_BYTES = 50 * 2**20
 
@@ -15,6 +16,19 @@ def _float_or_decimal(text: str) -> float | Decimal:
     """What a program printed from a float means that float; longer decimals stay exact."""
     value = float(text)
     return value if Decimal(repr(value)) == Decimal(text) else Decimal(text)
+
+
+def _line(text: str, error: Exception) -> str:
+    """The line at fault, quoted so that an invisible character shows."""
+    found = re.search(r"at line (\d+), column \d+\)$", str(error))
+    return "" if found is None else ", in " + quoted(text.split("\n")[int(found[1]) - 1])
+
+
+def _invalid(name: str, cause: object) -> InputError:
+    return InputError(
+        f"{name} is not a valid problem file: {clip(cause, 200)}. It must be TOML, with fractions "
+        'and formulas in straight quotes: q = ["1/3", "2/3"] and where = "E[x] == 1.5".'
+    )
 
 
 def read_keywords(path: str | PathLike[str], keys: Sequence[str]) -> dict[str, Any]:
@@ -33,17 +47,12 @@ def read_keywords(path: str | PathLike[str], keys: Sequence[str]) -> dict[str, A
         raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
     except UnicodeError:
         raise InputError(f"{name} is not UTF-8 text. Save it with the encoding UTF-8.") from None
-    except (ValueError, InvalidOperation, RecursionError) as error:
-        cause = (
-            error
-            if isinstance(error, ValueError)
-            else "it is nested too deeply or holds a huge number"
-        )
-        raise InputError(
-            f"{name} is not a valid problem file: {clip(cause, 200)}. It must be TOML, with "
-            'fractions and formulas in straight quotes: q = ["1/3", "2/3"] and '
-            'where = "E[x] == 1.5".'
-        ) from None
+    except tomllib.TOMLDecodeError as error:
+        raise _invalid(name, f"{error}{_line(text, error)}") from None
+    except ValueError as error:
+        raise _invalid(name, error) from None
+    except (InvalidOperation, RecursionError):
+        raise _invalid(name, "it is nested too deeply or holds a huge number") from None
     keywords = {key.lower(): value for key, value in content.items()}
     if len(keywords) < len(content):
         raise InputError(f"{name} gives a key twice, in different letter case. Remove one.")

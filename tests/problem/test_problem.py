@@ -110,8 +110,10 @@ def test_a_file_keeps_long_decimals_and_reads_floats_as_python_does(tmp_path):
         (b"q = " + b"[" * 5000, "nested"),
         ("q = [1, 1]".encode("utf-16"), "UTF-8"),
         (b"", "needs q or x"),
+        ("q =\xa0[1, 1]".encode(), r"in 'q =\\xa0"),
+        (b"q = 0x" + b"f" * 5000, "a huge int"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_bad_file_names_its_cause(tmp_path, text, message):
     (tmp_path / "p.toml").write_bytes(text)

@@ -27,10 +27,8 @@ BUDGET = 0.05
 CPU_SECONDS = float(os.environ.get("CASE_SECONDS", "20"))
 MEMORY = 3 * 2**30
 CALLBACKS = {"question", "equations"}  # what a user's own function raises is passed on
-UNGUARDED = {
-    *CALLBACKS,
-    *["method", "criterion", "executor", "name", "level", "data", "parameters", "order", "prior"],
-}
+UNGUARDED = {*CALLBACKS, "method", "criterion", "executor", "name", "level", "data", "order"}
+UNGUARDED |= {"parameters", "prior"}
 
 
 def ask(*questions):
