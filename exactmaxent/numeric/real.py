@@ -57,12 +57,15 @@ class Real:
         return Real, (self.op, *self.args)
 
     def ball(self) -> arb:
-        """An enclosure at the working precision."""
+        """An enclosure at the working precision, or at more if that gives no finite one."""
         if self._bits != ctx.prec:
             if ctx.prec > 1000:
                 backstop()
-            self._ball = BALL_OPERATIONS[self.op](*map(ball, self.args))
-            self._bits = ctx.prec
+            found = BALL_OPERATIONS[self.op](*map(ball, self.args))
+            if not found.is_finite() and ctx.prec < MAX_BITS // 4:
+                with precision(4 * ctx.prec):
+                    found = self.ball()
+            self._ball, self._bits = found, ctx.prec
         return self._ball
 
     def __add__(self, other: Number | int) -> Number:

@@ -1,4 +1,5 @@
 import copy
+import math
 import numbers
 import pickle
 from decimal import ROUND_HALF_EVEN, Context, Decimal
@@ -32,7 +33,7 @@ def test_exact_behaves_as_the_same_fraction(a, b, scale):
     a, b = a * scale, b / scale
     x, y = em.Exact(a), em.Exact(b)
     assert isinstance(x, numbers.Rational)
-    assert (x, hash(x), x < y) == (a, hash(a), a < b)
+    assert (x, hash(x), x < y, x <= x, a > y, x >= b) == (a, hash(a), a < b, True, a > b, a >= b)
     results = [x + y, a - y, x * b, x / y, 1 / y, -x, abs(x), x**2]
     assert results == [a + b, a - b, a * b, a / b, 1 / b, -a, abs(a), a**2]
     assert all(type(value) is em.Exact for value in results)
@@ -165,3 +166,18 @@ def test_numbers_without_a_proved_value_are_not_compared():
             _ = root_two() > other
     with pytest.raises(em.InputError):
         _ = sympy.Rational(3, 2) == root_two()
+
+
+@given(st.integers(-(10**10), 10**10), st.integers(1, 2 * 10**6), st.integers(-1, 1))
+def test_a_long_float_is_the_simple_fraction_that_rounds_to_it(top, bottom, nudge):
+    value = top / bottom + nudge * math.ulp(top / bottom)
+    simple = Fraction(value).limit_denominator(10**6)
+    is_long = len(Decimal(repr(value)).normalize().as_tuple().digits) > 15
+    expected = simple if is_long and float(simple) == value else Fraction(repr(value))
+    assert em.Exact(value) == expected
+
+
+def test_a_zero_denominator_is_our_error_and_a_division_by_zero():
+    for kind in (em.InputError, ZeroDivisionError):
+        with pytest.raises(kind):
+            em.Exact(1, 0)

@@ -2,6 +2,7 @@ import math
 import pickle
 from fractions import Fraction
 
+import mpmath
 import pytest
 import sympy
 from hypothesis import given
@@ -171,3 +172,20 @@ def test_any_token_soup_gives_a_result_or_our_error(tokens):
         assert 0 <= em.count(em.Problem(q=[1, 0, 2], where=" ".join(tokens)), 3) <= 10
     except em.Error as error:
         assert str(error)
+
+
+def test_a_constant_that_needs_many_bits_to_be_finite():
+    problem = em.Problem(q=[1, 1], where="p1 >= 1/(1 + 1/(1 + sin(1e309)))")
+    with mpmath.workdps(400):
+        bound = float(1 / (1 + 1 / (1 + mpmath.sin(mpmath.mpf(10) ** 309))))
+    assert float(em.iprojection(problem).p[0]) == pytest.approx(max(bound, 0.5))
+
+
+def test_long_products_are_not_deep():
+    assert members("p1 * " + " * ".join(["pi"] * 3000) + " <= 1") == members("p1 == 0")
+
+
+def test_a_formula_that_blows_up_stops_soon_after_the_budget():
+    problem = em.Problem(q=[1, 1, 1], where="*".join(["(p1 + 1/2)"] * 2000) + " == p2")
+    with pytest.raises(em.TooExpensiveError, match="within the budget"):
+        em.iprojection(problem, budget=0.01)
