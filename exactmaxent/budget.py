@@ -7,7 +7,7 @@ Code that is handed no budget, but whose work a formula can blow up, calls `back
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from numbers import Real
 from time import monotonic
@@ -133,4 +133,12 @@ def backstop() -> None:
     """Stop a question that is far past its budget. The slack lets a search that ran out report."""
     budget = _running.get()
     if budget is not None and monotonic() > budget._deadline + max(budget.seconds, 1):
-        budget.check("Working out the formula")
+        raise TooExpensiveError(
+            f"Working out the formula did not finish within the budget of {budget.seconds:g} s. "
+            "Write it more simply, or with shorter numbers."
+        )
+
+
+def reading(letters: int) -> AbstractContextManager[None]:
+    """Limit the reading of a formula, unless it is part of a question that has a budget."""
+    return (_running.get() or Budget(min(5 + letters / 50, DEFAULT_SECONDS))).running()

@@ -2,6 +2,7 @@
 
 from flint import fmpq
 
+from exactmaxent.budget import reading
 from exactmaxent.errors import InputError, clip
 from exactmaxent.numeric.real import ONE, ZERO, Real, sign
 from exactmaxent.problem import values
@@ -23,13 +24,18 @@ from exactmaxent.problem.terms import Affine, Apply, Function, Term, apply, is_c
 from exactmaxent.problem.values import Special
 
 
-def condition(node: Node, scope: Scope, negate: bool = False) -> Condition:
+def condition(node: Node, scope: Scope) -> Condition:
+    with reading(scope.size):
+        return _condition(node, scope, negate=False)
+
+
+def _condition(node: Node, scope: Scope, negate: bool) -> Condition:
     require_condition(node)
     if node.op == "not":
-        return condition(node.args[0], scope, not negate)
+        return _condition(node.args[0], scope, not negate)
     if node.op != "chain":
         join = All if (node.op == "and") != negate else Any
-        return join(tuple(condition(arg, scope, negate) for arg in node.args))
+        return join(tuple(_condition(arg, scope, negate) for arg in node.args))
     scope.barred = set()
     terms = [scope.term(arg) for arg in node.args]
     for arg, term in zip(node.args, terms, strict=True):

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from flint import fmpq
 
+from exactmaxent.budget import reading
 from exactmaxent.errors import InputError, TooExpensiveError, clip, unknown
 from exactmaxent.numeric import real
 from exactmaxent.numeric.real import ONE, ZERO, Number, Real
@@ -236,12 +237,13 @@ def require_condition(node: Node) -> None:
 def constant(node: Node, name: str) -> Number:
     """The value of a formula without names, such as sqrt(2)."""
     try:
-        value = Scope((), {}, None).term(node) if set(node.names()) <= {"pi"} else None
+        with reading(0):
+            value = Scope((), {}, None).term(node) if set(node.names()) <= {"pi"} else None
+            if isinstance(value, fmpq | Real):
+                return real.simplified(value)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    if not isinstance(value, fmpq | Real):
-        raise InputError(
-            f"{name} is '{clip(node)}', which is not a real number. "
-            "Write it like 3, 0.25, 1/3 or sqrt(2)."
-        )
-    return real.simplified(value)
+    raise InputError(
+        f"{name} is '{clip(node)}', which is not a real number. "
+        "Write it like 3, 0.25, 1/3 or sqrt(2)."
+    )

@@ -130,8 +130,17 @@ _BALL_OPERATIONS: dict[str, Callable[..., arb]] = {
     "relative": _relative_ball,
     "weigh": lambda a, b: a * b,
 }
+
+
+def _long_sum(total: Any, *rest: Any) -> Any:
+    for term in rest:
+        backstop()
+        total = total + term
+    return total
+
+
 _RING_OPERATIONS: dict[str, Callable[..., Any]] = {
-    "add": real.BALL_OPERATIONS["add"],
+    "add": _long_sum,
     "mul": real.BALL_OPERATIONS["mul"],
     "weigh": real.BALL_OPERATIONS["mul"],
     "pow": lambda base, exponent: base ** int(exponent),
@@ -171,6 +180,12 @@ def _entropic(term: Term) -> Entropic | None:
     return Entropic(sides.pop(), affine, terms) if sides in ({1}, {-1}) else None
 
 
+def _height(term: Any) -> int:
+    """The bits of the longest coefficient of a rational constant or affine function."""
+    numbers: Any = (term.offset, *term.slopes.values()) if isinstance(term, Affine) else (term,)
+    return max(map(fmpq.height_bits, numbers))
+
+
 class Function:
     """A term as a straight-line program, in which a shared subterm is computed once.
 
@@ -199,21 +214,25 @@ class Function:
         self.has_means = any(op == "weigh" for op, _ in self._steps)
 
     def _degree(self, registers: list[Term]) -> int | None:
-        """A bound on the degree of a polynomial with rational coefficients; otherwise None."""
+        """A bound on the degree of a rational polynomial small enough to expand, or else None."""
         if not all(isinstance(constant, fmpq) for constant in self.constants):
             return None
         if not all(affine.is_rational() for affine in self.inputs):
             return None
         degrees = [1] * len(self.inputs) + [0] * len(self.constants)
+        heights = [_height(part) for part in registers[: len(degrees)]]
         for op, args in self._steps:
             parts, last = [degrees[i] for i in args], registers[args[-1]]
             if op == "pow" and isinstance(last, fmpq) and last.q == 1 and last >= 0:
                 degrees.append(max(parts[0], 1) * int(last.p))
+                heights.append(heights[args[0]] * int(last.p))
             elif op in ("add", "mul", "weigh"):
-                degrees.append(max(parts) if op == "add" else sum(parts))
+                grow: Callable[[list[int]], int] = max if op == "add" else sum
+                degrees.append(grow(parts))
+                heights.append(grow([heights[i] for i in args]))
             else:
                 return None
-            if degrees[-1] > _MAX_POLYNOMIAL_DEGREE:
+            if degrees[-1] > _MAX_POLYNOMIAL_DEGREE or heights[-1] > real.MAX_BITS:
                 return None
         return degrees[-1]
 

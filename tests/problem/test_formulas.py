@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from reference import ANY, RELATIONS, generators, random_case, simplex
 
 import exactmaxent as em
+from exactmaxent import budget
 from exactmaxent.problem.syntax import parse
 
 
@@ -189,3 +190,19 @@ def test_a_formula_that_blows_up_stops_soon_after_the_budget():
     problem = em.Problem(q=[1, 1, 1], where="*".join(["(p1 + 1/2)"] * 2000) + " == p2")
     with pytest.raises(em.TooExpensiveError, match="within the budget"):
         em.iprojection(problem, budget=0.01)
+
+
+def test_reading_a_formula_is_limited_in_time(monkeypatch):
+    monkeypatch.setattr(budget, "DEFAULT_SECONDS", 0.01)
+    where = "p1 < " + "+".join(f"1^((sqrt({i}) + pi)^99)" for i in range(2, 1800))
+    with pytest.raises(em.TooExpensiveError, match="Write it more simply"):
+        em.Problem(q=[1, 1], where=where)
+
+
+def test_too_many_terms_are_refused():
+    with pytest.raises(em.TooExpensiveError, match="terms on 20000 letters"):
+        em.Problem(x=range(20000), where="E[(x - E[x])^3] == 0")
+
+
+def test_a_polynomial_with_huge_coefficients_is_not_expanded():
+    assert em.Problem(q=[1] * 3, where="(p1 + 9^70000*p2)^40 == 1/2").region().kind != "polynomial"
