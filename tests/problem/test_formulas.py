@@ -188,8 +188,8 @@ def test_long_products_are_not_deep():
 
 def test_a_formula_that_blows_up_stops_soon_after_the_budget():
     problem = em.Problem(q=[1, 1, 1], where="*".join(["(p1 + 1/2)"] * 2000) + " == p2")
-    with pytest.raises(em.TooExpensiveError, match="within the budget"):
-        em.iprojection(problem, budget=0.01)
+    with pytest.raises(em.TooExpensiveError, match="Working out the formula"):
+        em.iprojection(problem, budget=0.2)
 
 
 def test_reading_a_formula_is_limited_in_time(monkeypatch):

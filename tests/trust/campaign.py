@@ -23,7 +23,7 @@ import hostile
 
 import exactmaxent as em
 
-BUDGET = 0.05
+BUDGET = 0.1  # seconds; a curved projection is refused outright below 0.07
 CPU_SECONDS = float(os.environ.get("CASE_SECONDS", "20"))
 MEMORY = 3 * 2**30
 CALLBACKS = {"question", "equations"}  # what a user's own function raises is passed on
@@ -103,7 +103,7 @@ def arguments(seed, announce):
     one, name, k = cases[seed % len(cases)]
     announce(f"{one.path}({name}=wrong_values()[{k}])")
     limit = (
-        {"budget": 10 * BUDGET} if "budget" in inspect.signature(one.function()).parameters else {}
+        {"budget": 5 * BUDGET} if "budget" in inspect.signature(one.function()).parameters else {}
     )
     calls.shown(one(**{**limit, **calls.with_axes(one), name: values[k]}))
 
