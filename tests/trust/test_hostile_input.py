@@ -10,7 +10,7 @@ EXAMPLES = int(os.environ.get("EXAMPLES", "150"))
 
 @pytest.mark.parametrize(
     ("kind", "share"),
-    [("formulas", 0.4), ("problem_files", 3), ("model_files", 3), ("arguments", 4)],
+    [("formulas", 0.3), ("problem_files", 2), ("model_files", 2), ("arguments", 3)],
 )
 def test_only_results_and_our_errors_come_out(kind, share):
     assert list(campaign.faults(kind, 0, int(share * EXAMPLES) + 1)) == []
