@@ -3,7 +3,7 @@
 from typing import Any, Literal, overload
 
 from exactmaxent.display.progress import tracked
-from exactmaxent.errors import InputError, unknown
+from exactmaxent.errors import InputError, flag, one_of
 from exactmaxent.limit.projection import project
 from exactmaxent.limit.results import FloatProjection, Projection
 from exactmaxent.limit.urn.divergence import check_ratio
@@ -43,11 +43,11 @@ def iprojection(
 
     For an urn that grows with n, at `ratio` draws for each ball, it minimises the Pólya divergence.
     """
-    if not certify:
+    if not flag("certify", certify):
         require_independent(problem, "certify=False")
     urn = check_ratio(require_problem(problem), ratio)
-    if method is not None and method not in METHODS:
-        raise unknown("method", method, METHODS)
+    if method is not None:
+        one_of("method", method, METHODS)
     with tracked(budget) as clock:
         if not certify:
             from exactmaxent.limit.uncertified import float_projection

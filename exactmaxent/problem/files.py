@@ -1,12 +1,13 @@
 """Problem files: TOML whose keys are a constructor's keywords."""
 
+import re
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from exactmaxent.errors import InputError, unknown
+from exactmaxent.errors import InputError, clip, quoted, unknown
 
 MAX_FILE_BYTES = 50 * 2**20
 
@@ -17,11 +18,25 @@ def _float_or_decimal(text: str) -> float | Decimal:
     return value if Decimal(repr(value)) == Decimal(text) else Decimal(text)
 
 
+def _line(text: str, error: Exception) -> str:
+    """The line at fault, quoted so that an invisible character shows."""
+    found = re.search(r"at line (\d+), column \d+\)$", str(error))
+    return "" if found is None else ", in " + quoted(text.split("\n")[int(found[1]) - 1])
+
+
+def _invalid(name: str, cause: object) -> InputError:
+    return InputError(
+        f"{name} is not a valid problem file: {clip(cause, 200)}. It must be TOML, with fractions "
+        'and formulas in straight quotes: q = ["1/3", "2/3"] and where = "E[x] == 1.5".'
+    )
+
+
 def read_keywords(path: str | PathLike[str], keys: Sequence[str]) -> dict[str, Any]:
     import tomllib
 
     if not isinstance(path, str | PathLike):
         raise InputError(f"The path of a problem file must be text, not {type(path).__name__}.")
+    name = clip(path, 300)
     try:
         with Path(path).open(encoding="utf-8-sig") as file:
             text = file.read(MAX_FILE_BYTES + 1)
@@ -29,28 +44,24 @@ def read_keywords(path: str | PathLike[str], keys: Sequence[str]) -> dict[str, A
             raise InputError(f"it is longer than the limit of {MAX_FILE_BYTES >> 20} MiB")
         content = tomllib.loads(text, parse_float=_float_or_decimal)
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
     except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
-    except (ValueError, InvalidOperation, RecursionError) as error:
-        cause = (
-            error
-            if isinstance(error, ValueError)
-            else "it is nested too deeply or holds a huge number"
-        )
-        raise InputError(
-            f"{path} is not a valid problem file: {cause}. It must be TOML, with fractions and "
-            'formulas in straight quotes: q = ["1/3", "2/3"] and where = "E[x] == 1.5".'
-        ) from None
+        raise InputError(f"{name} is not UTF-8 text. Save it with the encoding UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise _invalid(name, f"{error}{_line(text, error)}") from None
+    except ValueError as error:
+        raise _invalid(name, error) from None
+    except (InvalidOperation, RecursionError):
+        raise _invalid(name, "it is nested too deeply or holds a huge number") from None
     keywords = {key.lower(): value for key, value in content.items()}
     if len(keywords) < len(content):
-        raise InputError(f"{path} gives a key twice, in different letter case. Remove one.")
+        raise InputError(f"{name} gives a key twice, in different letter case. Remove one.")
     for key in keywords:
         if key not in keys:
-            raise InputError(f"{path}: {unknown('key', key, keys)}")
+            raise InputError(f"{name}: {unknown('key', key, keys)}")
     for key, value in keywords.items():
         if isinstance(value, dict) and "where" in value:
             raise InputError(
-                f"{path}: 'where' stands below [{key}], so it is read as a column. Move it above."
+                f"{name}: 'where' stands below [{key}], so it is read as a column. Move it above."
             )
     return keywords
