@@ -3,13 +3,16 @@ BIN = .venv/bin
 PIP = -m pip install --quiet --disable-pip-version-check
 PYTEST = -m pytest -n 2 --dist worksteal $(TESTS)
 
-.PHONY: reproduce proofs test oldest wheel lint benchmarks clean
+.PHONY: reproduce proofs notebooks test oldest wheel lint benchmarks clean
 
 reproduce: .venv/base
 	$(BIN)/exactmaxent reproduce --out out
 
 proofs: .venv/with-plot
 	$(BIN)/python -m proofs
+
+notebooks: .venv/with-notebooks
+	$(BIN)/python -m notebooks
 
 test: .venv/with-test
 	$(BIN)/python $(PYTEST)

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from exactmaxent.budget import Budget
-from exactmaxent.errors import InputError, TooExpensiveError, unknown
+from exactmaxent.errors import InputError, TooExpensiveError, one_of
 from exactmaxent.finite.route import Plan, Request, Summation, WorkingSet
 from exactmaxent.problem.sets import Linear, constraints
 
@@ -100,9 +100,8 @@ class _Question(NamedTuple):
         self, working: WorkingSet, method: str | None, rounded: "_Question | None" = None
     ) -> Plan[Any]:
         if method is not None:
+            one_of("method", method, dict(self.routes))
             forced = [route for route in self.routes if route[0] == method]
-            if not forced:
-                raise unknown("method", method, dict(self.routes))
             if not working.systems:  # every route would give the same nothing
                 return self.choose(working, None)._replace(method=method)
             self = self._replace(routes=forced)

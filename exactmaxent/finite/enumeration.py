@@ -9,10 +9,11 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import TypeVar
 
 from exactmaxent.budget import Budget, Cost, magnitude
+from exactmaxent.caching import cached_property
 from exactmaxent.errors import TooExpensiveError
 from exactmaxent.finite.parallel import gather
 from exactmaxent.finite.route import Plan, WorkingSet

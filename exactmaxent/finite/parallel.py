@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from exactmaxent.budget import Budget
-from exactmaxent.errors import InputError, clip
+from exactmaxent.errors import InputError, quoted
 
 T = TypeVar("T")
 
@@ -19,7 +19,7 @@ def as_executor(executor: Any) -> Any:
         return executor.get_executor(pure=False)
     if executor is not None and not hasattr(executor, "submit"):
         raise InputError(
-            f"executor is {clip(repr(executor))}, but it must be a concurrent.futures executor, "
+            f"executor is {quoted(executor)}, but it must be a concurrent.futures executor, "
             "such as ProcessPoolExecutor(4), or a Dask client."
         )
     return executor

@@ -15,7 +15,7 @@ from flint import fmpz
 
 from exactmaxent.budget import Budget, Cost
 from exactmaxent.display.progress import tracked
-from exactmaxent.errors import EmptySetError, InputError, clip
+from exactmaxent.errors import EmptySetError, InputError, quoted
 from exactmaxent.finite import chooser
 from exactmaxent.finite.parallel import as_executor, gather
 from exactmaxent.finite.quotients import evaluate, total_weight
@@ -230,7 +230,7 @@ def sweep(
     """[question(problem, n, ...) for n in sizes], with the sizes spread over the executor."""
     if not callable(question):
         raise InputError(
-            f"The question is {clip(repr(question))}, but it must be a function such as expoc."
+            f"The question is {quoted(question)}, but it must be a function such as expoc."
         )
     tasks = [
         partial(question, problem, n, *arguments, **options) for n in inputs.sample_sizes(sizes)

@@ -1,11 +1,11 @@
 """The results of the questions at finite n."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from flint import arb, fmpq
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
+from exactmaxent.caching import cached_property
 from exactmaxent.display.cells import Cell, Math
 from exactmaxent.display.result import SHOWN_ROWS, Result, indexed
 from exactmaxent.display.table import Table

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from flint import arb, fmpq, fmpz
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
+from exactmaxent.caching import cached_property
 from exactmaxent.finite.marginal import Marginal, marginal
 from exactmaxent.finite.system import System, integer_system
 from exactmaxent.numeric.precision import bits_for, precision

@@ -17,7 +17,7 @@ from exactmaxent.display.cells import Cell, Math
 from exactmaxent.display.progress import tracked
 from exactmaxent.display.result import Result
 from exactmaxent.display.table import Table
-from exactmaxent.errors import InputError, TooExpensiveError, unknown
+from exactmaxent.errors import InputError, TooExpensiveError, one_of
 from exactmaxent.finite import enumeration
 from exactmaxent.finite.convex import level
 from exactmaxent.finite.convex.boxes import bowl
@@ -265,10 +265,9 @@ def multinomial_test(
     `statistic` orders the outcomes: by "probability", by Pearson's "chi2" or by the likelihood
     ratio "llr". The p-values are exact, or proved enclosures with `digits`.
     """
-    if not isinstance(statistic, str) or statistic not in _KINDS:
-        raise unknown("statistic", statistic, _KINDS)
-    if method is not None and method not in METHODS:
-        raise unknown("method", method, METHODS)
+    one_of("statistic", statistic, _KINDS)
+    if method is not None:
+        one_of("method", method, METHODS)
     counts = inputs.entries(counts, "counts")
     law, digits = inputs.law([1] * len(counts) if q is None else q), optional_digits(digits)
     counts, freedom = inputs.counts(counts, len(law.weights)), len(law.support) - 1

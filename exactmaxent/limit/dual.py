@@ -186,6 +186,8 @@ class Dual:
         length = arb(1) if reach < 0 else _step_length(weights, slopes, limit)
         if length is None:
             return self._add_precision(self._guard)
+        if length < 2**-20 and min(map(arb.rel_accuracy_bits, weights)) < 0:
+            return self._add_precision(self._guard)  # the noise of a huge exponent holds it back
         self._before = self.multipliers, self._guard
         self._known = min(-2 * reach - 2, max(bits, -noise)) if reach < 0 else 0
         self._moments = moments

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from exactmaxent.budget import Budget
 from exactmaxent.display.cells import prose
 from exactmaxent.display.progress import tracked
-from exactmaxent.errors import Error, InputError, TooExpensiveError, UndecidedError, unknown
+from exactmaxent.errors import Error, InputError, TooExpensiveError, UndecidedError, one_of
 from exactmaxent.finite.concentration import check_radius
 from exactmaxent.finite.parallel import as_executor, gather
 from exactmaxent.numeric.ball import check_digits
@@ -44,9 +44,7 @@ _MODEL_DIGITS = 6
 
 
 def check_claim(claim: object) -> str:
-    if not isinstance(claim, str) or claim not in (*CLAIMS, *MODEL_CLAIMS):
-        raise unknown("claim", claim, (*CLAIMS, *MODEL_CLAIMS))
-    return claim
+    return one_of("claim", claim, (*CLAIMS, *MODEL_CLAIMS))
 
 
 def _observe(claim: str, study: Study, n: int, seconds: float | None, optional: bool) -> Any:

@@ -36,6 +36,8 @@ def subjects():
         "curve": problem("p1^2 == 2*p2^2"),
         "entropy": problem("H(p) >= 1.05"),
         "union": problem("p1 >= 1/2 or p3 <= 1/4"),
+        "bosons": lambda: em.Problem(urn=[1, 2, 3], add=1, where="E[x] == 2"),
+        "corners": lambda: em.Problem(urn=[1, 2, 3], add=2, where="E[x] >= 2"),
         "model": lambda: em.Model(x=[-1, 1, 4], where="E[x] == 0"),
         "halves": lambda: em.Model(x=[0, 1], where="p1 <= 2/3", alpha="1/2"),
         "coins": lambda: em.Model(candidates=[[1, 3], [1, 1]], prior=[1, 2]),
@@ -84,6 +86,14 @@ def call(name, /, **arguments):
 LINE, HALF, MODEL = Shared("line"), Shared("half"), Shared("model")
 CALLS = [
     call("Problem", q=[0.25, 0.75], x=["sqrt(2)", 1 / 3], where="E[x] >= 1"),
+    call("Problem", urn=[2, 4], add=-2, where="p1 >= 1/3"),
+    call("multinomial_test", counts=[5, 2, 1], q=[1, 2, 1], statistic="llr", digits=20),
+    call("expoc", problem=Shared("bosons"), n=40),
+    call("maxprob", problem=Shared("corners"), n=12),
+    call("maxprob", problem=Shared("entropy"), n=3000),
+    call("probability", problem=Shared("entropy"), n=3000, digits=10),
+    call("iprojection", problem=Shared("bosons"), ratio="1/2"),
+    call("verify", claim="expoc", problem=Shared("bosons"), n=[10], ratio=2),
     call("Problem.load", path=EXAMPLES / "grendar.toml"),
     call("Model", x=[0, 1], where="p1 >= 1/4", alpha=[1, 2]),
     call("Model", candidates=[[1, 3], [1, 1]], prior=[1, 2]),

@@ -27,8 +27,6 @@ BUDGET = 0.1  # seconds; a curved projection is refused outright below 0.07
 CPU_SECONDS = float(os.environ.get("CASE_SECONDS", "20"))
 MEMORY = 3 * 2**30
 CALLBACKS = {"question", "equations"}  # what a user's own function raises is passed on
-UNGUARDED = {*CALLBACKS, "method", "criterion", "executor", "name", "level", "data", "order"}
-UNGUARDED |= {"parameters", "prior"}
 
 
 def ask(*questions):
@@ -91,7 +89,6 @@ def replacements():
         (one, name, k)
         for one, name in found.values()
         for k, value in enumerate(values)
-        if name not in UNGUARDED
         if not (name in CALLBACKS and any(map(callable, value if type(value) is list else [value])))
     ]
     random.Random(0).shuffle(cases)

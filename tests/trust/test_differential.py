@@ -1,7 +1,7 @@
 from collections import Counter
 
+import differential
 from hypothesis import settings
-from trust import differential
 
 from exactmaxent.finite.chooser import COUNT_ROUTES, MODE_ROUTES, SUM_ROUTES
 

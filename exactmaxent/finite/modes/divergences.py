@@ -35,7 +35,8 @@ class Divergence(Multinomial):
     @property
     def extra_bits(self) -> int:
         """For the least second difference, and the greatest term."""
-        return int((self.order + 1).ceil()) * (self.n * self.total).bit_length()
+        cancelled = self.order.height_bits()  # the order may be very near 0 or 1
+        return int((self.order + 1).ceil()) * (self.n * self.total).bit_length() + 2 * cancelled
 
     def _f(self, r: Any, log: Callable[[Any], Any], power: Callable[[Any, Any], Any]) -> Any:
         if self.kind == "I":

@@ -9,11 +9,12 @@ import math
 import operator
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, cmp_to_key
+from functools import cmp_to_key
 from itertools import combinations, groupby
 from numbers import Real
 from typing import Any, NamedTuple, TypeVar, overload
 
+from exactmaxent.caching import cached_property
 from exactmaxent.errors import TooExpensiveError
 from exactmaxent.numeric.rational import Integer
 from exactmaxent.problem.law import Counts, Law

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactmaxent.errors import InputError, clip, unknown
+from exactmaxent.errors import InputError, clip, quoted, unknown
 from exactmaxent.inference.estimating.sheets import DECIMAL, Sheet, read_sheet
 
 Floats = NDArray[np.float64]
@@ -40,7 +40,7 @@ class Data(NamedTuple):
 
 
 def _text(entry: Any) -> str:
-    return str(int(entry) if isinstance(entry, bool | np.bool_) else entry).strip()
+    return clip(int(entry) if isinstance(entry, bool | np.bool_) else entry, 10**9).strip()
 
 
 def _number(entry: Any) -> float:
@@ -105,7 +105,7 @@ def _table(data: Any, wanted: Collection[str] | None) -> Sheet:
     if array.ndim == 2:
         return Sheet(tuple(f"x{j + 1}" for j in range(array.shape[1])), list(array.T))
     raise InputError(
-        f"The data is {clip(repr(data))}, but it must be an array of 1 or 2 dimensions, a mapping "
+        f"The data is {quoted(data)}, but it must be an array of 1 or 2 dimensions, a mapping "
         "of columns, a data frame or the path of a CSV file."
     )
 

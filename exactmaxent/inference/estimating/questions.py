@@ -10,7 +10,7 @@ import numpy as np
 from flint import fmpq
 
 from exactmaxent.budget import Budget, Cost
-from exactmaxent.errors import EmptySetError, InputError, UndecidedError, unknown
+from exactmaxent.errors import EmptySetError, InputError, UndecidedError, one_of
 from exactmaxent.inference.estimating import weights
 from exactmaxent.inference.estimating.data import Data, read
 from exactmaxent.inference.estimating.equations import Equations, read_equations
@@ -34,9 +34,8 @@ class _Sample:
     """The rows with a positive frequency."""
 
     def __init__(self, data: Any, equations: Equations, frequencies: Any, criterion: Any) -> None:
-        self.criterion = criterion.lower() if isinstance(criterion, str) else criterion
-        if self.criterion not in weights.CRITERIA:
-            raise unknown("criterion", criterion, weights.CRITERIA)
+        folded = criterion.lower() if isinstance(criterion, str) else criterion
+        self.criterion = one_of("criterion", folded, weights.CRITERIA)
         self.equations = equations
         self.data: Data = read(data, equations.columns, frequencies)
         equations.require_names(self.data.names)

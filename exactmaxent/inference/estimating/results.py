@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from statistics import NormalDist
 from typing import Any
 
@@ -11,10 +10,11 @@ import numpy as np
 from flint import arb
 
 from exactmaxent.budget import Budget
+from exactmaxent.caching import cached_property
 from exactmaxent.display.cells import Cell, Math
 from exactmaxent.display.result import Result
 from exactmaxent.display.table import Table
-from exactmaxent.errors import InputError, unknown
+from exactmaxent.errors import InputError, one_of
 from exactmaxent.inference.estimating.equations import Equations
 from exactmaxent.inference.estimating.profile import Point, Profile
 from exactmaxent.numeric.ball import Ball
@@ -82,9 +82,7 @@ class Estimate(MomentTest):
     _best: Point = field(repr=False)
 
     def _index(self, name: str) -> int:
-        if name not in self.parameters:
-            raise unknown("parameter", name, self.parameters)
-        return list(self.parameters).index(name)
+        return list(self.parameters).index(one_of("parameter", name, self.parameters))
 
     def profile(
         self, name: str, values: Iterable[float], *, budget: float | None = None
@@ -103,7 +101,7 @@ class Estimate(MomentTest):
     ) -> tuple[float, float]:
         """The asymptotic profile interval around the estimate, in float64."""
         j, share = self._index(name), to_rational(level, "The level")
-        if not 0 < float(share) < 1:
+        if not 0 < share < 1 or not 0 < float(1 - share) < 1:
             raise InputError(
                 f"The level is {readable(share)}, but it must lie between 0 and 1. Try 0.95."
             )

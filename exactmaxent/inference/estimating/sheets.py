@@ -121,7 +121,7 @@ def read_sheet(path: Any, wanted: Collection[str] | None) -> Sheet:
         )
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
-    except csv.Error as error:
+    except (csv.Error, ValueError) as error:
         raise InputError(f"Cannot read {file}: {error}. Save it as CSV in UTF-8.") from None
     numbers = [k for k, row in enumerate(grid, header.row + 1) if "".join(row).strip()]
     rows, width = [grid[k - header.row - 1] for k in numbers], len(header.names)

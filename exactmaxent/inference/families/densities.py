@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from exactmaxent.errors import InputError, clip, unknown
+from exactmaxent.errors import InputError, quoted, unknown
 from exactmaxent.inference.estimating.formulas import NOUGHT, checked, differentiate, evaluate
 from exactmaxent.problem.syntax import Node, parse
 
@@ -29,7 +29,7 @@ class Density:
     ) -> None:
         if not isinstance(text, str):
             raise InputError(
-                f"{role} is {clip(repr(text))}, but it must be a formula such as "
+                f"{role} is {quoted(text)}, but it must be a formula such as "
                 f"'exp(-{names[0]}^2/2)'."
             )
         self.node = checked(parse(text))

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
 from flint import arb, fmpq
 
 from exactmaxent.budget import Budget
-from exactmaxent.errors import EmptySetError, InputError, TooExpensiveError, clip, unknown
+from exactmaxent.caching import cached_property
+from exactmaxent.errors import EmptySetError, InputError, TooExpensiveError, clip, one_of
 from exactmaxent.finite.questions import maxprob, types
 from exactmaxent.inference.estimating.equations import Equations
 from exactmaxent.inference.estimating.exact import held
@@ -95,8 +96,8 @@ class Family:
 
     def _route(self, method: str | None, digits: int | None, fixed: bool = True) -> Union | None:
         """The union to project on, or None for a search."""
-        if method is not None and method not in _METHODS:
-            raise unknown("method", str(method), _METHODS)
+        if method is not None:
+            one_of("method", method, _METHODS)
         union = self._union if fixed and method != "search" else None
         if union is None and (digits is not None or method == "elimination"):
             raise InputError(

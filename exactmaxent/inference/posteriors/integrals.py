@@ -6,7 +6,7 @@ constraint involves are dropped.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from itertools import combinations
 from math import inf, prod
 from typing import NamedTuple, TypeVar
@@ -14,6 +14,7 @@ from typing import NamedTuple, TypeVar
 from flint import fmpq, fmpz
 
 from exactmaxent.budget import Budget, Cost
+from exactmaxent.caching import cached_property
 from exactmaxent.errors import InputError, TooExpensiveError
 from exactmaxent.inference.posteriors import quadrature, residues
 from exactmaxent.inference.posteriors.answers import Value

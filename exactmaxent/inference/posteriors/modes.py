@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from flint import arb, fmpq
+from flint import fmpq
 
 from exactmaxent.budget import Budget
 from exactmaxent.display.result import Result, indexed
@@ -14,7 +14,7 @@ from exactmaxent.inference.posteriors.pieces import Polytope, Vector
 from exactmaxent.limit.likelihood.finite import best
 from exactmaxent.limit.likelihood.questions import maximise
 from exactmaxent.numeric.ball import Ball, check_digits
-from exactmaxent.numeric.rational import to_rational
+from exactmaxent.numeric.precision import bits_for, precision
 from exactmaxent.numeric.real import ZERO
 from exactmaxent.problem import sets
 from exactmaxent.problem.law import Multinomial
@@ -77,9 +77,10 @@ def with_closure_note(modes: Modes, region: sets.Region) -> Modes:
         if not isinstance(item, sets.Opaque) and 0 not in sets.SIGNS[item.relation]
     ]
     for point in modes._points if strict else ():
-        ends = ([arb(to_rational(end, "p")) for end in (x.lower, x.upper)] for x in point)
-        box = [low.union(high) for low, high in ends]
-        if not all(abs(function.ball_at(box)) > 0 for function in strict):
+        with precision(bits_for(point[0].digits) + 32):
+            box = [x.arb() for x in point]
+            is_inside = all(abs(function.ball_at(box)) > 0 for function in strict)
+        if not is_inside:
             return Modes(modes._points, (*modes.notes, _CLOSURE))
     return modes
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeAlias
 
 from flint import fmpq, fmpq_mat
 
 from exactmaxent.budget import Budget
+from exactmaxent.caching import cached_property
 from exactmaxent.errors import EmptySetError, InputError
 from exactmaxent.limit.curved.cells import Cell, cells
 from exactmaxent.limit.face import find_face, homogeneous

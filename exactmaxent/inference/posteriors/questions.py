@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeVar
 
 from exactmaxent.budget import Budget
+from exactmaxent.caching import cached_property
 from exactmaxent.display.cells import Cell
 from exactmaxent.display.progress import tracked
 from exactmaxent.display.result import Result, indexed

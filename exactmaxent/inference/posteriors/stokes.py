@@ -18,7 +18,6 @@ division here is exact. A step costs a few operations for each face and set.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import combinations
 from math import comb, lcm, log2, prod
 from typing import Any, NamedTuple
@@ -27,6 +26,7 @@ import numpy as np
 from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
+from exactmaxent.caching import cached_property
 from exactmaxent.inference.posteriors.pieces import Polytope
 from exactmaxent.inference.posteriors.residues import WORK
 from exactmaxent.inference.posteriors.vertices import Lattice

@@ -6,11 +6,11 @@ an I-projection.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from flint import arb
 
 from exactmaxent.budget import Budget
+from exactmaxent.caching import cached_property
 from exactmaxent.limit.candidate import Enclosure
 from exactmaxent.limit.certificate import Certified
 from exactmaxent.limit.face import Face

@@ -46,7 +46,7 @@ def _rows(
     rows: list[Convergence] = []
     errors: dict[int, Error] = {}
     seconds = budget or (None if asked else ROW_SECONDS)
-    deadline = monotonic() + (budget or _SERIES_SECONDS)
+    deadline = monotonic() + Budget(budget or _SERIES_SECONDS).seconds
     for sizes in grid:
         for n in sizes:
             try:
