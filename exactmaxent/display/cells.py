@@ -27,6 +27,7 @@ def prose(latex: str) -> Math:
         (r"\le ", "<= "),
         (r"\ge ", ">= "),
         (r"\infty", "infinity"),
+        (r"\cdot", "*"),
     ):
         text = text.replace(markup, plain)
     return Math(re.sub(r"[\\${}]", "", text), latex)

@@ -107,20 +107,10 @@ class Table:
         return latex_document(body) if flag("document", document) else body
 
     def html(self) -> str:
-        from html import escape
+        from exactmaxent.display import hypertext
 
-        def shown(cell: Cell) -> str:
-            return escape(cells.as_text(cell))
-
-        def line(row: Sequence[Cell], tag: str) -> str:
-            return "<tr>" + "".join(f"<{tag}>{shown(cell)}</{tag}>" for cell in row) + "</tr>"
-
-        header, *rows = arranged([self.columns, *self.rows], _TEXT_WIDTH).rows
-        return (
-            f"<table><caption>{shown(self.title)}</caption><thead>{line(header, 'th')}</thead>"
-            f"<tbody>{''.join(line(row, 'td') for row in rows)}</tbody></table>"
-            + "".join(f"<p>{shown(note)}</p>" for note in self.notes)
-        )
+        grid = arranged([self.columns, *self.rows], _TEXT_WIDTH)
+        return hypertext.table(self.title, grid, self.notes)
 
     def __repr__(self) -> str:
         return self.text()

@@ -83,7 +83,7 @@ class UrnSetting(Setting):
         ratio = join("t = cn/N &= ", self.show(to_sympy(self.urn.t)), ".")
         task = join(
             prose("Over distributions $p$" + r" with $p_i \le q_i/|t|$" * (self.urn.t < 0)),
-            Math(", minimise the Pólya divergence", r", minimise the P\'olya divergence"),
+            prose(", minimise the Pólya divergence"),
         )
         return urn, Display((ratio,)), task, Display((formula,)), prose("subject to")
 

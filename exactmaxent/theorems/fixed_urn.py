@@ -11,6 +11,7 @@ from exactmaxent.display.cells import prose
 from exactmaxent.limit.candidate import Candidate
 from exactmaxent.limit.curved.cells import Cell
 from exactmaxent.limit.face import homogeneous
+from exactmaxent.limit.minimum import Minimum
 from exactmaxent.limit.results import Projection
 from exactmaxent.numeric import linear
 from exactmaxent.numeric.precision import exact_mid, precision
@@ -29,6 +30,24 @@ from exactmaxent.theorems.limits import Limit
 from exactmaxent.theorems.programs import cheapest
 
 _CONCENTRATE = "the types concentrate"
+
+
+_SPREAD = hypothesis(
+    _CONCENTRATE,
+    REFUTED,
+    "they do not concentrate: the frequencies tend to a Dirichlet law on the set",
+)
+
+
+def _has_interior(found: Minimum, size: int, letters: int) -> bool:
+    """Independent gradients at a point of a cell leave room inside all its inequalities."""
+    regular = [c.cell for point in found.points for c in point if c.regular]
+    return any(
+        cell.dimension(size) == letters - 1 > 0
+        and all(curved.relation != "==" for curved in cell.curved)
+        and (not cell.curved or found.level is not None or any(cell is c for c in regular))
+        for cell in found.cells
+    )
 
 
 def _rate(projection: Projection) -> Hypothesis:
@@ -71,19 +90,19 @@ def _mode(cell: Cell, projection: Projection, alpha: list[fmpq]) -> Hypothesis |
 
 def fixed_urn_findings(claim: str, limit: Limit, found: Findings) -> Findings:
     """From the findings for independent draws from q."""
-    if not found.live:
-        return found
     law, size, cells = limit.problem.law, limit.problem.size, limit.minimum.cells
+    solid = _has_interior(limit.minimum, size, len(law.support))
+    if not found.live:  # the projection is not proved, but the spread does not depend on it
+        verdict = "fails" if solid and claim == "clln" else found.verdict
+        return found._replace(hypotheses=(_SPREAD,), verdict=verdict) if solid else found
     alpha, projection = [fmpq(w, law.add) for w in law.weights], limit.projection(30)
-    solid = any(not c.curved and c.dimension(size) == len(law.support) - 1 > 0 for c in cells)
     filled = limit.problem.region().polytope is not None and all(
         reach.convex and not reach.thin for reach in found.live
     )
     sizes = next(h for h in found.hypotheses if h.label == prose(TYPES))
     spread = hypothesis(_CONCENTRATE, UNKNOWN, "the set is not known to have an interior")
     if solid:
-        reason = "they do not concentrate: the frequencies tend to a Dirichlet law on the set"
-        spread = hypothesis(_CONCENTRATE, REFUTED, reason)
+        spread = _SPREAD
     elif filled and cells[0].dimension(size):
         reason = "they do not concentrate: their weights follow a Dirichlet density on the set"
         spread = hypothesis(_CONCENTRATE, REFUTED, reason)
@@ -102,6 +121,6 @@ def fixed_urn_findings(claim: str, limit: Limit, found: Findings) -> Findings:
         summary = "mean" if claim == "expoc" else "mode"
         deciding = hypothesis(rf"the {summary} tends to $\hat p$", UNKNOWN, "it may, by accident")
     # The spread is a reason for a failure, and no obstacle to a claim that holds in spite of it.
-    listed = [spread._replace(needed=deciding.status == REFUTED)] * (deciding is not spread)
+    listed = [spread._replace(needed=deciding.status != PROVED)] * (deciding is not spread)
     verdict = VERDICTS[deciding.status] if sizes.status == PROVED else "undecided"
     return found._replace(hypotheses=(sizes, *listed, deciding), verdict=verdict)

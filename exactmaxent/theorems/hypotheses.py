@@ -75,7 +75,7 @@ def _shape(found: Minimum) -> list[Hypothesis]:
     convex = hypothesis(CONVEX, UNKNOWN, "it is not needed", False)
     if count != 1:
         unique = hypothesis(UNIQUE, REFUTED, f"there are {count or 'infinitely many'}", False)
-        convex = hypothesis(CONVEX, REFUTED, "a convex set has one projection", False)
+        convex = hypothesis(CONVEX, REFUTED, "it has several projections", False)
     elif len(found.cells) == 1 and not curves:
         convex = hypothesis(CONVEX, PROVED, "it is a polytope", False)
     return [closed, convex, unique]

@@ -42,8 +42,15 @@ def test_json_loses_no_digit():
 
 
 def test_html_is_escaped():
-    assert "<b>" not in TABLE.html()
+    assert "<b>" not in TABLE.html().partition("</caption>")[2]
     assert "&lt;b&gt;" in TABLE.html()
+    assert 'ignore">$x$</span>' in em.Table("", ("$x$",), ()).html()
+
+
+def test_html_typesets_short_formulas():
+    heads = em.markup(r"$\hat p_{12} < \chi^2$"), em.markup(r"$\frac{a}{b}$", "a/b")
+    html = em.Table("", heads, ()).html()
+    assert "<i>p\u0302</i><sub>12</sub> &lt; χ<sup>2</sup>" in html and ">a/b<" in html
 
 
 def test_latex_is_escaped_and_compiles(compile_latex):

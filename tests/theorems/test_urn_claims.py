@@ -140,3 +140,16 @@ def test_the_command_line_takes_a_ratio(command, tmp_path, capsys):
     flags = f"--urn 1,2,3 --add -1 --ratio 1/2 --where E[x]==2 --plot {tmp_path / 'urn.png'}"
     assert run(f"{command} {flags}".split()) == 0
     assert "D(p" in capsys.readouterr().out and (tmp_path / "urn.png").stat().st_size
+
+
+@pytest.mark.parametrize(
+    "where", ["Var[x] <= 0.5", "H(p) >= 1.05", "I(p, q) >= 0.1", "p1 >= 1/2 and p2 != p3"]
+)
+def test_a_fixed_urn_does_not_concentrate_on_any_set_with_an_interior(where):
+    result = em.verify("clln", em.Problem(urn=[2, 4, 4], add=1, where=where), 12)
+    assert result.verdict == "fails" and "do not concentrate" in " ".join(result.reasons)
+
+
+def test_a_curved_set_of_one_point_has_no_interior():
+    problem = em.Problem(urn=[2, 4, 4], add=1, where="p1*p2 >= 1/4")
+    assert "do not concentrate" not in " ".join(em.verify("clln", problem, 12).reasons)
