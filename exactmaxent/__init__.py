@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from exactmaxent.problem.model import Model
     from exactmaxent.symbolic.derivation import Derivation
     from exactmaxent.symbolic.derive import derive
-    from exactmaxent.symbolic.expansion import expansion
+    from exactmaxent.symbolic.expansions.questions import expansion
     from exactmaxent.symbolic.quasipolynomial import quasipolynomial
     from exactmaxent.theorems.bayes.plots import plot_posterior
     from exactmaxent.theorems.plots import plot_bars, plot_convergence, plot_simplex
@@ -106,7 +106,7 @@ _LAZY = {
     "plot_posterior": "exactmaxent.theorems.bayes.plots",
     "plot_profile": "exactmaxent.theorems.profile_plot",
     "plot_simplex": "exactmaxent.theorems.plots",
-    "expansion": "exactmaxent.symbolic.expansion",
+    "expansion": "exactmaxent.symbolic.expansions.questions",
     "quasipolynomial": "exactmaxent.symbolic.quasipolynomial",
     "rivals": "exactmaxent.theorems.rivals",
     "verify": "exactmaxent.theorems.verify",

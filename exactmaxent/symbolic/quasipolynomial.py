@@ -27,7 +27,7 @@ from exactmaxent.numeric.linear import relations
 from exactmaxent.numeric.rational import Exact, Integer
 from exactmaxent.problem import inputs, sets
 from exactmaxent.problem.problem import Problem, require_problem
-from exactmaxent.symbolic.expansion_setting import rational
+from exactmaxent.symbolic.expansions.setting import rational
 
 _WORK = "The quasi-polynomial"
 _COUNT_SECONDS = 3e-4  # the least that one count takes

@@ -12,7 +12,7 @@ from mpmath import mp
 
 import exactmaxent as em
 from exactmaxent.errors import FalseStepError
-from exactmaxent.symbolic import expansion_setting
+from exactmaxent.symbolic.expansions import setting as expansion_setting
 
 FEW = settings(max_examples=settings().max_examples // 5)
 TWO = {"x": range(1, 7), "where": ["E[x] == 4", "E[x^2] == 18"]}
@@ -314,3 +314,16 @@ def test_an_empty_set_has_the_zero_quasipolynomial(where):
 def test_quasipolynomial_refusals_name_the_cause(where, error, cause):
     with pytest.raises(error, match=cause):
         em.quasipolynomial(em.Problem(q=[1, 1, 1], where=where))
+
+
+def test_only_independent_draws_have_an_expansion_but_any_urn_has_the_same_count():
+    where = "E[x] == 2"
+    for add in (-1, 1):
+        urn = em.Problem(urn=[5, 3, 2], add=add, where=where)
+        with pytest.raises(em.InputError, match="independent draws"):
+            em.expansion(urn)
+        assert [em.quasipolynomial(urn)(n) for n in range(1, 30)] == [
+            n // 2 + 1 for n in range(1, 30)
+        ]
+    replaced = em.expansion(em.Problem(urn=[5, 3, 2], where=where))
+    assert replaced.text() == em.expansion(em.Problem(q=[5, 3, 2], where=where)).text()

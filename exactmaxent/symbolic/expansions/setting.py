@@ -14,7 +14,7 @@ from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.real import ONE, ZERO, simplified
 from exactmaxent.problem.problem import Problem
 from exactmaxent.problem.sets import Linear
-from exactmaxent.symbolic.expansion_series import Series, under_one, under_several
+from exactmaxent.symbolic.expansions.series import Series, under_one, under_several
 
 _QUICK_DEGREE = 40  # up to here, looking for a rational root costs next to nothing
 

@@ -12,7 +12,7 @@ from flint import fmpq, fmpq_mpoly_ctx
 
 from exactmaxent.budget import Budget, Cost
 from exactmaxent.display.cells import Math
-from exactmaxent.symbolic.expansion_series import saddle_terms
+from exactmaxent.symbolic.expansions.series import saddle_terms
 
 _WORK = "The general formulas"
 

@@ -16,13 +16,13 @@ from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.rational import Exact, Integer
 from exactmaxent.problem import inputs
 from exactmaxent.problem.problem import Problem
-from exactmaxent.symbolic import expansion_formulas
-from exactmaxent.symbolic.expansion_check import Comparison
-from exactmaxent.symbolic.expansion_setting import Setting
+from exactmaxent.symbolic.expansions.check import Comparison
+from exactmaxent.symbolic.expansions.formulas import Formulas, formulas, printed
+from exactmaxent.symbolic.expansions.setting import Setting
 from exactmaxent.symbolic.typeset import Display
 
 if TYPE_CHECKING:
-    from exactmaxent.symbolic.expansion_exact import ExactTerms
+    from exactmaxent.symbolic.expansions.exact import ExactTerms
 
 _PRINTED_ORDER = 2  # the formula for the next frequency term alone fills many lines
 
@@ -86,22 +86,22 @@ class Expansion(Result):
     @cached_property
     def minimal_polynomial(self) -> Any:
         """That of z = exp(λ covolume), which is its only positive root."""
-        from exactmaxent.symbolic.expansion_exact import polynomial_expression
+        from exactmaxent.symbolic.expansions.exact import polynomial_expression
 
         return polynomial_expression(self._field_setting())
 
     @cached_property
     def exact(self) -> "ExactTerms":
         """The coefficients as polynomials in z, each checked against its ball."""
-        from exactmaxent.symbolic.expansion_exact import exact_terms
+        from exactmaxent.symbolic.expansions.exact import exact_terms
 
         balls = [*self.probability, *(term for row in self.frequencies for term in row)]
         return exact_terms(self._field_setting(), self.order, balls)
 
     @cached_property
-    def formulas(self) -> expansion_formulas.Formulas:
+    def formulas(self) -> Formulas:
         """The coefficients in the cumulants under the projection."""
-        return expansion_formulas.formulas(self.dimension, self.order, Budget(self.budget))
+        return formulas(self.dimension, self.order, Budget(self.budget))
 
     def at(self, n: Any) -> Estimate:
         """The truncated series at n. It is an estimate: nothing bounds its remainder."""
@@ -191,7 +191,7 @@ class Expansion(Result):
         )
         parts: list[Math | Display] = [Math(along, along.replace(" n ", " $n$ ")), Display(lines)]
         if size:
-            shown = expansion_formulas.printed(size, min(k, _PRINTED_ORDER))
+            shown = printed(size, min(k, _PRINTED_ORDER))
             parts += [_ONE if size == 1 else _SEVERAL, Display(tuple(shown))]
         return parts
 

@@ -10,10 +10,10 @@ from exactmaxent.display.progress import tracked
 from exactmaxent.errors import InputError
 from exactmaxent.numeric.ball import check_digits, enclose
 from exactmaxent.numeric.rational import Exact, Integer, to_whole
-from exactmaxent.problem.problem import Problem, require_problem
-from exactmaxent.symbolic.expansion_check import compare
-from exactmaxent.symbolic.expansion_result import Expansion
-from exactmaxent.symbolic.expansion_setting import Setting
+from exactmaxent.problem.problem import Problem, require_independent
+from exactmaxent.symbolic.expansions.check import compare
+from exactmaxent.symbolic.expansions.result import Expansion
+from exactmaxent.symbolic.expansions.setting import Setting
 
 MAX_ORDER = 10**18  # the budget refuses far sooner
 
@@ -26,7 +26,7 @@ def expansion(
     Any order is available under one independent equality, and the first under several. Where it is
     cheap, the series is compared with proved values at two large n before it is returned.
     """
-    problem, digits = require_problem(problem), check_digits(digits)
+    problem, digits = require_independent(problem, "An expansion"), check_digits(digits)
     order = to_whole(order, "order", 0, MAX_ORDER)
     with tracked(budget) as clock:
         setting = Setting(problem, clock)

@@ -16,7 +16,7 @@ from exactmaxent.finite.questions import expoc, probability, working_set
 from exactmaxent.finite.route import Request
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.precision import bits_for, log2_bound, precision
-from exactmaxent.symbolic.expansion_setting import Setting
+from exactmaxent.symbolic.expansions.setting import Setting
 
 CHEAP_SECONDS = 1.0  # for each of the values compared
 _SPARE_DIGITS = 12  # beyond those of the first term left out

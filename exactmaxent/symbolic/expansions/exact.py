@@ -13,8 +13,8 @@ from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
 from exactmaxent.errors import FalseStepError
 from exactmaxent.numeric.ball import Ball, enclose
 from exactmaxent.numeric.precision import precision
-from exactmaxent.symbolic.expansion_series import under_one
-from exactmaxent.symbolic.expansion_setting import Setting
+from exactmaxent.symbolic.expansions.series import under_one
+from exactmaxent.symbolic.expansions.setting import Setting
 
 Z = sympy.Symbol("z")
 _WORK = "The exact coefficients"
