@@ -1,7 +1,7 @@
 """A point that may be a projection, and what is proved about it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -66,3 +66,34 @@ class Candidate:
             if self.value is not None:
                 return real.ball(self.value)
             return sum(map(self.objective.term, map(arb, self.locate(bits)), self.q), arb(0))
+
+
+@dataclass
+class Findings:
+    """`candidates` holds every point of a cell that is at or below `ceiling`, if `complete`.
+
+    `fallback` is the lowest feasible point that is not known to be a minimum.
+    """
+
+    ceiling: arb
+    candidates: list[Candidate] = field(default_factory=list)
+    fallback: Candidate | None = None
+    complete: bool = False
+
+    @property
+    def best(self) -> arb:
+        """The least divergence among the points, or infinity."""
+        points = filter(None, (*self.candidates, self.fallback))
+        return min((point.divergence().mid() for point in points), default=arb.pos_inf())
+
+    def add(self, candidate: Candidate) -> None:
+        if candidate.exact is not None:
+            self.candidates = [other for other in self.candidates if other.exact != candidate.exact]
+        self.candidates.append(candidate)
+        self.ceiling = min(self.ceiling, candidate.divergence().upper())
+
+    def add_feasible(self, candidate: Candidate) -> None:
+        """It may be no minimum, but it bounds them."""
+        if not candidate.divergence() > self.ceiling:
+            self.ceiling = min(self.ceiling, candidate.divergence().upper())
+            self.fallback = candidate

@@ -4,7 +4,7 @@ It is the iteration of `dual`, on centred and scaled rows: Newton's method on lo
 kept within the signs that inequalities allow. It gives an answer only when that has converged.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -77,7 +77,7 @@ def _newton_step(at: Tilted, signed: Any) -> Any:
     return np.where(signed & ~free, -at.multipliers, step * scale)
 
 
-def _violation(at: Tilted, signed: Any) -> Any:
+def violation(at: Tilted, signed: Any) -> Any:
     """How far each row is from zero, or from nonnegative while its multiplier is zero."""
     return np.abs(np.where(signed & (at.multipliers == 0), np.minimum(at.means, 0), at.means))
 
@@ -125,6 +125,16 @@ def _line_search(q: Any, rows: Any, at: Tilted, signed: Any, stretch: bool) -> T
     return moved(length)
 
 
+def iterates(q: Any, rows: Any, signed: Any, start: Any) -> Iterator[Tilted]:
+    """Each overwrites the `p` of the one before."""
+    at: Tilted | None = _tilted(q, rows, start, np.empty(len(q)))
+    for done in range(100):
+        if at is None:
+            return
+        yield at
+        at = _line_search(q, rows, at, signed, stretch=done > 8)
+
+
 def solve(
     q: Any, rows: Any, signed: Sequence[bool], budget: Budget, tolerance: float = _TOLERANCE
 ) -> Tilted | None:
@@ -135,16 +145,12 @@ def solve(
         with suppress(Infeasible):
             rough = solve(q[chosen], np.ascontiguousarray(rows[:, chosen]), signed, budget, 1e-3)
             start = start if rough is None else rough.multipliers
-    at: Tilted | None = _tilted(q, rows, start, np.empty(len(q)))
-    for done in range(100):
+    for at in iterates(q, rows, is_signed, start):
         budget.check("Solving for the multipliers")
-        if at is None:
-            break
         # Neither a face, which is never reached, nor a heavy tail can pass this test early.
-        if within_mean_size(at, rows, _violation(at, is_signed) / tolerance):
+        if within_mean_size(at, rows, violation(at, is_signed) / tolerance):
             np.divide(at.p, at.p.sum(), out=at.p)
             return at
-        at = _line_search(q, rows, at, is_signed, stretch=done > 8)
     return None
 
 

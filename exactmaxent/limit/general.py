@@ -6,18 +6,34 @@ from functools import reduce
 from flint import arb, arb_mat
 
 from exactmaxent.limit.candidate import ROUGH_BITS, Candidate, Enclosure
+from exactmaxent.limit.means.split import summands
 from exactmaxent.limit.minimum import Minimum
 from exactmaxent.limit.results import CLOSURE, Projection
 from exactmaxent.numeric import real
 from exactmaxent.numeric.ball import Ball, enclose
 from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.real import ONE, ZERO
-from exactmaxent.problem.calculus import derivative, first_extreme
+from exactmaxent.problem.calculus import derivative, first_extreme, replaced
 from exactmaxent.problem.problem import Problem
 from exactmaxent.problem.sets import Curved, Linear, Region, constraints
-from exactmaxent.problem.terms import Function
+from exactmaxent.problem.terms import Function, frequency
 
 METHOD = "branch-and-bound"
+
+
+def _gradient(function: Function, p: Sequence[Enclosure]) -> list[arb]:
+    """By the chain rule on each summand's own inputs, so a sum over letters is read just once."""
+    found = [arb(0)] * len(p)
+    for part in summands(function.term):
+        inputs = Function(part).inputs
+        outer = replaced(part, {id(affine): frequency(k) for k, affine in enumerate(inputs)})
+        values = [affine.ball(p) for affine in inputs]
+        for k, affine in enumerate(inputs):
+            slope = Function(derivative(outer, {k: ONE})).ball_at(values)
+            for i, a in affine.slopes.items():
+                if a != 0:
+                    found[i] += slope * real.ball(a)
+    return found
 
 
 def _regression(
@@ -27,10 +43,7 @@ def _regression(
     p = candidate.locate(bits)
     letters = [i for i, x in enumerate(p) if x > 0]
     with precision(bits):
-        gradients = (
-            [Function(derivative(c.function.term, {i: ONE})).ball_at(p) for i in letters]
-            for c in tight
-        )
+        gradients = (list(map(_gradient(c.function, p).__getitem__, letters)) for c in tight)
         design = arb_mat([[1] * len(letters), *gradients])
         logs = arb_mat([[candidate.objective.slope(arb(p[i]), candidate.q[i])] for i in letters])
         found = (design * design.transpose()).solve(design * logs, nonstop=True)

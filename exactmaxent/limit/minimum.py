@@ -1,6 +1,8 @@
 """Every projection on a set of any kind, with what is proved about them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, partial
 from typing import NamedTuple
 
 from flint import arb, fmpq
@@ -8,11 +10,14 @@ from flint import arb, fmpq
 from exactmaxent.budget import Budget
 from exactmaxent.errors import EmptySetError, TooExpensiveError, UndecidedError
 from exactmaxent.limit import symmetry
-from exactmaxent.limit.candidate import ROUGH_BITS, Candidate, Enclosure
+from exactmaxent.limit.candidate import ROUGH_BITS, Candidate, Enclosure, Findings
 from exactmaxent.limit.curved.cells import Cell, cells
-from exactmaxent.limit.curved.search import CellSearch, pinned_value
+from exactmaxent.limit.curved.local import pinned_value
+from exactmaxent.limit.curved.search import search_frequencies
 from exactmaxent.limit.face import homogeneous
 from exactmaxent.limit.likelihood.polytope import LikelihoodProjection
+from exactmaxent.limit.means.search import search_means
+from exactmaxent.limit.means.split import split
 from exactmaxent.limit.objective import Likelihood, Objective
 from exactmaxent.limit.polytope import PolytopeProjection
 from exactmaxent.numeric import linear, real
@@ -26,6 +31,8 @@ from exactmaxent.problem.sets import SIGNS, Curved, Region
 from exactmaxent.problem.terms import Affine, Function
 
 _TIE_BITS = (ROUGH_BITS, 1024, 4096)
+_LOW_DIMENSION = 3
+_MANY_LETTERS = 40
 
 
 class Minimum(NamedTuple):
@@ -158,6 +165,30 @@ def _lowest(candidates: list[Candidate]) -> tuple[list[list[Candidate]], bool]:
     return points, False
 
 
+def _in_means(start: Candidate, ceiling: arb, budget: Budget) -> Findings | None:
+    with suppress(UndecidedError):
+        if isinstance(start.objective, Likelihood) or not (parts := split(start.cell, start.q)):
+            return None
+        return search_means(start, parts, ceiling, budget)
+    return None
+
+
+def _search(start: Candidate, ceiling: arb, budget: Budget) -> Findings:
+    """The search in the frequencies also finds exact and singular points, but needs few letters."""
+    dimension = start.cell.dimension(len(start.q))
+    in_frequencies = cache(partial(search_frequencies, start, ceiling, budget))
+    if dimension <= _LOW_DIMENSION and in_frequencies().complete:
+        return in_frequencies()
+    found = _in_means(start, ceiling, budget)
+    if found is None:
+        return in_frequencies()
+    worth_trying = 2 * _LOW_DIMENSION if found.best.is_finite() else _MANY_LETTERS
+    if found.complete or dimension > worth_trying:
+        return found
+    other = in_frequencies()
+    return other if other.complete or not other.best > found.best + 1e-20 else found
+
+
 def minimum(problem: Problem, budget: Budget) -> Minimum:
     return lowest_points(problem.region(), problem.law.support, Objective(problem.law.q), budget)
 
@@ -165,11 +196,20 @@ def minimum(problem: Problem, budget: Budget) -> Minimum:
 def lowest_points(
     region: Region, support: Sequence[int], objective: Objective, budget: Budget
 ) -> Minimum:
+    """Only a degenerate polynomial needs expanding, and on many letters that is slow."""
+    many = len(support) > _MANY_LETTERS and not isinstance(objective, Likelihood)
     with precision(ROUGH_BITS):
-        return _minimum(list(cells(region, support, budget)), objective, budget)
+        for quickly in (True, False) if many else (False,):
+            pieces = list(cells(region, support, budget, quickly=quickly))
+            if (found := _minimum(pieces, objective, budget)) is not None:
+                return found
+    raise TooExpensiveError(
+        "No point of the set was found, and it could not be proved empty. It may be a single "
+        "irrational point, or have a continuum of projections. Loosen a constraint slightly."
+    )
 
 
-def _minimum(found: list[Cell], objective: Objective, budget: Budget) -> Minimum:
+def _minimum(found: list[Cell], objective: Objective, budget: Budget) -> Minimum | None:
     q, allowed = objective.weights, "on the letters that q allows"
     if isinstance(objective, Likelihood):
         possible = [cell for cell in found if sum(q[i] for i in cell.face.letters) == 1]
@@ -202,9 +242,7 @@ def _minimum(found: list[Cell], objective: Objective, budget: Budget) -> Minimum
             candidates.append(start)
             ceiling = min(ceiling, start.divergence().upper())
             continue
-        with precision(ROUGH_BITS):
-            centre = list(map(arb, start.locate(ROUGH_BITS)))
-        search = CellSearch(start.cell, objective, centre, ceiling, budget)
+        search = _search(start, ceiling, budget)
         candidates += search.candidates
         fallbacks += filter(None, [search.fallback])
         ceiling, complete = search.ceiling, complete and search.complete
@@ -214,10 +252,7 @@ def _minimum(found: list[Cell], objective: Objective, budget: Budget) -> Minimum
             f"The set is empty: no distribution {allowed} meets the constraints. Loosen one."
         )
     if not candidates:
-        raise TooExpensiveError(
-            "No point of the set was found, and it could not be proved empty. It may be a single "
-            "irrational point, or have a continuum of projections. Loosen a constraint slightly."
-        )
+        return None
     points, decided = _lowest(candidates)
     doubt = None
     if not complete:

@@ -5,6 +5,7 @@ removes repeated factors, on which no gradient is of use, and finds the linear o
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from itertools import product
 from math import prod
 from typing import NamedTuple
@@ -21,7 +22,7 @@ from exactmaxent.problem.calculus import first_extreme, replaced
 from exactmaxent.problem.sets import MAX_PIECES, SIGNS, Curved, Linear, Piece, Region
 from exactmaxent.problem.terms import Affine, Apply, Function, Term, apply, frequency, minus
 
-_MAX_CHARTED = 300  # letters
+MAX_CHARTED = 300  # letters
 
 
 class Cell(NamedTuple):
@@ -39,9 +40,9 @@ class Cell(NamedTuple):
         return len(letters) - 1 - len(plane) + len(relations(plane))
 
     def chart(self, size: int) -> Chart:
-        if len(self.face.letters) > _MAX_CHARTED:
+        if len(self.face.letters) > MAX_CHARTED:
             raise TooExpensiveError(
-                f"Nonlinear constraints are projected on up to {_MAX_CHARTED} letters. Merge some."
+                f"This nonlinear set is analysed on up to {MAX_CHARTED} letters. Merge some."
             )
         rows, _ = homogeneous(self.linear, size)
         return Chart(
@@ -99,12 +100,8 @@ def _cases(curved: Curved, extreme: Apply) -> list[list[Linear | Curved]]:
     ]
 
 
-def _alternatives(curved: Curved, chart: Chart) -> list[list[Linear | Curved]] | None:
-    """Simpler conjunctions whose union has the same closure; None if there are none."""
-    if curved.relation == "!=":
-        return [[Curved(curved.function, relation)] for relation in "<>"]
-    if (extreme := first_extreme(curved.function.term)) is not None:
-        return _cases(curved, extreme)
+def _factored(curved: Curved, chart: Chart) -> list[list[Linear | Curved]] | None:
+    """The cases of a polynomial that factors or keeps one sign; None for any other."""
     form, signs, letters = chart.form(curved.function), SIGNS[curved.relation], list(chart.cone)
     if form is None:
         return None
@@ -148,8 +145,32 @@ def _alternatives(curved: Curved, chart: Chart) -> list[list[Linear | Curved]] |
     return options
 
 
-def cells(region: Region, support: Sequence[int], budget: Budget) -> Iterator[Cell]:
-    """The cells whose polytopes hold a distribution on the support."""
+def _simplified(
+    cell: Cell, size: int, quickly: bool
+) -> tuple[Curved, list[list[Linear | Curved]]] | None:
+    """A constraint, and simpler conjunctions whose union has the same closure."""
+    chart, letters = cache(partial(cell.chart, size)), len(cell.face.letters)
+    for curved in cell.curved:
+        if curved.relation == "!=":
+            return curved, [[Curved(curved.function, relation)] for relation in "<>"]
+        if (extreme := first_extreme(curved.function.term)) is not None:
+            return curved, _cases(curved, extreme)
+        if curved.function.degree is None or (
+            quickly and (letters > MAX_CHARTED or chart().is_irreducible(curved.function))
+        ):
+            continue
+        if (options := _factored(curved, chart())) is not None:
+            return curved, options
+    return None
+
+
+def cells(
+    region: Region, support: Sequence[int], budget: Budget, *, quickly: bool = False
+) -> Iterator[Cell]:
+    """The cells whose polytopes hold a distribution on the support.
+
+    `quickly` expands no polynomial that is irreducible, or that is too long for a chart.
+    """
     if region.kind == "opaque":
         raise InputError("A predicate has no limit that can be proved. State the set as a formula.")
     pending = [([*piece.linear, *piece.others], piece) for piece in reversed(region.alternatives)]
@@ -168,14 +189,11 @@ def cells(region: Region, support: Sequence[int], budget: Budget) -> Iterator[Ce
         ):
             continue
         cell = Cell(linear, curved, face, piece)
-        chart = cell.chart(region.size) if curved else None
-        for item in curved:
-            if chart is not None and (options := _alternatives(item, chart)) is not None:
-                rest = [c for c in constraints if c is not item]
-                pending += [([*rest, *option], piece) for option in reversed(options)]
-                break
-        else:
+        if (found := _simplified(cell, region.size, quickly)) is None:
             yield cell
+        else:
+            rest = [c for c in constraints if c is not found[0]]
+            pending += [([*rest, *option], piece) for option in reversed(found[1])]
     raise TooExpensiveError(
         f"The set is a union of over {MAX_PIECES} pieces. Ask about part of it."
     )

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from random import Random
 from typing import Any
 
-from flint import arb, ctx, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+from flint import arb, ctx, fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
 from exactmaxent.limit.curved.ranges import Range, value_range
 from exactmaxent.numeric import linear, real
@@ -55,6 +56,23 @@ class Chart:
     def cone(self) -> dict[int, dict[int, Number]]:
         """Homogeneous coordinates: the frequencies of these letters, with the p that each gives."""
         return _null_vectors(self._rows or [[ZERO] * len(self.letters)], self.letters)
+
+    def is_irreducible(self, function: Function) -> bool:
+        """True only for a rational polynomial that is seen to be so, on one line in the plane."""
+        rng = Random(0)
+        vectors: list[Any] = [self.origin, *self.directions]
+        if not all(isinstance(a, fmpq) for vector in vectors for a in vector.values()):
+            return False
+        p: dict[int, Any] = dict.fromkeys(self.letters, fmpq_poly([])) | self.origin
+        for direction in vectors[1:]:
+            t = fmpq_poly([rng.randrange(-(10**6), 10**6) for _ in range(2)])
+            p |= {i: p[i] + a * t for i, a in direction.items()}
+        inputs = [
+            sum((a * p[i] for i, a in affine.slopes.items() if i in p), affine.offset)
+            for affine in function.inputs
+        ]
+        _, factors = (function.polynomial(inputs) + fmpq_poly([])).factor()
+        return [(f.degree(), k) for f, k in factors] == [(function.degree, 1)]
 
     def form(self, function: Function, names: Sequence[int] | None = None) -> fmpq_mpoly | None:
         """A rational polynomial as a form on the cone, which has the same sign on the plane.

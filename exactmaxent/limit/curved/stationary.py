@@ -172,7 +172,7 @@ def refined(landscape: Landscape, active: Sequence[Smooth], known: Solution, bit
         return found if found and pairs and all(a.contains(b) for a, b in pairs) else known
 
 
-def _eliminated(matrix: arb_mat) -> arb_mat | None:
+def eliminated(matrix: arb_mat) -> arb_mat | None:
     """T with T·matrix·Tᵀ diagonal, if every symmetric matrix in the ball is positive definite."""
     size = matrix.nrows()
     rows = [
@@ -211,7 +211,7 @@ def _is_only_minimum(
         greatest = (min(p.upper(), arb(1)) for p in landscape.p(box))
         diagonal = list(map(landscape.objective.curvature, greatest, landscape.q))
     hessian = landscape.curvature(diagonal) + rest
-    if _eliminated(hessian) is not None:
+    if eliminated(hessian) is not None:
         return True
     if not active:
         return False
@@ -228,12 +228,12 @@ def _is_only_minimum(
         penalty = ((scale if scale > 0 else arb(1)) * power).mid()
         if (
             all(penalty < limit for limit in limits)
-            and (basis := _eliminated((hessian + normals.transpose() * normals * penalty).mid()))
+            and (basis := eliminated((hessian + normals.transpose() * normals * penalty).mid()))
             is not None
         ):
             image = normals * basis.transpose()
             if (
-                _eliminated(
+                eliminated(
                     basis * hessian * basis.transpose() + image.transpose() * image * penalty
                 )
                 is not None

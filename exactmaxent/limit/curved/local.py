@@ -1,0 +1,225 @@
+"""The local minima of a curved cell, each with a neighbourhood in which it is the only one."""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from itertools import combinations
+
+from flint import arb, fmpq
+
+from exactmaxent.budget import Budget, Cost
+from exactmaxent.errors import UndecidedError
+from exactmaxent.limit.candidate import ROUGH_BITS, Candidate, Enclosure, Findings
+from exactmaxent.limit.curved import stationary
+from exactmaxent.limit.curved.cells import Cell
+from exactmaxent.limit.curved.chart import Smooth
+from exactmaxent.limit.curved.singular import Wedges
+from exactmaxent.limit.curved.stationary import Landscape, Point, Solution
+from exactmaxent.limit.objective import Likelihood, Objective
+from exactmaxent.numeric import linear, real
+from exactmaxent.numeric.precision import exact_mid, precision
+from exactmaxent.numeric.rational import as_fmpq
+from exactmaxent.numeric.real import ONE, ZERO, Number
+from exactmaxent.problem import values
+from exactmaxent.problem.terms import Affine, Function, apply
+
+_NEWTON_BITS = 600  # a minimum may lie very near a face
+
+
+def pinned_value(function: Function, q: Sequence[fmpq], letters: Sequence[int]) -> Number | None:
+    """c, if the function is a multiple of I(p‖q) - c on these letters."""
+    if function.entropic is None:
+        return None
+    _, affine, terms = function.entropic
+    if any(len(terms.get(i, ())) != 1 for i in letters):
+        return None
+    scale = terms[letters[0]][0][0]
+    shifts = [
+        affine.offset + affine.slopes.get(i, ZERO) + scale * real.log(q[i] / terms[i][0][1])
+        for i in letters
+    ]
+    same = all(
+        not real.sign(terms[i][0][0] - scale) and not real.sign(shift - shifts[0])
+        for i, shift in zip(letters, shifts, strict=True)
+    )
+    return -shifts[0] / scale if same else None
+
+
+def simple(t: Sequence[arb], denominator: int) -> list[fmpq]:
+    ratios = (Fraction(int(x.p), int(x.q)) for x in map(exact_mid, t))
+    return [as_fmpq(ratio.limit_denominator(denominator)) for ratio in ratios]
+
+
+class LocalMinima:
+    """Collects in `found` the minima that guesses lead to."""
+
+    def __init__(self, cell: Cell, objective: Objective, ceiling: arb, budget: Budget) -> None:
+        self._cell, self._objective, self.found = cell, objective, Findings(ceiling)
+        q = self._q = objective.weights
+        chart = self.chart = cell.chart(len(q))
+        size = len(chart.free)
+        budget.require(
+            Cost(4e-6 * size**2 * sum(c.function.size + size for c in cell.curved), 0),
+            f"A nonlinear projection on {size + 1} letters",
+            "merge some letters",
+        )
+        self.landscape = Landscape(objective, chart)
+        self.constraints = [
+            Smooth(
+                apply("mul", -ONE if "<" in c.relation else ONE, c.function.term),
+                c.relation != "==",
+                chart,
+            )
+            for c in cell.curved
+        ]
+        self._loose = [cell.linear[j].row(len(q)) for j in cell.face.loose]
+        # The objective keeps the letters that it counts positive. The others need constraints.
+        self._unseen = sorted(set(chart.letters) - set(self.landscape.letters))
+        self._loose += [[ONE if i == k else ZERO for i in range(len(q))] for k in self._unseen]
+        self.constraints += [
+            Smooth(Affine(dict(enumerate(row))), True, chart) for row in self._loose
+        ]
+        self._basins: list[Callable[[Point], bool]] = []
+        self._wedges = Wedges(self.landscape, budget)
+        self._guessed: set[tuple[fmpq, ...]] = set()
+
+    def is_known(self, box: Point) -> bool:
+        """Whether a minimum that was found is the only one there."""
+        return any(holds(box) for holds in self._basins)
+
+    def _add(self, candidate: Candidate, holds: Callable[[Point], bool]) -> None:
+        self.found.add(candidate)
+        self._basins.append(holds)
+
+    def _tight_at(self, t: Sequence[fmpq]) -> list[Smooth] | None:
+        """The constraints that a rational point meets with equality; None if it is not feasible."""
+        try:
+            p = self.chart.exact(t, len(self._q))
+            if any(real.sign(x) < 0 for x in p) or not self._objective.is_finite(p):
+                return None
+            sides = [values.side(constraint.value.exact(t)) for constraint in self.constraints]
+        except UndecidedError:
+            if not t:  # it is the only point, so the doubt cannot be passed over
+                raise
+            return None
+        pairs = list(zip(self.constraints, sides, strict=True))
+        feasible = all(side == 0 or (side == 1 and constraint.signed) for constraint, side in pairs)
+        return [constraint for constraint, side in pairs if side == 0] if feasible else None
+
+    def _exactly(self, t: Sequence[fmpq]) -> Callable[[int], list[Enclosure]]:
+        p = [real.simplified(x) for x in self.chart.exact(t, len(self._q))]
+
+        def locate(bits: int) -> list[Enclosure]:
+            with precision(bits):
+                return [x if isinstance(x, fmpq) else x.ball() for x in p]
+
+        return locate
+
+    def try_exactly(self, t: list[fmpq]) -> None:
+        if tuple(t) in self._guessed or self.is_known(list(map(arb, t))):
+            return
+        self._guessed.add(tuple(t))
+        if (tight := self._tight_at(t)) is None:
+            return
+        candidate = Candidate(self._cell, self._objective, self._exactly(t), regular=not tight)
+        if not t:
+            self.found.add(candidate)
+        elif not candidate.divergence() > self.found.ceiling:
+            if (found := self._wedges(tight, t)) is not None:
+                self._add(candidate, found.holds)
+            else:
+                candidate.regular = False
+                self.found.add_feasible(candidate)
+
+    def try_from(self, start: Point, tight: list[int]) -> None:
+        required = [k for k, constraint in enumerate(self.constraints) if not constraint.signed]
+        optional = [k for k in tight if k not in required]
+        sizes = range(min(len(optional), len(start) - len(required), 3) + 1)
+        choices = (
+            chosen
+            for size in sizes
+            for chosen in combinations(optional, size)
+            if required or chosen
+        )
+        for _, chosen in zip(range(16), choices, strict=False):
+            indices = sorted((*required, *chosen))
+            with precision(_NEWTON_BITS):
+                active = [self.constraints[k] for k in indices]
+                guess = stationary.converge(self.landscape, active, start, bits=32)
+                if guess is not None and not self.is_known(guess.t):
+                    with precision(ROUGH_BITS + self.landscape.extra_bits(guess.t)):
+                        self._try_solution(indices, guess)
+
+    def _is_exactly(self, t: list[fmpq], active: list[Smooth], s: Solution) -> list[Smooth] | None:
+        """If the solution is this rational point, the constraints that are tight there."""
+        tight = self._tight_at(t) if all(map(arb.overlaps, s.t, map(arb, t))) else None
+        if tight is None or not set(active) <= set(tight):
+            return None
+        p = self.chart.exact(t, len(self._q))
+        slopes = {i: self._objective.slope(p[i], self._q[i]) for i in self.landscape.letters}
+        gradient = [
+            real.total(a * slopes.get(i, ZERO) for i, a in v.items()) for v in self.chart.directions
+        ]
+        try:
+            rows = [*([slope.exact(t) for slope in c.gradient] for c in active), gradient]
+            found = linear.relations(rows)
+            multipliers = [
+                real.ball(found.get(len(active), {}).get(k, ZERO)) for k in range(len(active))
+            ]
+            same = list(found) == [len(active)] and all(
+                map(arb.overlaps, multipliers, s.multipliers)
+            )
+            return tight if same else None
+        except UndecidedError:
+            return None
+
+    def _try_solution(self, indices: list[int], rough: Solution) -> None:
+        landscape, chart, active = (
+            self.landscape,
+            self.chart,
+            [self.constraints[k] for k in indices],
+        )
+        guess = stationary.converge(landscape, active, *rough)
+        s = guess and stationary.certified(landscape, active, guess)
+        if not s or not all(a > 0 for a, c in zip(s.multipliers, active, strict=True) if c.signed):
+            return
+        t, extra = simple(s.t, 10**9), landscape.extra_bits(s.t)
+        tight = self._is_exactly(t, active, s)
+        if tight is None and not all(c.value(s.t) > 0 for c in self.constraints if c not in active):
+            return
+        if (box := stationary.basin(landscape, active, s)) is None:
+            return
+
+        def holds(inner: Sequence[Enclosure]) -> bool:
+            return box[0].rad() >= 0.5 or all(
+                b.contains(arb(x)) for b, x in zip(box, inner, strict=True)
+            )
+
+        def locate(bits: int) -> list[Enclosure]:
+            better = stationary.refined(landscape, active, s, bits + extra)
+            with precision(bits + extra):
+                p = dict(zip(landscape.letters, landscape.p(better.t), strict=True))
+                for k, i in enumerate(self._unseen, len(self.constraints) - len(self._unseen)):
+                    p |= {} if k in indices else {i: self.constraints[k].value(better.t)}
+            return [p.get(i, ZERO) for i in range(len(self._q))]
+
+        cell, curves = self._cell, len(self._cell.curved)
+        functions = [cell.curved[k].function for k in indices if k < curves]
+        planes = [
+            c.row(len(self._q)) for j, c in enumerate(cell.linear) if j not in cell.face.loose
+        ]
+        pinned = (
+            pinned_value(function, self._q, chart.letters)
+            for function in functions
+            if not isinstance(self._objective, Likelihood)
+        )
+        candidate = Candidate(
+            cell,
+            self._objective,
+            locate if tight is None else self._exactly(t),
+            planes + [self._loose[k - curves] for k in indices if k >= curves],
+            functions,
+            lambda p: holds([p[i] for i in chart.free]),
+            tight is None or len(tight) == len(active),
+            next((value for value in pinned if value is not None), None),
+        )
+        self._add(candidate, holds)

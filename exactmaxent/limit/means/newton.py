@@ -1,0 +1,195 @@
+"""Solutions of the Lagrange conditions of a split cell, found by Newton's method and then proved.
+
+The unknowns are log p, the means z and the multipliers. The block of the Jacobian in log p is
+diagonal, so a step takes time in proportion to the letters. With the Jacobian taken over a box, the
+same step is the interval Newton test.
+"""
+
+from collections.abc import Iterator, Sequence
+from operator import mul, truediv
+from typing import NamedTuple
+
+from flint import arb, arb_mat, ctx
+
+from exactmaxent.budget import Budget
+from exactmaxent.limit.means.split import Constraint, Split, Vector, combined
+from exactmaxent.numeric.precision import log2_bound, plus_minus, precision
+
+_WORK = "Solving the Lagrange conditions"
+_STEPS = 24
+_STAGES = 60
+_ROUGH = 24  # bits
+
+
+class Point(NamedTuple):
+    """`multipliers` belong to the `active` constraints, of which the first is Σ p = 1."""
+
+    logs: Vector
+    z: Vector
+    multipliers: Vector
+    active: Sequence[Constraint]
+
+    @property
+    def p(self) -> Vector:
+        return list(map(arb.exp, self.logs))
+
+    @property
+    def unknowns(self) -> Vector:
+        return [*self.logs, *self.z, *self.multipliers]
+
+    def with_unknowns(self, x: Vector) -> "Point":
+        n, k = len(self.logs), len(self.logs) + len(self.z)
+        return Point(x[:n], x[n:k], x[k:], self.active)
+
+    def gradients(self, split: Split, p: Vector) -> list[Vector]:
+        """Of each active constraint, in p."""
+        return [
+            combined(
+                [arb(1), *c.outer_gradient(self.z)], [c.inner_gradient(self.logs, p), *split.means]
+            )
+            for c in self.active
+        ]
+
+    def outer_hessian(self, z: Vector, multipliers: Vector) -> arb_mat:
+        terms = (c.outer_hessian(z) * a for c, a in zip(self.active, multipliers, strict=True))
+        return sum(terms, arb_mat(len(z), len(z)))
+
+
+def _step(split: Split, x: Point, around: Point, levels: dict[Constraint, arb]) -> Vector:
+    """Towards constraint == level, with the Jacobian [[D, -E], [C, K]] taken over `around`."""
+    means, count = split.means, len(x.z) + len(x.active)
+    p = x.p
+    gradients = x.gradients(split, p)
+    pull = combined(x.multipliers, gradients)
+    residual = [y - log_q - g for y, log_q, g in zip(x.logs, split.log_q, pull, strict=True)]
+    gaps = [a - b for a, b in zip(split.z(p), x.z, strict=True)]
+    gaps += [c.value(x.logs, p, x.z) - levels.get(c, 0) for c in x.active]
+    if around is not x:
+        p = around.p
+        gradients = around.gradients(split, p)
+    diagonal = [arb(1)] * len(p)
+    for c, a in zip(x.active, around.multipliers, strict=True):
+        if c.bend.columns:
+            diagonal = [d - a * b for d, b in zip(diagonal, c.bend(around.logs, p), strict=True)]
+    bent = around.outer_hessian(around.z, around.multipliers).tolist()
+    columns = arb_mat([residual, *(combined(row, means) for row in bent), *gradients]).transpose()
+    shares = list(map(truediv, p, diagonal))
+    rows = [*means, *(c.inner_gradient(around.logs, p) for c in x.active)]
+    reduced = (arb_mat([list(map(mul, row, shares)) for row in rows]) * columns).tolist()
+    system = arb_mat([row[1:] for row in reduced])
+    for a in range(len(means)):
+        system[a, a] -= 1
+    for j, c in enumerate(x.active, len(means)):
+        for a, slope in enumerate(c.outer_gradient(around.z)):
+            system[j, a] += slope
+    target = arb_mat([[row[0] - gap] for row, gap in zip(reduced, gaps, strict=True)])
+    small = system.solve(target, nonstop=True).entries()
+    large = (columns * arb_mat(count + 1, 1, [-1, *small])).entries()
+    return [*map(truediv, large, diagonal), *small]
+
+
+def _normalised(split: Split, x: Point) -> Point:
+    p = x.p
+    mass = sum(p, arb(0))
+    shift = mass.log()
+    return x._replace(
+        logs=[(y - shift).mid() for y in x.logs], z=[(z / mass).mid() for z in split.z(p)]
+    )
+
+
+def start_at(split: Split, logs: Vector, active: Sequence[Constraint]) -> Point:
+    return _normalised(split, Point(logs, [], [arb(0)] * (1 + len(active)), [split.total, *active]))
+
+
+def _converged(
+    split: Split, x: Point, levels: dict[Constraint, arb], bits: int, budget: Budget
+) -> Point | None:
+    floor = -3 - arb(len(x.logs)).log()
+    for _ in range(_STEPS + bits.bit_length()):
+        budget.check(_WORK)
+        step = _step(split, x, x, levels)
+        if not all(map(arb.is_finite, step)):
+            return None
+        # No letter that matters may grow by more than e² at once.
+        rises = (
+            (d / max(arb(2), (floor - y).mid())).mid() for y, d in zip(x.logs, step, strict=False)
+        )
+        length = 1 / max(arb(1), *rises)
+        pairs = list(zip(x.unknowns, step, strict=True))
+        x = _normalised(split, x.with_unknowns([(a + length * d).mid() for a, d in pairs]))
+        change = log2_bound(
+            max((d / (1 + abs(a))).mid().abs_upper() for a, d in pairs[: len(x.logs)])
+        )
+        if 2 * change < -bits and change < -12:
+            return x
+        if length < 2**-20 or not min(x.logs) > -(2**ctx.prec):
+            return None
+    return None
+
+
+def settled(
+    split: Split, x: Point, budget: Budget, levels: dict[Constraint, arb] | None = None
+) -> Point | None:
+    """A guess at which active multipliers are positive and the other inequalities hold."""
+    levels, tried = levels or {}, set()
+    while len(tried) < 8 + len(split.constraints) and (key := frozenset(x.active)) not in tried:
+        tried.add(key)
+        if (found := _converged(split, x, levels, _ROUGH, budget)) is None:
+            return None
+        x, p = found, found.p
+        kept = {c: a for c, a in zip(x.active, x.multipliers, strict=True) if a > 0 or not c.signed}
+        if len(kept) == len(x.active):
+            unmet = (c for c in split.constraints if c not in kept)
+            kept |= {c: arb(0) for c in unmet if c.value(x.logs, p, x.z) < levels.get(c, 0)}
+            if len(kept) == len(x.active):
+                return x
+        x = x._replace(multipliers=list(kept.values()), active=list(kept))
+    return None
+
+
+def path(split: Split, logs: Vector, budget: Budget) -> Iterator[tuple[Point, bool]]:
+    """From the projection on the polytope, move the constraints that it breaks to their places.
+
+    It gives each solution on the way, and whether that is the end.
+    """
+    x = start_at(split, logs, [])
+    p = x.p
+    gaps = {c: c.value(x.logs, p, x.z) for c in split.constraints}
+    broken = {c: gap.mid() for c, gap in gaps.items() if not (c.signed and gap > 2**-60)}
+    x, left, stride = start_at(split, logs, list(broken)), 1.0, 1.0
+    for _ in range(_STAGES if all(map(arb.is_finite, gaps.values())) else 0):
+        goal = left * (1 - stride)
+        if found := settled(split, x, budget, {c: gap * goal for c, gap in broken.items()}):
+            x, left, stride = found, goal, min(1.0, 2 * stride)
+            yield x, not left
+        else:
+            stride *= 0.75 if stride == 1 else 0.5
+        if not left or stride < 2**-10:
+            return
+
+
+def certified(split: Split, guess: Point, budget: Budget) -> Point | None:
+    """Balls that hold a solution, at the working precision."""
+    x = guess.with_unknowns(list(map(arb.mid, guess.unknowns)))
+    bits, ladder = ctx.prec, [ctx.prec]
+    while ladder[-1] > 2000:
+        ladder.append(ladder[-1] // 2 + 100)
+    for rung in reversed(ladder):
+        with precision(rung):
+            if (better := _converged(split, x, {}, 3 * rung // 4, budget)) is None:
+                return None
+            x = better
+    radii = [(1 + abs(a)).mid() * arb((1, -bits // 2)) for a in x.unknowns]
+    box = x.with_unknowns([a + plus_minus(r) for a, r in zip(x.unknowns, radii, strict=True)])
+    step = _step(split, x, box, {})
+    if not all(abs(d) < r for d, r in zip(step, radii, strict=True)):
+        return None
+    return x.with_unknowns([a + d for a, d in zip(x.unknowns, step, strict=True)])
+
+
+def refined(split: Split, known: Point, bits: int, budget: Budget) -> Point:
+    """The same solution to more bits, since it is the only one near the balls that are known."""
+    with precision(bits):
+        found = certified(split, known, budget)
+        same = found is not None and all(map(arb.contains, known.unknowns, found.unknowns))
+        return found if found is not None and same else known

@@ -1,0 +1,143 @@
+"""A lower bound on the divergence over the feasible p whose means lie in a box.
+
+On the box, F lies within a second-order remainder of its tangent plane at the centre, and a concave
+separable part lies below each of its tangents. So every feasible p has u·p >= 0 for some rows u.
+For any multipliers ν >= 0, Gibbs' inequality then gives I(p‖q) >= -log Σ q_i exp(ν·u_i). Floats
+choose ν, and balls evaluate the bound.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from operator import mul
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb, arb_mat
+
+from exactmaxent.limit import floating
+from exactmaxent.limit.curved.ranges import value_range
+from exactmaxent.limit.means.newton import Point
+from exactmaxent.limit.means.powers import least
+from exactmaxent.limit.means.split import Constraint, Split, Vector, dot
+
+_STEPS = 40
+
+
+class Relaxed(NamedTuple):
+    """`logs` is a guess at log p where the bound is met, and `binding` at what holds it there."""
+
+    bound: arb
+    logs: Vector
+    binding: list[Constraint]
+    multipliers: Any
+
+
+class _Empty(Exception):
+    """A constraint is defined nowhere on the box."""
+
+
+def _planes(c: Constraint, box: Vector) -> list[tuple[arb, arb, Vector]]:
+    """Ends and slopes with low <= F(z) - slopes·z <= high on the box. An end may be infinite."""
+    inputs = [affine.ball(box) for affine in c.outer.inputs]
+    ends = value_range(c.outer, [(x.lower(), x.upper()) for x in inputs])
+    if ends is None:
+        raise _Empty
+    planes = [(*ends, [arb(0)] * len(box))]
+    if inputs:
+        centre, radii = list(map(arb.mid, box)), list(map(arb.rad, box))
+        slopes, hessian = c.outer_gradient(centre), c.outer_hessian(box)
+        low = high = c.outer.ball_at(centre) - dot(slopes, centre)
+        for a, r in enumerate(radii):
+            square = hessian[a, a] * r * r / 2
+            mixed = sum((abs(hessian[a, b]) * radii[b] * r for b in range(a)), arb(0))
+            low, high = low + square.min(arb(0)) - mixed, high + square.max(arb(0)) + mixed
+        smooth = high.is_finite() and c.outer.ball(inputs).is_finite()
+        planes.append(
+            (low.lower(), high.upper(), slopes) if smooth else (arb.nan(),) * 2 + (slopes,)
+        )
+    return planes
+
+
+class Relaxation:
+    def __init__(self, split: Split) -> None:
+        self._split, self._q = split, list(map(arb, split.q))
+        self._rough_q = np.maximum(np.fromiter(map(float, self._q), float), 1e-300)
+        # Rows with row·p >= side·(the constraint less F), for the sides on which it must be >= 0.
+        self._covers = [
+            (c, side, c.row if side > 0 else [-a for a in c.row])
+            for c in split.constraints
+            for side in self._sides(c)
+            if not c.separable.columns
+        ]
+
+    @staticmethod
+    def _sides(c: Constraint) -> tuple[int, ...]:
+        return (1,) if c.signed else (1, -1)
+
+    def touch(self, x: Point) -> None:
+        """Add the tangents at a positive point."""
+        p = x.p
+        for c in self._split.constraints:
+            for side in self._sides(c) if c.separable.columns else ():
+                if least([(arb(-side), c.bend)], len(p)) >= 0:
+                    intercept = sum(c.separable(x.logs, p), -dot(c.slope(x.logs, p), p))
+                    row = [side * (a + intercept) for a in c.inner_gradient(x.logs, p)]
+                    self._covers.append((c, side, row))
+
+    def _rows(self, box: Vector) -> Iterator[tuple[Constraint | None, Vector]]:
+        """Each row, as a combination of 1, the means and the covers. An unknown row is zero."""
+        size, count = len(box), len(self._covers)
+        for a, x in enumerate(box):
+            for side, end in ((1, x.lower()), (-1, x.upper())):
+                yield None, [-side * end, *(arb(side * (a == b)) for b in range(size + count))]
+        planes = {c: _planes(c, box) for c in self._split.constraints}
+        for k, (c, side, _) in enumerate(self._covers):
+            for low, high, slopes in planes[c]:
+                row = [side * a for a in (high if side > 0 else low, *slopes)]
+                row += [arb(int(j == k)) for j in range(count)]
+                yield c, row if all(map(arb.is_finite, row)) else [arb(0)] * len(row)
+
+    def __call__(self, box: Vector, start: Any, ceiling: arb) -> Relaxed | None:
+        """None if no feasible point of the box is at or below the ceiling."""
+        split = self._split
+        try:
+            named = list(self._rows(box))
+        except _Empty:
+            return None
+        if not named:
+            return Relaxed(arb(0), split.log_q, [], start)
+        features = [[arb(1)] * len(self._q), *split.means, *(row for _, _, row in self._covers)]
+        rows = arb_mat([row for _, row in named]) * arb_mat(features)
+        rough = np.fromiter(map(float, rows.entries()), float).reshape(len(named), -1)
+        multipliers = self._guess(rough, start, float(ceiling))
+        exponents = (arb_mat([multipliers.tolist()]) * rows).entries()
+        bound = -sum(map(mul, self._q, map(arb.exp, exponents)), arb(0)).log()
+        if bound > ceiling or all(x < 0 for x in exponents):
+            return None
+        binding = (c for (c, _), a in zip(named, multipliers, strict=True) if c and a > 0)
+        return Relaxed(
+            bound.lower() if bound.is_finite() else arb(0),
+            [(a + b).mid() for a, b in zip(exponents, split.log_q, strict=True)],
+            list(dict.fromkeys(binding)),
+            multipliers,
+        )
+
+    def _guess(self, rows: Any, start: Any, ceiling: float) -> Any:
+        best, signed = np.zeros(len(rows)), np.ones(len(rows), dtype=bool)
+        with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+            scales = np.abs(rows).max(axis=1) + 1e-300
+            rows, lowest = rows / scales[:, None], np.inf
+            warm = np.concatenate([start, best[len(start) :]]) * scales
+            if not self._rough_q @ np.exp(warm @ rows) < 1:
+                warm = best
+            try:
+                iterates = floating.iterates(self._rough_q, rows, signed, warm)
+                for _, at in zip(range(_STEPS), iterates, strict=False):
+                    if not at.log_z < lowest - 1e-15:
+                        break
+                    best, lowest = at.multipliers / scales, at.log_z
+                    if -lowest > ceiling + 1e-12 or floating.violation(at, signed).max() < 1e-12:
+                        break
+            except floating.Infeasible as proof:
+                best = proof.args[0] / scales
+        return best if np.isfinite(best).all() else np.zeros(len(rows))

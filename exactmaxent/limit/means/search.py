@@ -1,0 +1,185 @@
+"""Every minimum of I(p‖q) on a split cell, by branch and bound in its few means.
+
+A box of means is dropped if its `relaxation` is above a known point, or if it lies in a known
+point's `basin`. The work on a box grows only in proportion to the letters.
+"""
+
+import heapq
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+from flint import arb, ctx
+
+from exactmaxent.budget import Budget
+from exactmaxent.limit.candidate import ROUGH_BITS, Candidate, Enclosure, Findings
+from exactmaxent.limit.curved.cells import Cell
+from exactmaxent.limit.means import newton
+from exactmaxent.limit.means.basin import basin
+from exactmaxent.limit.means.newton import Point
+from exactmaxent.limit.means.split import Split, Vector, dot
+from exactmaxent.limit.objective import Objective
+from exactmaxent.numeric.precision import precision
+from exactmaxent.numeric.real import ZERO
+from exactmaxent.problem.terms import Function
+
+if TYPE_CHECKING:
+    from exactmaxent.limit.means.relaxation import Relaxation, Relaxed
+
+_WORK = "The search for every minimum"
+_MAX_BOXES = 4000
+_MAX_BRANCHED = 4  # means
+_MAX_HALVINGS = 80
+
+
+class _Search:
+    def __init__(
+        self, cell: Cell, objective: Objective, split: Split, ceiling: arb, budget: Budget
+    ) -> None:
+        self._cell, self._objective, self._split, self._budget = cell, objective, split, budget
+        # No distribution is further from q than its rarest letter is.
+        self._highest = (1 - min(map(arb.lower, split.log_q))).upper()
+        self.found = Findings(min(ceiling, self._highest))
+        self._basins: list[Vector] = []
+        self._seen: list[Vector] = []
+        self._ends = split.ranges()
+        self._whole = [low.union(high) for low, high in self._ends]
+        self._is_separable = any(c.separable.columns for c in split.constraints)
+
+    @cached_property
+    def _relaxation(self) -> "Relaxation":
+        from exactmaxent.limit.means.relaxation import Relaxation
+
+        return Relaxation(self._split)
+
+    def _is_known(self, box: Vector) -> bool:
+        return any(all(map(arb.contains, known, box)) for known in self._basins)
+
+    def run(self, start: Vector) -> bool:
+        """Whether the search is complete."""
+        if self._is_separable or not 0 < len(self._whole) <= _MAX_BRANCHED:
+            for x, is_end in newton.path(self._split, list(map(arb.log, start)), self._budget):
+                if is_end:
+                    self._try(x)
+                    if self._is_known(self._whole):
+                        return True
+                self._relaxation.touch(x)
+                if self._relaxation(self._whole, (), self.found.ceiling) is None:
+                    return True
+        return self._branch()
+
+    def _branch(self) -> bool:
+        size, serials = len(self._whole), count()
+        heap: list[tuple[float, int, int, Any, Relaxed]] = []
+
+        def push(ends: Sequence[tuple[arb, arb]], depth: int, start: Any) -> None:
+            box = [low.union(high) for low, high in ends]
+            if not self._is_known(box) and (
+                relaxed := self._relaxation(box, start, self.found.ceiling)
+            ):
+                heapq.heappush(heap, (float(relaxed.bound), next(serials), depth, ends, relaxed))
+
+        push(self._ends, 0, ())
+        for done in range(_MAX_BOXES if size <= _MAX_BRANCHED else 0):
+            self._budget.check(_WORK)
+            if not heap or (done > _MAX_BOXES // 8 and self.found.ceiling == self._highest):
+                break
+            _, _, depth, ends, relaxed = heapq.heappop(heap)
+            if relaxed.bound > self.found.ceiling:
+                continue
+            # Try often until a point is known, and then ever more rarely.
+            if done % (1 + done // (4 if self.found.candidates else 16)) == 0:
+                self._try_from(relaxed)
+            if self._is_known([low.union(high) for low, high in ends]):
+                continue
+            if depth >= _MAX_HALVINGS * size:
+                return False
+            axis = depth % size
+            low, high = ends[axis]
+            middle = ((low + high) / 2).mid()
+            for half in ((low, middle), (middle, high)):
+                push([*ends[:axis], half, *ends[axis + 1 :]], depth + 1, relaxed.multipliers)
+        return not heap
+
+    def _try_from(self, relaxed: "Relaxed") -> None:
+        split = self._split
+        x = newton.start_at(split, relaxed.logs, [])
+        if self._is_known(x.z):
+            return
+        p = x.p
+        active = [
+            c
+            for c in split.constraints
+            if not c.signed or c in relaxed.binding or c.value(x.logs, p, x.z) < 0
+        ]
+        guess = newton.settled(split, newton.start_at(split, x.logs, active), self._budget)
+        if guess is not None and self._try(guess) and self._is_separable:
+            self._relaxation.touch(guess)
+
+    def _try(self, guess: Point) -> bool:
+        """Whether it is a new solution, and not far above the ceiling."""
+        split, found, p = self._split, self.found, guess.p
+        height = dot(p, [y - log_q for y, log_q in zip(guess.logs, split.log_q, strict=True)])
+        if height > found.ceiling + 1e-6 or any(
+            all(abs(a - b) < 1e-6 * (1 + abs(a)) for a, b in zip(seen, guess.logs, strict=True))
+            for seen in self._seen
+        ):
+            return False
+        self._seen.append(guess.logs)
+        s = newton.certified(split, guess, self._budget)
+        if s is None or not self._is_feasible(s) or self._is_known(s.z):
+            return False
+        box = basin(split, s)
+        candidate = self._candidate(s, box)
+        if box is None:
+            found.add_feasible(candidate)
+        else:
+            found.add(candidate)
+            self._basins.append(box)
+        return True
+
+    def _is_feasible(self, s: Point) -> bool:
+        """With positive multipliers for its active inequalities."""
+        p, multipliers = s.p, dict(zip(s.active, s.multipliers, strict=True))
+        return all(
+            (multipliers[c] if c in multipliers else c.value(s.logs, p, s.z)) > 0
+            for c in self._split.constraints
+            if c.signed
+        )
+
+    def _candidate(self, s: Point, box: Vector | None) -> Candidate:
+        split, working = self._split, ctx.prec
+
+        def locate(bits: int) -> list[Enclosure]:
+            better, wanted = s, bits + working // 2
+            if wanted > working:
+                better = newton.refined(split, s, max(wanted, working + 64), self._budget)
+            with precision(max(wanted, working)):
+                p = dict(zip(split.letters, better.p, strict=True))
+            return [p.get(i, ZERO) for i in range(len(self._objective.weights))]
+
+        def is_alone(p: Sequence[Enclosure]) -> bool:
+            with precision(working):
+                z = split.z([arb(p[i]) for i in split.letters])
+                return box is not None and all(map(arb.contains, box, z))
+
+        origins = [c.origin for c in s.active[1:]]
+        return Candidate(
+            self._cell,
+            self._objective,
+            locate,
+            [row for row in origins if not isinstance(row, Function)],
+            [curve for curve in origins if isinstance(curve, Function)],
+            is_alone,
+            regular=True,
+        )
+
+
+def search_means(start: Candidate, split: Split, ceiling: arb, budget: Budget) -> Findings:
+    """`start` is the projection on the cell's polytope."""
+    with precision(2 * ROUGH_BITS + 8 * split.range_bits()):
+        p = start.locate(ROUGH_BITS)
+        search = _Search(start.cell, start.objective, split, ceiling, budget)
+        search.found.complete = search.run([arb(p[i]) for i in split.letters])
+    return search.found

@@ -1,0 +1,255 @@
+"""The constraints of a cell in the form row·p + Σ φ_i(p_i) + F(z), where z = U p is a few means."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from operator import mul
+from typing import Any, TypeAlias
+
+from flint import arb, arb_mat, ctx, fmpq, fmpq_mpoly_ctx
+
+from exactmaxent.limit.curved.cells import Cell
+from exactmaxent.limit.face import homogeneous
+from exactmaxent.limit.means.powers import Powers, Separable, powers_of
+from exactmaxent.numeric import linear, real
+from exactmaxent.numeric.linear import Row
+from exactmaxent.numeric.precision import log2_bound, precision
+from exactmaxent.numeric.real import ONE, ZERO, Number, Real
+from exactmaxent.problem.calculus import derivative, replaced
+from exactmaxent.problem.terms import Affine, Apply, Function, Term, apply, frequency
+
+Vector: TypeAlias = list[arb]
+
+MAX_MEANS = 60
+_FEW_LETTERS = 3  # functions of so few frequencies are better taken as functions of means
+
+
+def summands(term: Term) -> Sequence[Term]:
+    return term.args if isinstance(term, Apply) and term.op == "add" else [term]
+
+
+def dot(left: Sequence[arb], right: Sequence[arb]) -> arb:
+    return sum(map(mul, left, right), arb(0))
+
+
+def combined(weights: Sequence[arb], rows: Sequence[Vector]) -> Vector:
+    return (arb_mat([weights]) * arb_mat(rows)).entries()
+
+
+class Constraint:
+    """It is == 0, or >= 0 if `signed`. `outer` is F, and `origin` is the row or curve as given."""
+
+    def __init__(
+        self,
+        origin: Row | Function,
+        signed: bool,
+        row: Row,
+        separable: Separable | None = None,
+        outer: Term = ZERO,
+        means: int = 0,
+    ) -> None:
+        self.origin, self.signed, self._row, self._bits = origin, signed, row, 0
+        self.separable = separable = separable or Separable({}, len(row))
+        self.slope = separable.derivative()
+        self.bend = self.slope.derivative(1)  # p φ''
+        self.outer, self._means = Function(outer), means
+        self._gradient = [Function(derivative(outer, {a: ONE})) for a in range(means)]
+
+    @property
+    def row(self) -> Vector:
+        if self._bits != ctx.prec:
+            self._balls, self._bits = real.balls(self._row), ctx.prec
+        return self._balls
+
+    def value(self, logs: Vector, p: Vector, z: Vector) -> arb:
+        inner = self.separable(logs, p) if self.separable.columns else ()
+        return sum(inner, dot(self.row, p) + self.outer.ball_at(z))
+
+    def inner_gradient(self, logs: Vector, p: Vector) -> Vector:
+        """In p, with z held."""
+        if not self.separable.columns:
+            return self.row
+        return [a + b for a, b in zip(self.row, self.slope(logs, p), strict=True)]
+
+    def outer_gradient(self, z: Vector) -> Vector:
+        return [slope.ball_at(z) for slope in self._gradient] or [arb(0)] * len(z)
+
+    @cached_property
+    def _hessian(self) -> dict[tuple[int, int], Function]:
+        return {
+            (a, b): Function(entry)
+            for a, slope in enumerate(self._gradient)
+            for b in range(a + 1)
+            if (entry := derivative(slope.term, {b: ONE})) != 0
+        }
+
+    def outer_hessian(self, z: Vector) -> arb_mat:
+        found = arb_mat(len(z), len(z))
+        for (a, b), entry in self._hessian.items():
+            found[a, b] = found[b, a] = entry.ball_at(z)
+        return found
+
+
+class Split:
+    """Vectors run over the `letters` of the face. The rows of U are independent on its plane."""
+
+    def __init__(
+        self,
+        q: Sequence[fmpq],
+        letters: list[int],
+        means: list[Row],
+        constraints: list[Constraint],
+    ) -> None:
+        self.letters, self.constraints, self._means = letters, constraints, means
+        self.q, self._bits = [q[i] for i in letters], 0
+        self.total = Constraint((), False, [ONE] * len(letters), outer=-ONE)
+
+    def _round(self) -> None:
+        if self._bits != ctx.prec:
+            self._balls = [list(map(arb.log, map(arb, self.q))), *map(real.balls, self._means)]
+            self._bits = ctx.prec
+
+    @property
+    def log_q(self) -> Vector:
+        self._round()
+        return self._balls[0]
+
+    @property
+    def means(self) -> list[Vector]:
+        self._round()
+        return self._balls[1:]
+
+    def z(self, p: Vector) -> Vector:
+        return [dot(row, p) for row in self.means]
+
+    def range_bits(self) -> int:
+        """The most that the values in a row differ in size. Covariances lose a multiple of it."""
+        with precision(64):
+            rows = [*self.means, *(c.row for c in self.constraints)]
+            gaps = ([abs(a - row[0]) for a in row] for row in rows)
+            return max(
+                log2_bound(max(map(arb.abs_upper, row)) / min(map(arb.lower, steps)))
+                if (steps := [gap for gap in gaps_in_row if gap > 0])
+                else 0
+                for row, gaps_in_row in zip(rows, gaps, strict=True)
+            )
+
+    def ranges(self) -> list[tuple[arb, arb]]:
+        return [(min(map(arb.lower, row)), max(map(arb.upper, row))) for row in self.means]
+
+
+def _present(affine: Affine, face: set[int]) -> frozenset[int]:
+    return frozenset(i for i, a in affine.slopes.items() if i in face and a != 0)
+
+
+def _gathered(term: Term) -> Term:
+    """Central moments, as polynomials in means: Σ p_i f_i(z) = Σ z^α Σ p_i f_iα."""
+    if not isinstance(term, Apply):
+        return term
+    parts: list[Term] = []
+    weighed: list[tuple[Number, int, Function]] = []
+    for part in summands(term):
+        scale, inner = ONE, part
+        match part:
+            case Apply("mul", (fmpq() as scale, Apply() as inner)):
+                pass
+        match inner:
+            case Apply("weigh", (Affine(slopes), value)) if (
+                function := Function(value)
+            ).degree is not None and any(len(a.slopes) > 1 for a in function.inputs):
+                weighed.append((scale, next(iter(slopes)), function))
+            case _:
+                parts.append(part)
+    keys = {id(a): tuple(a.slopes.items()) for _, _, f in weighed for a in f.inputs}
+    means = list(dict.fromkeys(keys.values()))
+    if not 0 < len(means) <= _FEW_LETTERS:
+        return replaced(term, {id(arg): _gathered(arg) for arg in term.args})
+    ring = fmpq_mpoly_ctx.get(("z", len(means)))
+    columns: dict[Any, dict[int, Number]] = {}
+    for scale, i, function in weighed:
+        inputs = [ring.gen(means.index(keys[id(a)])) + a.offset for a in function.inputs]
+        for powers, c in function.polynomial(inputs).to_dict().items():
+            column = columns.setdefault(powers, {})
+            column[i] = column.get(i, ZERO) + scale * c
+    z = [Affine(dict(key)) for key in means]
+    monomials = (
+        apply(
+            "mul",
+            Affine(column),
+            *(apply("pow", x, fmpq(k)) for x, k in zip(z, powers, strict=True) if k),
+        )
+        for powers, column in columns.items()
+    )
+    return apply("add", *map(_gathered, parts), *monomials)
+
+
+def _parts(term: Term, face: set[int]) -> tuple[Term, list[tuple[int, Powers]], Term]:
+    """The affine part, the functions of one frequency, and the rest."""
+    affine: list[Term] = []
+    single: list[tuple[int, Powers, Term]] = []
+    rest: list[Term] = []
+    tied: set[int] = set()  # frequencies that are among the means in any case
+    for part in summands(_gathered(term)):
+        inputs = [_present(a, face) for a in Function(part).inputs]
+        letters = frozenset[int]().union(*inputs)
+        if isinstance(part, fmpq | Real | Affine):
+            affine.append(part)
+        elif len(letters) == 1 and (powers := powers_of(part, min(letters))) is not None:
+            single.append((min(letters), powers, part))
+        else:
+            rest.append(part)
+            tied.update(*(present for present in inputs if len(present) == 1))
+    if len({i for i, _, _ in single}) <= _FEW_LETTERS:
+        tied = face
+    rest += [part for i, _, part in single if i in tied]
+    separable = [(i, powers) for i, powers, _ in single if i not in tied]
+    return apply("add", Affine({}), *affine), separable, apply("add", ZERO, *rest)
+
+
+def _row(affine: Affine, letters: Sequence[int]) -> Iterator[Number]:
+    return (affine.slopes.get(i, ZERO) for i in letters)
+
+
+def split(cell: Cell, q: Sequence[fmpq]) -> Split | None:
+    """None if the constraints need too many means."""
+    letters, loose = cell.face
+    face, position = set(letters), {letter: i for i, letter in enumerate(letters)}
+    given, _ = homogeneous(cell.linear, len(q))
+    rows: list[Row] = [[row[i] for i in letters] for row in given]
+    parts = [
+        _parts(apply("mul", -ONE if "<" in c.relation else ONE, c.function.term), face)
+        for c in cell.curved
+    ]
+    distinct: dict[tuple[Number, ...], list[Affine]] = {}
+    for _, _, rest in parts:
+        for affine in Function(rest).inputs:
+            distinct.setdefault(tuple(_row(affine, letters)), []).append(affine)
+            if len(distinct) > 3 * MAX_MEANS:
+                return None
+    fixed = [j for j in range(len(rows)) if j not in loose]
+    system: list[Row] = [[ONE] * len(letters), *(rows[j] for j in fixed), *distinct]
+    first, relations = 1 + len(fixed), linear.relations(system)
+    free = [k for k in range(first, len(system)) if k not in relations]
+    if len(free) > MAX_MEANS:
+        return None
+    in_means: dict[int, Term] = {}
+    for k, copies in enumerate(distinct.values(), first):
+        shares = relations.get(k, {k: ONE})
+        moving = [apply("mul", shares[j], frequency(a)) for a, j in enumerate(free) if j in shares]
+        for affine in copies:
+            in_means[id(affine)] = apply("add", affine.offset + shares.get(0, ZERO), *moving)
+    kept = [*(j for k, j in enumerate(fixed, 1) if k not in relations), *loose]
+    constraints = [Constraint(given[j], j in loose, rows[j]) for j in kept]
+    for curved, (flat, separable, rest) in zip(cell.curved, parts, strict=True):
+        assert isinstance(flat, Affine)
+        terms = ((position[i], *term) for i, powers in separable for term in powers.items())
+        constraints.append(
+            Constraint(
+                curved.function,
+                curved.relation != "==",
+                [a + flat.offset for a in _row(flat, letters)],
+                Separable.of(terms, len(letters)),
+                replaced(rest, in_means),
+                len(free),
+            )
+        )
+    return Split(q, letters, [system[k] for k in free], constraints)
