@@ -7,7 +7,7 @@ choose ν, and balls evaluate the bound.
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
+from itertools import islice
 from operator import mul
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ from exactmaxent.limit.means.powers import least
 from exactmaxent.limit.means.split import Constraint, Split, Vector, dot
 
 _STEPS = 40
+_TANGENTS = 40
 
 
 class Relaxed(NamedTuple):
@@ -58,31 +59,50 @@ def _planes(c: Constraint, box: Vector) -> list[tuple[arb, arb, Vector]]:
     return planes
 
 
+def _ascended(q: Any, rows: Any, start: Any, ceiling: float) -> Any:
+    """Multipliers that raise the bound until it stalls or passes the ceiling."""
+    best = start if q @ np.exp(start @ rows) < 1 else np.zeros(len(rows))
+    signed, lowest = np.ones(len(rows), dtype=bool), np.inf
+    try:
+        for at in islice(floating.iterates(q, rows, signed, best), _STEPS if len(rows) else 0):
+            if not at.log_z < lowest - 1e-15:
+                break
+            best, lowest = at.multipliers, at.log_z
+            if -lowest > ceiling + 1e-12 or floating.violation(at, signed).max() < 1e-12:
+                break
+    except floating.Infeasible as proof:
+        return proof.args[0]
+    except np.linalg.LinAlgError:
+        pass
+    return best
+
+
 class Relaxation:
     def __init__(self, split: Split) -> None:
         self._split, self._q = split, list(map(arb, split.q))
         self._rough_q = np.maximum(np.fromiter(map(float, self._q), float), 1e-300)
         # Rows with row·p >= side·(the constraint less F), for the sides on which it must be >= 0.
-        self._covers = [
-            (c, side, c.row if side > 0 else [-a for a in c.row])
-            for c in split.constraints
-            for side in self._sides(c)
-            if not c.separable.columns
-        ]
+        self._covers: list[tuple[Constraint, int, Vector]] = []
+        self._concave: list[tuple[Constraint, int]] = []
+        self.is_loose = False  # whether some side has no cover, however small the box is
+        for c in split.constraints:
+            for side in (1,) if c.signed else (1, -1):
+                if not c.separable.columns:
+                    self._covers.append((c, side, [side * a for a in c.row]))
+                elif least([(arb(-side), c.bend)], len(self._q)) >= 0:
+                    self._concave.append((c, side))
+                else:
+                    self.is_loose = True
+        self._room = len(self._covers) + _TANGENTS
 
-    @staticmethod
-    def _sides(c: Constraint) -> tuple[int, ...]:
-        return (1,) if c.signed else (1, -1)
-
-    def touch(self, x: Point) -> None:
-        """Add the tangents at a positive point."""
+    def touch(self, x: Point, *, is_solution: bool) -> None:
+        """Add the tangents at a positive point, for the constraints that it does not clear."""
         p = x.p
-        for c in self._split.constraints:
-            for side in self._sides(c) if c.separable.columns else ():
-                if least([(arb(-side), c.bend)], len(p)) >= 0:
-                    intercept = sum(c.separable(x.logs, p), -dot(c.slope(x.logs, p), p))
-                    row = [side * (a + intercept) for a in c.inner_gradient(x.logs, p)]
-                    self._covers.append((c, side, row))
+        for c, side in self._concave if is_solution or len(self._covers) < self._room else ():
+            if c in x.active or side * c.value(x.logs, p, x.z) < -1e-6:
+                intercept = sum(c.separable(x.logs, p), -dot(c.slope(x.logs, p), p))
+                row = [side * (a + intercept) for a in c.inner_gradient(x.logs, p)]
+                self._covers.append((c, side, row))
 
     def _rows(self, box: Vector) -> Iterator[tuple[Constraint | None, Vector]]:
         """Each row, as a combination of 1, the means and the covers. An unknown row is zero."""
@@ -123,21 +143,14 @@ class Relaxation:
         )
 
     def _guess(self, rows: Any, start: Any, ceiling: float) -> Any:
-        best, signed = np.zeros(len(rows)), np.ones(len(rows), dtype=bool)
-        with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
-            scales = np.abs(rows).max(axis=1) + 1e-300
-            rows, lowest = rows / scales[:, None], np.inf
-            warm = np.concatenate([start, best[len(start) :]]) * scales
-            if not self._rough_q @ np.exp(warm @ rows) < 1:
-                warm = best
-            try:
-                iterates = floating.iterates(self._rough_q, rows, signed, warm)
-                for _, at in zip(range(_STEPS), iterates, strict=False):
-                    if not at.log_z < lowest - 1e-15:
-                        break
-                    best, lowest = at.multipliers / scales, at.log_z
-                    if -lowest > ceiling + 1e-12 or floating.violation(at, signed).max() < 1e-12:
-                        break
-            except floating.Infeasible as proof:
-                best = proof.args[0] / scales
-        return best if np.isfinite(best).all() else np.zeros(len(rows))
+        found, tops = np.zeros(len(rows)), rows.max(axis=1)
+        if tops.min() < 0:  # one row is enough to show that the box is empty
+            found[tops.argmin()] = 1
+            return found
+        used = rows.min(axis=1) < 0
+        found[: len(start)] = start
+        scales = np.abs(rows[used]).max(axis=1)
+        with np.errstate(all="ignore"):
+            scaled = rows[used] / scales[:, None]
+            found[used] = _ascended(self._rough_q, scaled, found[used] * scales, ceiling) / scales
+        return np.where(used & np.isfinite(found), found, 0.0)

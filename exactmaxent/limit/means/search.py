@@ -18,7 +18,7 @@ from exactmaxent.limit.curved.cells import Cell
 from exactmaxent.limit.means import newton
 from exactmaxent.limit.means.basin import basin
 from exactmaxent.limit.means.newton import Point
-from exactmaxent.limit.means.split import Split, Vector, dot
+from exactmaxent.limit.means.split import Constraint, Split, Vector, dot
 from exactmaxent.limit.objective import Objective
 from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.real import ZERO
@@ -64,7 +64,7 @@ class _Search:
                     self._try(x)
                     if self._is_known(self._whole):
                         return True
-                self._relaxation.touch(x)
+                self._relaxation.touch(x, is_solution=True)
                 if self._relaxation(self._whole, (), self.found.ceiling) is None:
                     return True
         return self._branch()
@@ -81,16 +81,18 @@ class _Search:
                 heapq.heappush(heap, (float(relaxed.bound), next(serials), depth, ends, relaxed))
 
         push(self._ends, 0, ())
-        for done in range(_MAX_BOXES if size <= _MAX_BRANCHED else 0):
+        for done in count():
             self._budget.check(_WORK)
-            if not heap or (done > _MAX_BOXES // 8 and self.found.ceiling == self._highest):
+            if not heap or done > self._patience():
                 break
             _, _, depth, ends, relaxed = heapq.heappop(heap)
             if relaxed.bound > self.found.ceiling:
                 continue
+            x = newton.start_at(self._split, relaxed.logs, [])
+            self._relaxation.touch(x, is_solution=False)
             # Try often until a point is known, and then ever more rarely.
             if done % (1 + done // (4 if self.found.candidates else 16)) == 0:
-                self._try_from(relaxed)
+                self._try_from(x, relaxed.binding)
             if self._is_known([low.union(high) for low, high in ends]):
                 continue
             if depth >= _MAX_HALVINGS * size:
@@ -102,20 +104,30 @@ class _Search:
                 push([*ends[:axis], half, *ends[axis + 1 :]], depth + 1, relaxed.multipliers)
         return not heap
 
-    def _try_from(self, relaxed: "Relaxed") -> None:
+    def _patience(self) -> int:
+        """The boxes that are worth examining, given what has been found."""
+        if len(self._whole) > _MAX_BRANCHED:
+            return 0
+        found = self.found
+        if found.fallback is not None and not found.fallback.divergence() > found.ceiling:
+            return _MAX_BOXES // 64  # nothing can drop the boxes around it, unless it is beaten
+        if self._relaxation.is_loose:
+            return _MAX_BOXES // (8 if found.candidates else 64)
+        return _MAX_BOXES // (8 if found.ceiling == self._highest else 1)
+
+    def _try_from(self, x: Point, binding: list[Constraint]) -> None:
         split = self._split
-        x = newton.start_at(split, relaxed.logs, [])
         if self._is_known(x.z):
             return
         p = x.p
         active = [
             c
             for c in split.constraints
-            if not c.signed or c in relaxed.binding or c.value(x.logs, p, x.z) < 0
+            if not c.signed or c in binding or c.value(x.logs, p, x.z) < 0
         ]
         guess = newton.settled(split, newton.start_at(split, x.logs, active), self._budget)
-        if guess is not None and self._try(guess) and self._is_separable:
-            self._relaxation.touch(guess)
+        if guess is not None and self._try(guess):
+            self._relaxation.touch(guess, is_solution=True)
 
     def _try(self, guess: Point) -> bool:
         """Whether it is a new solution, and not far above the ceiling."""
