@@ -12,7 +12,7 @@ from operator import mul
 from flint import arb, arb_mat, ctx, fmpq
 
 from exactmaxent.budget import Budget
-from exactmaxent.numeric import linear
+from exactmaxent.limit.face import MANY_ROWS, relations
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import log2_bound, precision
 from exactmaxent.numeric.real import ONE, ball, balls, sign
@@ -110,7 +110,7 @@ class Dual:
         self.active = list(range(equalities))
         self.multipliers = [arb(0)] * equalities
         self._budget = budget
-        self._guard = 32
+        self._guard, self._started = 32, False
         self._known = 0  # bits of the tilted distribution that are right
         self._before: tuple[list[arb], int] | None = None  # the last step's start, and its guard
         self._moments: arb_mat | None = None
@@ -126,23 +126,22 @@ class Dual:
         return self._cached[1]
 
     def _start_in_floats(self) -> None:
-        """On many letters, NumPy finds the first 40 bits for less than one step costs here."""
+        """On many letters or rows, NumPy finds the active set for less than a step costs here."""
         from exactmaxent.limit import floating
 
-        rows = self.family().rows
-        if (found := floating.rough_multipliers(self.family().q, rows, self._budget)) is not None:
-            self.multipliers = list(map(arb, found))
+        rows = self.family().rows + list(map(balls, self.rows[self.equalities :]))
+        found = floating.rough_multipliers(self.family().q, rows, self.equalities, self._budget)
+        if found is not None:
+            self.active, self.multipliers = list(found), list(map(arb, found.values()))
 
     def working_bits(self, bits: int) -> int:
         return bits + self._guard
 
     def solve(self, bits: int) -> None:
         """Find the active set, and the tilted distribution to about this many bits."""
-        if (
-            len(self.q) >= _MANY_LETTERS
-            and len(self.active) == self.equalities > 0
-            and not self._known
-        ):
+        many = len(self.q) >= _MANY_LETTERS or len(self.rows) - self.equalities >= MANY_ROWS
+        if many and self.rows and not self._started:
+            self._started = True
             with precision(self.working_bits(min(bits, _CHEAP_BITS))):
                 self._start_in_floats()
         for goal in (min(bits, 40), bits) if len(self.rows) > self.equalities else (bits,):
@@ -227,14 +226,14 @@ class Dual:
         worst, entering = arb(-8) / 2**bits, None
         for j, row in enumerate(self.rows):
             if j not in self.active:
-                terms = [ball(u) * w for u, w in zip(row, weights, strict=True)]
+                terms = list(map(mul, balls(row), weights))
                 violation = sum(terms, arb(0)) / sum(map(abs, terms), arb(0))
                 if violation < worst:
                     worst, entering = violation.mid(), j
         if entering is None:
             return False
         rows = [[ONE] * len(self.q), *(self.rows[j] for j in (*self.active, entering))]
-        relation = linear.relations(rows).get(len(rows) - 1)
+        relation = relations(rows).get(len(rows) - 1)
         start = arb(0)
         if relation is not None:  # swap it for a row that it depends on; p stays as it is
             step = [-ball(relation.get(k + 1, fmpq(0))) for k in range(len(self.active))]

@@ -8,13 +8,15 @@ forces those where it is positive to zero. Each such combination lowers the dime
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from flint import arb_mat, fmpq
+from flint import arb_mat, fmpq, fmpq_mat
 
 from exactmaxent.numeric import linear
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import exact_mid, precision
-from exactmaxent.numeric.real import ONE, ZERO, Number, ball, sign, total
+from exactmaxent.numeric.real import ONE, ZERO, Number, ball, balls, sign, total
 from exactmaxent.problem.sets import Linear
+
+MANY_ROWS = 12  # from here on, exact elimination in Python costs more than loading NumPy
 
 
 class Face(NamedTuple):
@@ -29,6 +31,67 @@ def with_slacks(rows: Sequence[Row], letters: Sequence[int], loose: Sequence[int
         [*map(row.__getitem__, letters), *(-ONE if j == k else ZERO for k in loose)]
         for j, row in enumerate(rows)
     ]
+
+
+def relations(rows: Sequence[Row]) -> dict[int, dict[int, Number]]:
+    """As `linear.relations`, with many rational rows left to FLINT."""
+    if len(rows) < MANY_ROWS or any(set(map(type, row)) != {fmpq} for row in rows):
+        return linear.relations(rows)
+    reduced, rank = fmpq_mat(rows).transpose().rref()
+    pivots: list[int] = []
+    found: dict[int, dict[int, Number]] = {}
+    for j in range(len(rows)):
+        if len(pivots) < rank and reduced[len(pivots), j] != 0:
+            pivots.append(j)
+        else:
+            found[j] = {i: c for k, i in enumerate(pivots) if (c := reduced[k, j]) != 0}
+    return found
+
+
+def _roomy_point(matrix: list[Row], slacks: int) -> list[Number] | None:
+    """Under many inequalities: positive weights on the letters that leave every slack positive.
+
+    Floats guess them, least squares makes the equalities hold exactly, and balls check the rest.
+    """
+    if slacks < MANY_ROWS:
+        return None
+    from exactmaxent.limit import floating
+
+    size = len(matrix[0]) - slacks
+    signed = [row[:size] for row in matrix if any(row[size:])]
+    fixed = [row[:size] for row in matrix if not any(row[size:])]
+    dependent = relations(fixed)
+    fixed = [row for j, row in enumerate(fixed) if j not in dependent]
+    with precision(128):
+        rows = list(map(balls, signed))
+        guess = floating.rough_interior(list(map(balls, fixed)), rows)
+        if guess is None:
+            return None
+        point: list[Number] = [fmpq(*x.as_integer_ratio()) for x in guess]
+        gram = [[linear.dot(a, b) for a in fixed] for b in (*fixed, point)]
+        for j, c in relations(gram)[len(fixed)].items():
+            point = [x - c * a for x, a in zip(point, fixed[j], strict=True)]
+        margins = arb_mat(rows) * arb_mat(size, 1, balls(point))
+        return point if all(x > 0 for x in (*balls(point), *margins.entries())) else None
+
+
+def clear_refutation(
+    rows: Sequence[Row], signed: Sequence[bool], letters: Sequence[int]
+) -> list[fmpq] | None:
+    """Under many inequalities: multiples of the rows, none negative where they are signed, whose
+    sum is negative at every letter. Floats guess them, and balls check."""
+    if sum(signed) < MANY_ROWS:
+        return None
+    from exactmaxent.limit import floating
+
+    with precision(128):
+        matrix = [balls([row[i] for i in letters]) for row in rows]
+        if (guess := floating.rough_refutation(matrix, signed)) is None:
+            return None
+        found = [fmpq(*y.as_integer_ratio()) for y in guess]
+        allowed = all(y >= 0 for y, is_signed in zip(found, signed, strict=True) if is_signed)
+        sums = (arb_mat([found]) * arb_mat(matrix)).entries()
+        return found if allowed and all(x < 0 for x in sums) else None
 
 
 def _positive_point(matrix: list[Row]) -> linear.Program:
@@ -64,7 +127,7 @@ def _sample_is_positive(matrix: list[Row], slacks: int) -> bool:
         *range(letters, letters + slacks),
     ]
     sample: list[Row] = [[row[i] for i in columns] for row in matrix]
-    return not _forced_zero(sample, slacks) and not linear.relations(sample)
+    return not _forced_zero(sample, slacks) and not relations(sample)
 
 
 def _forced_zero(matrix: list[Row], slacks: int) -> set[int]:
@@ -73,7 +136,7 @@ def _forced_zero(matrix: list[Row], slacks: int) -> set[int]:
     signs = [[sign(value) for value in row] for row in matrix]
     mixed = [row for row, s in zip(matrix, signs, strict=True) if 1 in s and -1 in s]
     forced = {i for s in signs if not (1 in s and -1 in s) for i, side in enumerate(s) if side}
-    if forced or len(mixed) <= 1 or _is_clearly_positive(mixed):
+    if forced or len(mixed) <= 1 or _roomy_point(mixed, slacks) or _is_clearly_positive(mixed):
         return forced
     point, combination = _positive_point(mixed)
     columns = enumerate(zip(*mixed, strict=True)) if point is None else ()
@@ -83,6 +146,8 @@ def _forced_zero(matrix: list[Row], slacks: int) -> set[int]:
 def find_face(rows: Sequence[Row], signed: Sequence[bool], letters: Sequence[int]) -> Face:
     """The face within `letters`. It has no letters when the polytope is empty there."""
     face = Face(list(letters), [j for j, is_signed in enumerate(signed) if is_signed])
+    if letters and clear_refutation(rows, signed, letters):
+        return Face([], [])
     while face.letters and (forced := _forced_zero(with_slacks(rows, *face), len(face.loose))):
         face = Face(
             [letter for i, letter in enumerate(face.letters) if i not in forced],
@@ -93,9 +158,11 @@ def find_face(rows: Sequence[Row], signed: Sequence[bool], letters: Sequence[int
 
 def interior_point(rows: Sequence[Row], face: Face) -> list[Number]:
     """A distribution on the face's letters that makes every loose inequality strict."""
-    excess = _positive_point(with_slacks(rows, *face)).point if rows else [ZERO] * len(face.letters)
-    assert excess is not None
-    weights = [1 + y for y in excess[: len(face.letters)]]
+    matrix = with_slacks(rows, *face)
+    if (weights := _roomy_point(matrix, len(face.loose))) is None:
+        excess = _positive_point(matrix).point if rows else [ZERO] * len(face.letters)
+        assert excess is not None
+        weights = [1 + y for y in excess[: len(face.letters)]]
     scale = 1 / total(weights)
     return [weight * scale for weight in weights]
 

@@ -58,7 +58,7 @@ def _newton_step(at: Tilted, signed: Any) -> Any:
     gradient, floor = at.means * scale, -at.multipliers / scale
     if not signed.any():
         return -np.linalg.solve(hessian, gradient) * scale
-    step, free = np.zeros(len(scale)), ~signed | (at.multipliers > 0)
+    step, free = np.zeros(len(scale)), ~signed | (at.multipliers > 0) | (gradient < 0)
     for _ in range(4 * len(scale) + 1):
         goal = step.copy()
         goal[free] -= np.linalg.solve(
@@ -68,7 +68,8 @@ def _newton_step(at: Tilted, signed: Any) -> Any:
             room = np.where(blocked, (step - floor) / np.where(blocked, step - goal, 1), np.inf)
             k = room.argmin()
             step += room[k] * (goal - step)
-            step[k], free[k] = floor[k], False
+            stopped = room <= room[k]
+            step[stopped], free[stopped] = floor[stopped], False
             continue
         step, pull = goal, np.where(free, 0, gradient + hessian @ goal)
         if pull.min() >= -1e-15:
@@ -154,21 +155,71 @@ def solve(
     return None
 
 
+def _scaled(rows: Sequence[Sequence[Any]]) -> tuple[Any, Any]:
+    matrix = np.array([np.fromiter(map(float, row), float) for row in rows])
+    scales = np.abs(matrix).max(axis=1) + 1e-300
+    return matrix / scales[:, None], scales
+
+
+def _independent(rows: Any, order: Any) -> list[int]:
+    """Those of the rows that clearly leave the span of a constant and the rows before them."""
+    basis, kept = np.full((len(order) + 1, rows.shape[1]), rows.shape[1] ** -0.5), list[int]()
+    for j in order:
+        known, rest = basis[: len(kept) + 1], rows[j]
+        for _ in range(2):
+            rest = rest - (known @ rest) @ known
+        if (length := np.linalg.norm(rest)) > 1e-5:
+            kept.append(int(j))
+            basis[len(kept)] = rest / length
+    return kept
+
+
 def rough_multipliers(
-    q: Sequence[Any], rows: Sequence[Sequence[Any]], budget: Budget
-) -> list[float] | None:
-    """A start for the certified solver under equalities, if floats can find one."""
-    weights, matrix = (
-        np.fromiter(map(float, q), float),
-        np.array([np.fromiter(map(float, row), float) for row in rows]),
-    )
-    scales = np.abs(matrix).max(axis=1)
+    q: Sequence[Any], rows: Sequence[Sequence[Any]], equalities: int, budget: Budget
+) -> dict[int, float] | None:
+    """A start for the certified solver, on independent rows, if floats can find one."""
+    weights, signed = np.fromiter(map(float, q), float), np.arange(len(rows)) >= equalities
     with np.errstate(all="ignore"), suppress(Infeasible, np.linalg.LinAlgError):
-        found = solve(weights, matrix / scales[:, None], [False] * len(rows), budget)
-        if (
-            found is not None
-            and weights.min() > 0
-            and np.isfinite(found.multipliers / scales).all()
-        ):
-            return list(map(float, found.multipliers / scales))
+        matrix, scales = _scaled(rows)
+        found = solve(weights, matrix, signed.tolist(), budget)
+        if found is None or weights.min() <= 0:
+            return None
+        active = np.flatnonzero(~signed | (found.multipliers > 0)).tolist()
+        if len(active) > equalities:
+            active = sorted({*range(equalities), *_independent(matrix, active)})
+        multipliers = (found.multipliers / scales)[active]
+        if np.isfinite(multipliers).all():
+            return dict(zip(active, multipliers.tolist(), strict=True))
+    return None
+
+
+def rough_interior(
+    fixed: Sequence[Sequence[Any]], signed: Sequence[Sequence[Any]]
+) -> list[float] | None:
+    """A distribution that about annuls the fixed rows, and makes the others clearly positive."""
+    is_signed = np.arange(len(fixed) + len(signed)) >= len(fixed)
+    with np.errstate(all="ignore"):
+        matrix, _ = _scaled([*fixed, *signed])
+        size = matrix.shape[1]
+        for margin in (1e-2 / size**2, 1e-9 / size):
+            rows, start = matrix - margin * is_signed[:, None], np.zeros(len(matrix))
+            with suppress(Infeasible, np.linalg.LinAlgError):
+                for at in iterates(np.ones(size), rows, is_signed, start):
+                    if violation(at, is_signed).max() < margin / 100:
+                        return list(at.p / at.p.sum())
+    return None
+
+
+def rough_refutation(rows: Sequence[Sequence[Any]], signed: Sequence[bool]) -> list[float] | None:
+    """Multiples of the rows whose sum seems to be negative at every letter."""
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+        matrix, scales = _scaled(rows)
+        is_signed, q = np.array(signed), np.ones(matrix.shape[1])
+        try:
+            for at in iterates(q, matrix, is_signed, np.zeros(len(matrix))):
+                if violation(at, is_signed).max() < 1e-11:
+                    break
+        except Infeasible as proof:
+            found = proof.args[0] / scales
+            return list(found) if np.isfinite(found).all() else None
     return None

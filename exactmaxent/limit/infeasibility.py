@@ -1,16 +1,19 @@
 """Why a polytope is empty: the constraint that fails, and a combination that proves it."""
 
+from bisect import bisect
 from collections.abc import Sequence
 
 from flint import fmpq
 
 from exactmaxent.errors import EmptySetError, clip
-from exactmaxent.limit.face import find_face, homogeneous, with_slacks
+from exactmaxent.limit.face import clear_refutation, find_face, homogeneous, with_slacks
 from exactmaxent.numeric import linear
 from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.rational import Exact, whole_multiple
 from exactmaxent.numeric.real import ONE, ZERO, Number, ball, describe, sign, simplified, total
 from exactmaxent.problem.sets import Linear
+
+_EXPLAINED = 40  # constraints up to which exact linear programs find the range that was missed
 
 
 def _attainable(
@@ -64,6 +67,19 @@ def _contradiction(
     )
 
 
+def _briefly(constraints: Sequence[Linear], shares: list[fmpq]) -> EmptySetError:
+    pairs = list(zip(constraints, shares, strict=True))
+    names = dict.fromkeys(
+        str(c.source or "the bounds that the formula implies") for c, y in pairs if y
+    )
+    error = EmptySetError(
+        f"The set is empty: no distribution meets {clip(' and '.join(names), 200)}. "
+        "Choose values that can be met."
+    )
+    error.combination = tuple(Exact(y if "<" in c.relation else -y) for c, y in pairs)
+    return error
+
+
 def infeasibility(
     constraints: Sequence[Linear], size: int, letters: Sequence[int]
 ) -> EmptySetError | None:
@@ -71,10 +87,12 @@ def infeasibility(
     rows, signed = homogeneous(constraints, size)
     if find_face(rows, signed, letters).letters:
         return None
-    last = next(
-        j
-        for j in range(len(rows))
-        if not find_face(rows[: j + 1], signed[: j + 1], letters).letters
+    if len(rows) > _EXPLAINED and (shares := clear_refutation(rows, signed, letters)):
+        return _briefly(constraints, shares)
+    last = bisect(
+        range(len(rows)),
+        False,
+        key=lambda j: not find_face(rows[: j + 1], signed[: j + 1], letters).letters,
     )
     culprit, given = constraints[last], constraints[:last]
     low, high = _attainable(culprit, given, size, letters)

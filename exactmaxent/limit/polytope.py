@@ -7,6 +7,7 @@ answer when the active multipliers are positive and the other inequalities hold.
 
 from collections.abc import Sequence
 from functools import cached_property
+from operator import mul
 from typing import NamedTuple
 
 from flint import arb, arb_mat, fmpq
@@ -15,11 +16,11 @@ from exactmaxent.budget import Budget
 from exactmaxent.limit.candidate import Enclosure, enclosure
 from exactmaxent.limit.certificate import Certified, certify
 from exactmaxent.limit.dual import Dual
-from exactmaxent.limit.face import Face, interior_point
+from exactmaxent.limit.face import Face, interior_point, relations
 from exactmaxent.numeric import linear
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import plus_minus, precision
-from exactmaxent.numeric.real import ONE, ZERO, Number, ball, sign
+from exactmaxent.numeric.real import ONE, ZERO, Number, ball, balls, sign, total
 
 
 class Solution(NamedTuple):
@@ -32,14 +33,14 @@ class Solution(NamedTuple):
 
 
 def _mean(row: Row, p: Sequence[Enclosure]) -> arb:
-    return sum((ball(u) * value for u, value in zip(row, p, strict=True)), arb(0))
+    return sum(map(mul, balls(row), p), arb(0))
 
 
 class PolytopeProjection:
     """One projection problem on a face that is not empty; `solve` can be called for more bits."""
 
     def __init__(self, q: Sequence[fmpq], rows: Sequence[Row], face: Face, budget: Budget) -> None:
-        self.face = face
+        self.face, self._budget = face, budget
         self._full_rows = rows
         self.q = [q[i] for i in face.letters]
         self.rows: list[Row] = [list(map(row.__getitem__, face.letters)) for row in rows]
@@ -54,7 +55,7 @@ class PolytopeProjection:
         return [self._order[k] for k in self.dual.active]
 
     def _relations_among(self, chosen: Sequence[int]) -> dict[int, list[int]]:
-        found = linear.relations([self.rows[j] for j in chosen])
+        found = relations([self.rows[j] for j in chosen])
         return {chosen[k]: [chosen[i] for i in relation] for k, relation in found.items()}
 
     @cached_property
@@ -68,9 +69,9 @@ class PolytopeProjection:
         return all(side == 0 or (side > 0 and j in self.face.loose) for j, side in enumerate(sides))
 
     def _multipliers(
-        self, known: dict[int, arb], relations: dict[int, list[int]]
+        self, known: dict[int, arb], dependent: dict[int, list[int]]
     ) -> list[Enclosure | None]:
-        ambiguous = set(relations).union(*relations.values())
+        ambiguous = set(dependent).union(*dependent.values())
         return [None if j in ambiguous else known.get(j, ZERO) for j in range(len(self.rows))]
 
     def solve(self, bits: int, *, lagrange: bool = False) -> Solution | None:
@@ -101,32 +102,41 @@ class PolytopeProjection:
             dual.release(doubtful)
             dual.refine(bits)
 
+    def solution(self, bits: int) -> Solution:
+        """With as many more bits as the proof needs."""
+        while (found := self.solve(bits)) is None:
+            self._budget.check("Solving for the multipliers")
+            bits *= 2
+        return found
+
+    def _tight(self, p: Sequence[Enclosure], active: list[int]) -> list[int]:
+        return [j for j in self.face.loose if j not in active and not _mean(self.rows[j], p) > 0]
+
     def _complete(self, found: Certified, active: list[int]) -> Solution | None:
         """Check the inequalities left out of a projection whose own multipliers are positive."""
         p: Sequence[Enclosure] = found.p
         known = dict(zip(active, found.multipliers, strict=True))
         divergence = found.divergence
-        tight = [j for j in self.face.loose if j not in active and not _mean(self.rows[j], p) > 0]
-        relations, unproved = self._relations, []
+        tight = self._tight(p, active)
+        dependent, unproved = self._relations, []
         if tight:
             # A combination of the active rows is zero with them. Any other may fail by a hair.
-            unproved = [j for j in tight if j not in self._relations_among([*active, j])]
+            spans = self._relations_among([*active, *tight])
+            unproved = [j for j in tight if not set(spans.get(j, [j])) <= set(active)]
             if unproved:
                 p, divergence = self._widened(found, unproved)
-                tight = [
-                    j for j in self.face.loose if j not in active and not _mean(self.rows[j], p) > 0
-                ]
+                tight = self._tight(p, active)
             binding = [*self._fixed, *(j for j in active if j in self.face.loose), *tight]
-            relations = self._relations_among(binding)
+            dependent = self._relations_among(binding)
             if unproved:
-                known = self._regress(p, [j for j in binding if j not in relations])
+                known = self._regress(p, [j for j in binding if j not in dependent])
         elif len(active) + 1 == len(self.q):  # the active rows fix p, so it is known exactly
-            point = linear.minimise(
-                [*(self.rows[j] for j in active), [ONE] * len(self.q)], [*[ZERO] * len(active), ONE]
-            ).point
-            assert point is not None
-            p = [enclosure(value) for value in point]
-        return Solution(p, self._multipliers(known, relations), divergence, bool(unproved))
+            columns = [[self.rows[j][i] for j in active] for i in range(len(self.q))]
+            ((last, shares),) = relations(columns).items()
+            weights = [ONE if i == last else -shares[i] for i in range(len(self.q))]
+            mass = total(weights)
+            p = [enclosure(weight / mass) for weight in weights]
+        return Solution(p, self._multipliers(known, dependent), divergence, bool(unproved))
 
     def _widened(self, found: Certified, unproved: list[int]) -> tuple[list[arb], arb]:
         """Enclose the true projection when the relaxed one may break some inequalities slightly.

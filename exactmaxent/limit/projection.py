@@ -54,7 +54,7 @@ def prepare(problem: Problem, constraints: Sequence[Linear], budget: Budget) -> 
     """Set up the projection on the closure of a polytope."""
     size, count = problem.size, len(constraints)
     budget.require(
-        Cost(2e-6 * size * count * (count + 2), 200.0 * size * count),
+        Cost(size * count * (1e-5 + 3e-8 * count), 500.0 * size * count),
         f"A projection under {count} constraints on {size} letters",
     )
     rows, _ = homogeneous(constraints, size)

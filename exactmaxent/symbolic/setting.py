@@ -115,10 +115,7 @@ class Setting(Alphabet):
             solver.independent,
         )
         if self.loose:
-            bits = bits_for(digits) + 64
-            while solver.solve(bits) is None:
-                budget.check("Solving for the multipliers")
-                bits *= 2
+            solver.solution(bits_for(digits) + 64)
             self.kept = sorted({*self.kept, *solver.active()})
         # With only independent equalities, every multiplier is unique.
         absent = dict.fromkeys(set(range(problem.size)) - set(self.letters), real.ONE)

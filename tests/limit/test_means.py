@@ -61,11 +61,17 @@ class Case:
         self.q, self.data = weights / weights.sum(), (x * 1.0, y * 1.0, r / r.sum())
         self.hidden = numbers.dirichlet(np.full(m, rng.choice([0.7, 3, 20])))
         self.constraints = [
-            (name, rng.choice(["==", "<=", ">="]), round(FUNCTIONS[name](self.hidden, *self.data), 4))
+            (
+                name,
+                rng.choice(["==", "<=", ">="]),
+                round(FUNCTIONS[name](self.hidden, *self.data), 4),
+            )
             for name in names
         ]
         columns = {"x": x, "y": y, "r": [Fraction(int(k), int(r.sum())) for k in r]}
-        self.problem = em.Problem(weights, columns, [f"{f} {s} {c}" for f, s, c in self.constraints])
+        self.problem = em.Problem(
+            weights, columns, [f"{f} {s} {c}" for f, s, c in self.constraints]
+        )
 
     def divergence(self, p):
         return p @ np.log(np.maximum(p, 1e-300) / self.q)
@@ -137,7 +143,9 @@ def test_bounds_and_basins_hold_at_every_local_minimum(rng):
         parts = split_of(case.problem)
         for p in minima:
             z, logs = parts.z(list(map(arb, p))), list(map(arb, np.log(p)))
-            box = [arb(a.mid() + rng.uniform(-r, r), r) for a in z for r in [0.3 ** rng.randrange(6)]]
+            box = [
+                arb(a.mid() + rng.uniform(-r, r), r) for a in z for r in [0.3 ** rng.randrange(6)]
+            ]
             relaxed = Relaxation(parts)(box, (), arb(case.divergence(p) + 1e-6))
             assert relaxed is not None
             guess = newton.settled(parts, newton.start_at(parts, logs, parts.constraints), Budget())

@@ -8,6 +8,7 @@ from typing import Any
 from flint import arb, ctx, fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
 from exactmaxent.limit.curved.ranges import Range, value_range
+from exactmaxent.limit.face import relations
 from exactmaxent.numeric import linear, real
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.real import ONE, ZERO, Number, ball
@@ -19,7 +20,7 @@ _MAX_TERMS = 10**5
 
 def _null_vectors(rows: Sequence[Row], names: Sequence[int]) -> dict[int, dict[int, Number]]:
     """For each column that earlier ones span, a solution of the rows with 1 there."""
-    found = linear.relations(list(zip(*rows, strict=True)))
+    found = relations(list(zip(*rows, strict=True)))
     return {
         names[j]: {names[j]: ONE, **{names[i]: -c for i, c in relation.items()}}
         for j, relation in found.items()

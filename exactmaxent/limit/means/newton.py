@@ -5,20 +5,24 @@ diagonal, so a step takes time in proportion to the letters. With the Jacobian t
 same step is the interval Newton test.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from operator import mul, truediv
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from flint import arb, arb_mat, ctx
 
 from exactmaxent.budget import Budget
 from exactmaxent.limit.means.split import Constraint, Split, Vector, combined
 from exactmaxent.numeric.precision import log2_bound, plus_minus, precision
+from exactmaxent.problem.terms import Function
 
 _WORK = "Solving the Lagrange conditions"
 _STEPS = 24
 _STAGES = 60
 _ROUGH = 24  # bits
+
+# The value that a constraint aims at, if not 0. None holds its multiplier fixed instead.
+Levels: TypeAlias = Mapping[Constraint, arb | None]
 
 
 class Point(NamedTuple):
@@ -47,6 +51,8 @@ class Point(NamedTuple):
             combined(
                 [arb(1), *c.outer_gradient(self.z)], [c.inner_gradient(self.logs, p), *split.means]
             )
+            if c.outer.inputs
+            else c.inner_gradient(self.logs, p)
             for c in self.active
         ]
 
@@ -55,15 +61,15 @@ class Point(NamedTuple):
         return sum(terms, arb_mat(len(z), len(z)))
 
 
-def _step(split: Split, x: Point, around: Point, levels: dict[Constraint, arb]) -> Vector:
-    """Towards constraint == level, with the Jacobian [[D, -E], [C, K]] taken over `around`."""
+def _step(split: Split, x: Point, around: Point, levels: Levels) -> Vector:
+    """With the Jacobian [[D, -E], [C, K]] taken over `around`."""
     means, count = split.means, len(x.z) + len(x.active)
     p = x.p
     gradients = x.gradients(split, p)
     pull = combined(x.multipliers, gradients)
     residual = [y - log_q - g for y, log_q, g in zip(x.logs, split.log_q, pull, strict=True)]
     gaps = [a - b for a, b in zip(split.z(p), x.z, strict=True)]
-    gaps += [c.value(x.logs, p, x.z) - levels.get(c, 0) for c in x.active]
+    gaps += [c.value(x.logs, p, x.z) - (levels.get(c) or 0) for c in x.active]
     if around is not x:
         p = around.p
         gradients = around.gradients(split, p)
@@ -79,11 +85,16 @@ def _step(split: Split, x: Point, around: Point, levels: dict[Constraint, arb]) 
     system = arb_mat([row[1:] for row in reduced])
     for a in range(len(means)):
         system[a, a] -= 1
+    target = arb_mat([[row[0] - gap] for row, gap in zip(reduced, gaps, strict=True)])
     for j, c in enumerate(x.active, len(means)):
         for a, slope in enumerate(c.outer_gradient(around.z)):
             system[j, a] += slope
-    target = arb_mat([[row[0] - gap] for row, gap in zip(reduced, gaps, strict=True)])
-    small = system.solve(target, nonstop=True).entries()
+        if c in levels and levels[c] is None:
+            target[j, 0] = 0
+            for a in range(count):
+                system[j, a] = int(a == j)
+    algorithm = "approx" if around is x else None  # a guess needs no error bounds
+    small = system.solve(target, nonstop=True, algorithm=algorithm).entries()
     large = (columns * arb_mat(count + 1, 1, [-1, *small])).entries()
     return [*map(truediv, large, diagonal), *small]
 
@@ -101,9 +112,7 @@ def start_at(split: Split, logs: Vector, active: Sequence[Constraint]) -> Point:
     return _normalised(split, Point(logs, [], [arb(0)] * (1 + len(active)), [split.total, *active]))
 
 
-def _converged(
-    split: Split, x: Point, levels: dict[Constraint, arb], bits: int, budget: Budget
-) -> Point | None:
+def _converged(split: Split, x: Point, levels: Levels, bits: int, budget: Budget) -> Point | None:
     floor = -3 - arb(len(x.logs)).log()
     for _ in range(_STEPS + bits.bit_length()):
         budget.check(_WORK)
@@ -127,9 +136,7 @@ def _converged(
     return None
 
 
-def settled(
-    split: Split, x: Point, budget: Budget, levels: dict[Constraint, arb] | None = None
-) -> Point | None:
+def settled(split: Split, x: Point, budget: Budget, levels: Levels | None = None) -> Point | None:
     """A guess at which active multipliers are positive and the other inequalities hold."""
     levels, tried = levels or {}, set()
     while len(tried) < 8 + len(split.constraints) and (key := frozenset(x.active)) not in tried:
@@ -140,11 +147,21 @@ def settled(
         kept = {c: a for c, a in zip(x.active, x.multipliers, strict=True) if a > 0 or not c.signed}
         if len(kept) == len(x.active):
             unmet = (c for c in split.constraints if c not in kept)
-            kept |= {c: arb(0) for c in unmet if c.value(x.logs, p, x.z) < levels.get(c, 0)}
+            kept |= {c: arb(0) for c in unmet if c.value(x.logs, p, x.z) < (levels.get(c) or 0)}
             if len(kept) == len(x.active):
                 return x
         x = x._replace(multipliers=list(kept.values()), active=list(kept))
     return None
+
+
+def _pressed(split: Split, x: Point, budget: Budget) -> Iterator[Point]:
+    """Let the curves' multipliers grow. If a convex set is empty, the tangents there show it."""
+    held = dict.fromkeys(c for c in x.active if isinstance(c.origin, Function))
+    for _ in range(12 if held else 0):
+        x = x._replace(multipliers=[8 * a for a in x.multipliers])
+        if (found := settled(split, x, budget, held)) is None:
+            return
+        yield (x := found)
 
 
 def path(split: Split, logs: Vector, budget: Budget) -> Iterator[tuple[Point, bool]]:
@@ -157,6 +174,7 @@ def path(split: Split, logs: Vector, budget: Budget) -> Iterator[tuple[Point, bo
     gaps = {c: c.value(x.logs, p, x.z) for c in split.constraints}
     broken = {c: gap.mid() for c, gap in gaps.items() if not (c.signed and gap > 2**-60)}
     x, left, stride = start_at(split, logs, list(broken)), 1.0, 1.0
+    pressed = False
     for _ in range(_STAGES if all(map(arb.is_finite, gaps.values())) else 0):
         goal = left * (1 - stride)
         if found := settled(split, x, budget, {c: gap * goal for c, gap in broken.items()}):
@@ -164,6 +182,9 @@ def path(split: Split, logs: Vector, budget: Budget) -> Iterator[tuple[Point, bo
             yield x, not left
         else:
             stride *= 0.75 if stride == 1 else 0.5
+            if stride < 0.2 and not pressed:
+                pressed = True
+                yield from ((far, False) for far in _pressed(split, x, budget))
         if not left or stride < 2**-10:
             return
 

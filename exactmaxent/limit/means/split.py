@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mpoly_ctx
 
 from exactmaxent.limit.curved.cells import Cell
-from exactmaxent.limit.face import homogeneous
+from exactmaxent.limit.face import homogeneous, relations
 from exactmaxent.limit.means.powers import Powers, Separable, powers_of
-from exactmaxent.numeric import linear, real
+from exactmaxent.numeric import real
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import log2_bound, precision
 from exactmaxent.numeric.real import ONE, ZERO, Number, Real
@@ -227,17 +227,17 @@ def split(cell: Cell, q: Sequence[fmpq]) -> Split | None:
                 return None
     fixed = [j for j in range(len(rows)) if j not in loose]
     system: list[Row] = [[ONE] * len(letters), *(rows[j] for j in fixed), *distinct]
-    first, relations = 1 + len(fixed), linear.relations(system)
-    free = [k for k in range(first, len(system)) if k not in relations]
+    first, dependent = 1 + len(fixed), relations(system)
+    free = [k for k in range(first, len(system)) if k not in dependent]
     if len(free) > MAX_MEANS:
         return None
     in_means: dict[int, Term] = {}
     for k, copies in enumerate(distinct.values(), first):
-        shares = relations.get(k, {k: ONE})
+        shares = dependent.get(k, {k: ONE})
         moving = [apply("mul", shares[j], frequency(a)) for a, j in enumerate(free) if j in shares]
         for affine in copies:
             in_means[id(affine)] = apply("add", affine.offset + shares.get(0, ZERO), *moving)
-    kept = [*(j for k, j in enumerate(fixed, 1) if k not in relations), *loose]
+    kept = [*(j for k, j in enumerate(fixed, 1) if k not in dependent), *loose]
     constraints = [Constraint(given[j], j in loose, rows[j]) for j in kept]
     for curved, (flat, separable, rest) in zip(cell.curved, parts, strict=True):
         assert isinstance(flat, Affine)

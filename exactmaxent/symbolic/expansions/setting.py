@@ -119,9 +119,7 @@ class Setting:
 
     def projection(self, bits: int) -> tuple[Any, Any]:
         """p on the face and its divergence, good to at least about `bits`."""
-        while (solution := self._solver.solve(bits)) is None:
-            self.budget.check("The projection")
-            bits *= 2
+        solution = self._solver.solution(bits)
         return solution.p, solution.divergence
 
     def cost(self, order: int, bits: int) -> Cost:
