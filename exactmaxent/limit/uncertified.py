@@ -34,38 +34,87 @@ def _dependent(found: floating.Tilted, chosen: Any) -> Any:
     return dependent
 
 
-def _solve(q: Any, constraints: list[FloatRow], budget: Budget) -> FloatProjection | None:
+def _is_exact(constraint: FloatRow) -> bool:
+    """Whether a value that equals the target in floats can be taken to equal it."""
+    target = constraint.target
+    whole = abs(target) < 2**24 and (constraint.label or "").endswith(f" {int(target)}")
+    return not constraint.noise or (
+        whole and constraint.noise <= 2 * constraint.epsilon * abs(target)
+    )
+
+
+def _plain_face(q: Any, constraints: list[FloatRow]) -> tuple[Any, list[int]]:
+    """The letters that are left by the constraints whose target is an end of their range."""
     kept: Any = slice(None) if q.min() > 0 else q > 0
+    pinned: list[int] = []
+    for j, c in enumerate(constraints):
+        if c.relation not in ("<", ">") and _is_exact(c):
+            values = c.values[kept]
+            if (c.relation != ">=" and values.min() == c.target) or (
+                c.relation != "<=" and values.max() == c.target
+            ):
+                pinned.append(j)
+                kept = (q > 0 if isinstance(kept, slice) else kept) & (c.values == c.target)
+    # An inequality that is tight on all of those letters has no multiplier of its own either.
+    flat = (
+        j
+        for j, c in enumerate(constraints if pinned else ())
+        if c.relation not in ("<", ">") and _is_exact(c) and (c.values[kept] == c.target).all()
+    )
+    return kept, list(flat)
+
+
+def _separating(rows: Any, chosen: Any) -> Any:
+    """A change of basis that makes the chosen rows orthogonal, and no larger than 1."""
+    basis = np.eye(len(rows))
+    triangle = np.linalg.qr(rows[chosen].T, mode="r")
+    basis[np.ix_(chosen, chosen)] = np.linalg.inv(triangle.T)
+    return basis / np.maximum(np.abs(basis @ rows).max(axis=1), 1e-300)[:, None]
+
+
+def _solve(
+    q: Any, constraints: list[FloatRow], budget: Budget, *, separate: bool = False
+) -> FloatProjection | None:
+    """`separate` is for nearly collinear equalities, whose covariance loses twice their digits."""
+    kept, pinned = _plain_face(q, constraints)
     sides = np.array([-1.0 if "<" in c.relation else 1.0 for c in constraints])
+    signed = np.array([c.relation != "==" for c in constraints], dtype=bool)
     mass = q[kept]
     rows = np.empty((len(constraints), len(mass)))
     scales = np.empty(len(constraints))
     for j, constraint in enumerate(constraints):
         np.subtract(constraint.values[kept], constraint.target, out=rows[j])
         scales[j] = sides[j] * (max(rows[j].max(), -rows[j].min()) or 1.0)
-        rows[j] /= scales[j]
-    if not np.isfinite(scales).all():
+        rows[j] *= 1 / scales[j]
+    if not (np.isfinite(scales) & np.isfinite(1 / scales)).all():
         return None
     noise = np.array([c.noise for c in constraints]) / np.abs(scales)
+    noise[pinned] = 0
     epsilon = max((c.epsilon for c in constraints), default=0.0)
+    basis = np.eye(len(rows))
     try:
-        found = floating.solve(mass, rows, [c.relation != "==" for c in constraints], budget)
+        if separate:
+            basis = _separating(rows, ~signed & rows.any(axis=1))
+            rows, noise = basis @ rows, np.abs(basis) @ (noise + epsilon)
+            if not noise.max() < 1e-7:
+                return None
+        found = floating.solve(mass, rows, signed.tolist(), budget)
     except floating.Infeasible as proof:
         (combination,) = proof.args
-        if -(combination @ rows).max() <= np.abs(combination) @ (8 * (noise + epsilon)):
+        margin = np.abs(combination) @ (8 * (noise + epsilon))
+        if pinned or -(combination @ rows).max() <= margin:
             return None
-        raise _empty(constraints, combination / scales) from None
+        raise _empty(constraints, combination @ basis / scales) from None
     except np.linalg.LinAlgError:
         return None
     if found is None:
         return None
     # Noise in a row moves log p by that much times the multiplier, and can hide a face.
-    if np.abs(found.multipliers) @ noise > epsilon**0.6 or not floating.within_mean_size(
-        found, rows, 100 * noise * (found.multipliers != 0)
-    ):
+    if np.abs(found.multipliers) @ noise > epsilon ** (
+        0.5 if separate else 0.6
+    ) or not floating.within_mean_size(found, rows, 100 * noise * (found.multipliers != 0)):
         return None
-    relations = np.array([c.relation for c in constraints], dtype=str)
-    binding = (relations == "==") | (found.multipliers != 0)
+    binding = ~signed | (found.multipliers != 0)
     dependent = _dependent(found, binding)
     # On a face, only exact arithmetic finds the zeros. The same goes for whether strict
     # inequalities leave any room, once the rows that are tight depend on each other.
@@ -74,7 +123,10 @@ def _solve(q: Any, constraints: list[FloatRow], budget: Budget) -> FloatProjecti
         and _dependent(found, binding | (np.abs(found.means) <= 1e-9 + 8 * noise)).any()
     ):
         return None
-    multipliers = np.where(dependent, np.nan, found.multipliers / scales + 0.0)
+    if separate and (dependent.any() or found.p.min() < 1e-9 * mass.min()):
+        return None  # a face can pass for a very small p, once the rows have been mixed
+    multipliers = np.where(dependent, np.nan, found.multipliers @ basis / scales + 0.0)
+    multipliers[pinned] = np.nan
     p = found.p
     if len(p) < len(q):
         p = np.zeros(len(q))
@@ -105,8 +157,9 @@ def float_projection(problem: Problem, budget: Budget) -> FloatProjection:
 
     q, constraints = float_q(problem), array_rows(problem)
     with np.errstate(all="ignore"):
-        if constraints is not None and (found := _solve(q, constraints, budget)):
-            return found
+        for separate in (False, True) if constraints is not None else ():
+            if found := _solve(q, constraints or [], budget, separate=separate):
+                return found
     polytope = problem.region().polytope
     if polytope is None:
         raise InputError(

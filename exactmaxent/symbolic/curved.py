@@ -15,10 +15,13 @@ from exactmaxent.display.cells import Math, prose
 from exactmaxent.limit.general import describe, multipliers_at
 from exactmaxent.limit.minimum import Minimum, lowest_points
 from exactmaxent.limit.results import Projection
+from exactmaxent.numeric import real
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.precision import bits_for, precision
+from exactmaxent.problem.calculus import replaced
 from exactmaxent.problem.sets import Curved, Linear, constraints
 from exactmaxent.problem.syntax import Node
+from exactmaxent.problem.terms import Function, frequency
 from exactmaxent.symbolic.checks import enclosure, require, require_identity
 from exactmaxent.symbolic.derivation import Part, Step
 from exactmaxent.symbolic.digamma import GRADIENTS
@@ -71,10 +74,35 @@ def _general_conditions(s: Alphabet) -> Step:
     )
 
 
-def _holds(s: Alphabet, point: Sequence[Ball], pulls: dict[int, Any], at: Any) -> bool:
-    """Whether one μ serves every letter."""
-    slope, w = s.function.slope, s.function.weights
-    levels = [slope(point[i].arb(), w[i]) - enclosure(pull, at) for i, pull in pulls.items()]
+def _slopes(function: Function, point: Sequence[Ball]) -> list[arb]:
+    """sympy differentiates in the affine inputs, so that a long mean is a single symbol."""
+    inputs, p = function.inputs, [x.arb() for x in point]
+    values = [affine.ball(p) for affine in inputs]
+    means = [
+        sympy.S.Zero
+        if value == 0 and all(p[i] == 0 for i in affine.slopes)
+        else sympy.Dummy(real=True)
+        for affine, value in zip(inputs, values, strict=True)
+    ]
+    at, owner = dict(zip(means, values, strict=True)), dict(zip(means, inputs, strict=True))
+    outer = replaced(function.term, {id(a): frequency(k) for k, a in enumerate(inputs)})
+    found = [arb(0)] * len(p)
+    for part in sympy.Add.make_args(from_term(outer, means)):
+        for mean in part.free_symbols:
+            slope = enclosure(part.diff(mean), at)
+            for i, a in owner[mean].slopes.items():
+                found[i] += slope * real.ball(a) if a != 0 else 0
+    return found
+
+
+def _holds(s: Alphabet, point: Sequence[Ball], pulls: Sequence[tuple[Ball, Function]]) -> bool:
+    """Whether one μ serves every letter that occurs."""
+    slopes = [(a.arb(), _slopes(function, point)) for a, function in pulls]
+    levels = [
+        s.function.slope(x.arb(), w) - sum(a * g[i] for a, g in slopes)
+        for i, (x, w) in enumerate(zip(point, s.function.weights, strict=True))
+        if x.exact != 0
+    ]
     return all(level.is_finite() and level.overlaps(levels[0]) for level in levels)
 
 
@@ -102,14 +130,15 @@ def _at_projection(
     lambdas = [show.symbol(prose(f"lambda{k}").text, rf"\lambda{k}", rank=0) for k in index]
     pulls = {
         i: sympy.Add(*(a * g.diff(p[i]) for a, g in zip(lambdas, gaps, strict=True)))
-        for i in letters
+        for i in (letters if len(letters) <= _EXPLICIT else ())
     }
     found = [a for a in binding.values() if a is not None]
     with precision(bits_for(s.digits) + 64):
         at: dict[Any, arb] = {p[i]: point[i].arb() for i in letters}
-        at |= {a: value.arb() for a, value in zip(lambdas, found, strict=True)}
         require(all(enclosure(g, at).contains(0) for g in gaps), title)
-        require(_holds(s, point, pulls, at), title)
+        require(
+            _holds(s, point, [(a, c.function) for a, c in zip(found, binding, strict=True)]), title
+        )
     parts.append(prose("These constraints bind:" if gaps else "No constraint has a multiplier."))
     for k, g, constraint in zip(index, gaps, binding, strict=True):
         terms = show.terms(g)

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 import sympy
 
+from exactmaxent.budget import Budget
 from exactmaxent.display.cells import Math, as_latex, as_text
 from exactmaxent.display.result import Result
 from exactmaxent.display.table import Table, latex_document
 from exactmaxent.errors import FalseStepError, InputError, clip, unknown
 from exactmaxent.problem.sets import SIGNS
+from exactmaxent.symbolic.deadline import limited
 from exactmaxent.symbolic.relations import ROUNDS_TO, as_typed, decide, operand, rounds_to
 from exactmaxent.symbolic.typeset import RELATIONS, Display, Typesetter, chain, inline, join
 
@@ -94,14 +96,20 @@ class Derivation(Result):
         return replace(self, steps=(*self.steps, step))
 
     def step(
-        self, *links: Any, because: Text = "", given: Sequence[Any] = (), title: Text = ""
+        self,
+        *links: Any,
+        because: Text = "",
+        given: Sequence[Any] = (),
+        title: Text = "",
+        budget: float | None = None,
     ) -> "Derivation":
         """Add a chain such as a, "==", b, "<=", c. A false link raises FalseStepError.
 
         The relation "~" says that a number rounds to a decimal in quotes. `given` has sympy
         relations that limit the symbols. If a link stays open, the step counts as argued.
+        Checking stops with TooExpensiveError after `budget` seconds.
         """
-        relations, show = links[1::2], Typesetter(decimals=False)
+        relations, show, clock = links[1::2], Typesetter(decimals=False), Budget(budget)
         given = list(given) if isinstance(given, list | tuple) else [given]
         _require_text(because)
         if len(links) < 3 or len(links) % 2 == 0:
@@ -122,9 +130,12 @@ class Derivation(Result):
             sides, relations, sides[1:], links[2::2], strict=False
         ):
             rounding = relation == ROUNDS_TO
-            found = (
-                rounds_to(left, typed, given) if rounding else decide(left, relation, right, given)
-            )
+            with limited(clock, "Checking the step"):
+                found = (
+                    rounds_to(left, typed, given)
+                    if rounding
+                    else decide(left, relation, right, given)
+                )
             shown.append([show.decimal(typed)] if rounding else show.terms(right))
             if found.holds is False:
                 claim = f" {relation} ".join(clip(join(*side).text) for side in shown[-2:])

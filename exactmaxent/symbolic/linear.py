@@ -1,7 +1,7 @@
 """The steps of the Lagrange derivation of the I-projection on a polytope.
 
-sympy works on one generic letter. Each result is then checked against the Lagrangian written out
-with the problem's own numbers, and the certified root against the equations as they are printed.
+sympy works on one generic letter. The certified root is then checked against the equations as they
+are printed, with the problem's own numbers.
 """
 
 from collections.abc import Iterator
@@ -88,13 +88,9 @@ def lagrangian(s: Setting) -> Step:
 
 
 def stationarity(s: Setting) -> Step:
-    for q, row, claimed in zip(s.priors, s.values, s.at_letters(s.derivative), strict=True):
-        share = (
-            s.p * sympy.log(s.p / q)
-            - s.mu * s.p
-            - sum(a * u * s.p for a, u in zip(s.lambdas, row, strict=True))
-        )
-        require_identity(sympy.diff(share, s.p), claimed, "Stationarity")
+    pull = sum(a * u * s.p for a, u in zip(s.lambdas, s.slots, strict=True))
+    share = s.p * sympy.log(s.p / s.q) - s.mu * s.p - pull
+    require_identity(sympy.diff(share, s.p), s.derivative, "Stationarity")
     terms = [
         sympy.log(s.p / s.q),
         sympy.Integer(1),
@@ -115,7 +111,7 @@ def stationarity(s: Setting) -> Step:
                 f"feasible stationary point{signs} is the unique minimum."
             ),
         ),
-        "sympy differentiated the Lagrangian at every letter",
+        "sympy differentiated the Lagrangian at a generic letter",
     )
 
 
@@ -162,10 +158,9 @@ def _equation(s: Setting, k: int) -> list[Any]:
     target = s.targets[s.kept[k]]
     factors = [q * (row[k] - target) for q, row in zip(s.priors, s.values, strict=True)]
     scale = 1 / sympy.gcd_list(factors) if all(f.is_Rational for f in factors) else 1
-    terms = [scale * f * sympy.exp(e) for f, e in zip(factors, s.exponents, strict=True)]
-    partition = sympy.Add(*(q * sympy.exp(e) for q, e in zip(s.priors, s.exponents, strict=True)))
-    expected = sympy.diff(partition, s.lambdas[k]) - target * partition
-    require_identity(sympy.Add(*terms), scale * expected, "The multipliers")
+    weight = s.q * sympy.exp(sympy.Add(*map(sympy.Mul, s.lambdas, s.slots)))
+    require_identity(sympy.diff(weight, s.lambdas[k]), s.slots[k] * weight, "The multipliers")
+    terms = [scale * f * tilt for f, tilt in zip(factors, s.tilts, strict=True)]
     s.require_equal(sympy.Add(*terms), 0, "The multipliers")
     return terms
 
@@ -226,10 +221,7 @@ def solution(s: Setting) -> Step:
     result = s.result
     pairs = [*zip(map(s.show, s.lambdas), s.roots, strict=True), (DIVERGENCE, result.divergence)]
     with precision(bits_for(s.digits) + 64):
-        weights = [
-            enclosure(q * sympy.exp(e), s.numbers)
-            for q, e in zip(s.priors, s.exponents, strict=True)
-        ]
+        weights = [enclosure(q * t, s.numbers) for q, t in zip(s.priors, s.tilts, strict=True)]
         mass = sum(weights, arb(0))
         entries = zip(s.letters, weights, strict=True)
         require(all(result.p[i].arb().overlaps(w / mass) for i, w in entries), "The solution")

@@ -1,6 +1,6 @@
 """The symbols and numbers that the steps of one Lagrange derivation share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -157,6 +157,9 @@ class Setting(Alphabet):
         self.stationary = generic.stationary.xreplace(names)
         self.pulls = [a * self.features[j] for a, j in zip(self.lambdas, self.kept, strict=True)]
         self.exponents = [sympy.Add(*map(sympy.Mul, self.lambdas, row)) for row in self.values]
+        self.tilts = [sympy.exp(e) for e in self.exponents]
+        with precision(bits_for(digits) + 64):  # every equation has them, so enclose them once
+            self.numbers |= {tilt: enclosure(tilt, self.numbers) for tilt in self.tilts}
         whole = len(self.letters) == problem.size
         self.sum = self.all if whole else Math("sum_{i in S} ", r"\sum_{i \in S} ")
         self.z = Math("Z(lambda)", r"Z(\lambda)") if self.kept else join("Z")
@@ -266,10 +269,6 @@ class Setting(Alphabet):
             symbol = self.show.symbol(f"{name}_{{{index}}}", f"{latex}_{{{index}}}", rank=2)
             self._indexed[name, letter] = symbol
         return self._indexed[name, letter]
-
-    def at_letters(self, expression: Any) -> Iterator[Any]:
-        for q, row in zip(self.priors, self.values, strict=True):
-            yield expression.xreplace({self.q: q, **dict(zip(self.slots, row, strict=True))})
 
     def generic(self, expression: Any) -> Any:
         return expression.xreplace(

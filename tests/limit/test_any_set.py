@@ -31,7 +31,7 @@ def grid(m, steps):
 GRIDS = {2: grid(2, 20000), 3: grid(3, 400), 4: grid(4, 60)}
 
 
-@settings(max_examples=60)
+@settings(max_examples=max(60, settings().max_examples // 8))
 @given(generators)
 def test_random_curves_against_a_dense_grid(rng):
     m = rng.choice([2, 3, 3, 3, 4])
@@ -155,7 +155,7 @@ def test_a_continuum_is_described_and_not_listed():
 
 
 def test_a_local_result_says_so_and_gives_no_verdict():
-    problem = em.Problem(x=range(1, 9), where="Var[x] <= 1")
+    problem = em.Problem(q=range(1, 10), where="E[p] >= 0.3")
     limit = em.iprojection(problem)
     assert not limit.proved and "not proved" in str(limit)
     assert em.verify("maxprob", problem, n=4).verdict == "undecided"

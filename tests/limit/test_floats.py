@@ -1,12 +1,13 @@
 """The float64 mode, and polytopes against an independent solver."""
 
 import pickle
+from fractions import Fraction
 
 import cvxpy
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from reference import generators
+from reference import fraction, generators
 
 import exactmaxent as em
 
@@ -28,7 +29,7 @@ def random_polytope(rng, m):
     )
 
 
-@settings(max_examples=40)
+@settings(max_examples=max(40, settings().max_examples // 8))
 @given(generators)
 def test_random_polytopes_against_cvxpy(rng):
     problem, q, rows = random_polytope(rng, rng.choice([3, 8, 40]))
@@ -153,3 +154,59 @@ def test_a_row_of_pure_rounding_error_is_not_taken_for_a_constraint():
     problem = em.Problem(x=STEPS / 1000, where="E[sin(x)^2 + cos(x)^2] == 1")
     with pytest.raises(em.UndecidedError):
         em.iprojection(problem, certify=False)
+
+
+@settings(max_examples=max(30, settings().max_examples // 5))
+@given(generators)
+def test_a_planted_solution_under_many_inequalities(rng):
+    """Bounds, orderings and repeats, which bind, hold with room, or are tight without binding."""
+    m = rng.randint(6, 20)
+    pairs = [
+        (rng.randrange(m), rng.choice([None, rng.randrange(m)])) for _ in range(rng.randint(12, 30))
+    ]
+    q, tilts = [rng.randint(1, 4) for _ in range(m)], [rng.choice([1, 1, 2, 3]) for _ in pairs]
+    weights = list(map(Fraction, q))
+    for (i, j), z in zip(pairs, tilts, strict=True):
+        weights[i] *= z
+        if j is not None:
+            weights[j] /= z
+    p = [w / sum(weights) for w in weights]
+    where = []
+    for (i, j), z in zip(pairs, tilts, strict=True):
+        name, value = (f"p{i + 1}", p[i]) if j is None else (f"p{i + 1} - p{j + 1}", p[i] - p[j])
+        where.append(f"{name} >= {value - (z == 1) * Fraction(rng.choice([0, 1, 1, 1]), 50)}")
+    where += [f"E[x] == {sum(k * a for k, a in enumerate(p, 1))}"] * rng.randrange(3)
+    problem = em.Problem(q, where=where)
+    for ball, value in zip(em.iprojection(problem).p, p, strict=True):
+        assert fraction(ball.lower) <= value <= fraction(ball.upper)
+    assert np.allclose(em.iprojection(problem, certify=False).p, list(map(float, p)), atol=1e-9)
+
+
+def test_a_cap_on_200_frequencies():
+    limit = em.iprojection(em.Problem(q=range(1, 201), where="max(p) <= 1/150"), digits=30)
+    # Letters 1 to 100 keep their proportions, and share the 1/3 that the others leave.
+    p = [Fraction(k, 3 * 5050) for k in range(1, 101)] + [Fraction(1, 150)] * 100
+    assert all(fraction(b.lower) <= a <= fraction(b.upper) for a, b in zip(p, limit.p, strict=True))
+    with pytest.raises(em.EmptySetError) as caught:
+        em.iprojection(em.Problem(x=range(200), where="max(p) <= 1/150 and E[x] >= 125"))
+    *caps, mean = caught.value.combination
+    assert min(caps) >= 0 > mean
+    assert all(y - sum(caps) / 150 + mean * (i - 125) > 0 for i, y in enumerate(caps))
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        "E[d] == 0 and E[x] == 0.5",
+        "E[d] >= 1 and E[x] <= -0.5 and E[d] <= 1",
+        "E[x] == 0.5 and E[y] == 0.5000001",
+    ],
+)
+def test_plain_faces_and_nearly_collinear_features_stay_in_floats(where):
+    x, noise = np.random.default_rng(0).normal(size=(2, 600))
+    problem = em.Problem(x={"x": x, "y": x + 1e-6 * noise, "d": 1.0 * (noise > 0)}, where=where)
+    rough, limit = em.iprojection(problem, certify=False), em.iprojection(problem)
+    multipliers = [np.nan if a is None else float(a) for a in limit.multipliers]
+    assert rough.method == "dual"
+    assert np.allclose(rough.p, list(map(float, limit.p)), rtol=1e-8, atol=0)
+    assert np.allclose(rough.multipliers, multipliers, rtol=1e-6, equal_nan=True)

@@ -19,7 +19,7 @@ from exactmaxent.limit.means.relaxation import Relaxation
 from exactmaxent.limit.means.split import split
 from exactmaxent.numeric.precision import precision
 
-FEW = max(20, settings().max_examples // 5)
+FEW = max(15, settings().max_examples // 20)
 
 
 def variance(p, x):

@@ -1,6 +1,7 @@
 """The derivations that users write."""
 
 import pickle
+import sys
 
 import pytest
 import sympy
@@ -148,3 +149,11 @@ def test_awkward_labels_and_long_sums_compile(compile_latex):
     compile_latex(derivation.latex(document=True))
     assert r"\input" not in derivation.latex() and "<i>" not in derivation._repr_html_()
     assert pickle.loads(pickle.dumps(derivation)) == derivation
+
+
+def test_a_step_stops_at_its_budget():
+    x, y, z = sympy.symbols("x y z")
+    power, tracer = (x + y + z + 1) ** 60, sys.gettrace()
+    with pytest.raises(em.TooExpensiveError, match="Checking the step"):
+        em.Derivation().step(power * (x + 1), "==", power * x + power, budget=0.05)
+    assert sys.gettrace() is tracer

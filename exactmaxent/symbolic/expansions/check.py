@@ -5,6 +5,7 @@ right, it tends to the next coefficient. This tests the code; it is not a bound 
 """
 
 import math
+from functools import reduce
 from typing import NamedTuple
 
 from flint import arb
@@ -98,12 +99,5 @@ def _compare_at(setting: Setting, order: int, sizes: tuple[int, int]) -> Compari
                     f"The remainder of the series for {subject} does not fall like "
                     f"n^-{order + 1} from n = {sizes[0]} to {sizes[1]}. Please report this problem."
                 )
-            remainders.append(tuple(Ball(_largest(row), 4) for row in scaled))
+            remainders.append(tuple(Ball(reduce(arb.max, row), 4) for row in scaled))
     return Comparison(sizes, digits, tuple(values), tuple(remainders))
-
-
-def _largest(values: list[arb]) -> arb:
-    found = values[0]
-    for value in values[1:]:
-        found = found.max(value)
-    return found

@@ -11,6 +11,7 @@ from flint import arb, arb_poly, fmpq, fmpq_poly
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
 from exactmaxent.errors import FalseStepError
+from exactmaxent.limit.lagrange import to_sympy
 from exactmaxent.numeric.ball import Ball, enclose
 from exactmaxent.numeric.precision import precision
 from exactmaxent.symbolic.expansions.series import under_one
@@ -60,12 +61,8 @@ class _Algebraic:
         return self._like(self.value**power)
 
 
-def _rational(value: fmpq) -> Any:
-    return sympy.Rational(int(value.p), int(value.q))
-
-
 def _expression(value: fmpq_poly) -> Any:
-    return sympy.Add(*(_rational(c) * Z**k for k, c in enumerate(value.coeffs()) if c != 0))
+    return sympy.Add(*(to_sympy(c) * Z**k for k, c in enumerate(value.coeffs()) if c != 0))
 
 
 def minimal_polynomial(setting: Setting) -> fmpq_poly:
@@ -139,7 +136,7 @@ def exact_terms(setting: Setting, order: int, balls: list[Ball]) -> ExactTerms:
         variance = _expression(series.spread.value / setting.covolume**2)
         prefactor = 1 / sympy.sqrt(2 * sympy.pi * variance)
         logarithm = sympy.log(_expression((z**1).value))
-        rate -= _rational(min(setting.rows[0]) / setting.covolume) * logarithm
+        rate -= to_sympy(min(setting.rows[0]) / setting.covolume) * logarithm
     else:
         frequencies = [[term.value for term in p], *[[zero] * len(p)] * order]
         probability, prefactor = [zero + 1, *[zero] * order], sympy.Integer(1)
