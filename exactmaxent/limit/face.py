@@ -6,7 +6,7 @@ forces those where it is positive to zero. Each such combination lowers the dime
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flint import arb_mat, fmpq, fmpq_mat
 
@@ -37,7 +37,8 @@ def relations(rows: Sequence[Row]) -> dict[int, dict[int, Number]]:
     """As `linear.relations`, with many rational rows left to FLINT."""
     if len(rows) < MANY_ROWS or any(set(map(type, row)) != {fmpq} for row in rows):
         return linear.relations(rows)
-    reduced, rank = fmpq_mat(rows).transpose().rref()
+    rational: Any = rows
+    reduced, rank = fmpq_mat(rational).transpose().rref()
     pivots: list[int] = []
     found: dict[int, dict[int, Number]] = {}
     for j in range(len(rows)):

@@ -67,7 +67,7 @@ def _plain_face(q: Any, constraints: list[FloatRow]) -> tuple[Any, list[int]]:
 def _separating(rows: Any, chosen: Any) -> Any:
     """A change of basis that makes the chosen rows orthogonal, and no larger than 1."""
     basis = np.eye(len(rows))
-    triangle = np.linalg.qr(rows[chosen].T, mode="r")
+    triangle: Any = np.linalg.qr(rows[chosen].T, mode="r")
     basis[np.ix_(chosen, chosen)] = np.linalg.inv(triangle.T)
     return basis / np.maximum(np.abs(basis @ rows).max(axis=1), 1e-300)[:, None]
 

@@ -209,3 +209,10 @@ def test_mirrored_minima_are_both_reported():
     limit = em.iprojection(em.Problem(q=[9, 9, 9, 1, 1, 9, 9, 9], where="Var[x] <= 1"))
     first, second = (list(map(str, p)) for p in limit.points)
     assert limit.proved and first == second[::-1]
+
+
+def test_an_empty_alternative_does_not_hide_a_far_one():
+    q, far = [1, *[10**9] * 8], "p1 >= 0.9 and Var[x] >= 3"
+    union = em.iprojection(em.Problem(q, where=f"(p1 == 0 and H(p) >= 2.5) or ({far})"))
+    alone = em.iprojection(em.Problem(q, where=far))
+    assert union.proved and list(map(str, union.p)) == list(map(str, alone.p))

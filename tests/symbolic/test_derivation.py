@@ -98,7 +98,7 @@ def test_conditions_limit_the_search_for_a_counterexample():
     assert "where t < 1" in str(START.step(t**2, "<=", t, given=[t < 1]))
 
 
-@settings(max_examples=30)
+@settings(max_examples=settings().max_examples // 5)
 @given(generators)
 def test_any_wrong_coefficient_is_caught(rng):
     product = sympy.prod(rng.randint(1, 9) * x + rng.randint(-9, 9) * exp(y) + t for _ in range(3))

@@ -81,7 +81,7 @@ def test_a_wrong_coefficient_is_caught(example, monkeypatch):
         em.derive(example)
 
 
-@settings(max_examples=25)
+@settings(max_examples=settings().max_examples // 6)
 @given(generators)
 def test_every_step_on_a_random_polytope_is_checked(rng):
     m = rng.randint(2, 6)
@@ -170,3 +170,8 @@ def test_a_symbolic_mean_at_the_middle_value():
 def test_symbols_never_leave_their_numbers_behind(where, datum):
     with pytest.raises(em.InputError, match="stay numbers"):
         em.derive(em.Problem(q=[1, 2, 3], where=where), symbolic=datum)
+
+
+def test_a_variance_bound_on_200_letters_is_derived():
+    problem = em.Problem(q=[1 + k % 7 + k for k in range(200)], where="Var[x] <= 900")
+    assert em.derive(problem).checked

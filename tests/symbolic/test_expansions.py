@@ -327,3 +327,9 @@ def test_only_independent_draws_have_an_expansion_but_any_urn_has_the_same_count
         ]
     replaced = em.expansion(em.Problem(urn=[5, 3, 2], where=where))
     assert replaced.text() == em.expansion(em.Problem(q=[5, 3, 2], where=where)).text()
+
+
+def test_a_letter_too_rare_for_any_n_leaves_the_series_uncompared():
+    series = em.expansion(em.Problem(x=[0, 1, 10**12], where="E[x] == 1/11"))
+    assert f"{series.frequencies[0][1]:.6f}" == "0.090909"
+    assert series.check.startswith("Not compared")

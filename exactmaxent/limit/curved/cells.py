@@ -168,7 +168,7 @@ def cells(
 ) -> Iterator[Cell]:
     """The cells whose polytopes hold a distribution on the support.
 
-    `quickly` expands no polynomial that is irreducible, or that is too long for a chart.
+    `quickly` leaves a polynomial as it is if it is irreducible, or if no chart can be made.
     """
     if region.kind == "opaque":
         raise InputError("A predicate has no limit that can be proved. State the set as a formula.")

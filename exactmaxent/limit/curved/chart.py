@@ -64,9 +64,9 @@ class Chart:
         vectors: list[Any] = [self.origin, *self.directions]
         if not all(isinstance(a, fmpq) for vector in vectors for a in vector.values()):
             return False
-        p: dict[int, Any] = dict.fromkeys(self.letters, fmpq_poly([])) | self.origin
+        p = {i: fmpq_poly([]) + vectors[0].get(i, ZERO) for i in self.letters}
         for direction in vectors[1:]:
-            t = fmpq_poly([rng.randrange(-(10**6), 10**6) for _ in range(2)])
+            t: Any = fmpq_poly([rng.randrange(-(10**6), 10**6) for _ in range(2)])
             p |= {i: p[i] + a * t for i, a in direction.items()}
         inputs = [
             sum((a * p[i] for i, a in affine.slopes.items() if i in p), affine.offset)

@@ -7,7 +7,7 @@ same step is the interval Newton test.
 
 from collections.abc import Iterator, Mapping, Sequence
 from operator import mul, truediv
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from flint import arb, arb_mat, ctx
 
@@ -74,9 +74,11 @@ def _step(split: Split, x: Point, around: Point, levels: Levels) -> Vector:
         p = around.p
         gradients = around.gradients(split, p)
     diagonal = [arb(1)] * len(p)
-    for c, a in zip(x.active, around.multipliers, strict=True):
+    for c, weight in zip(x.active, around.multipliers, strict=True):
         if c.bend.columns:
-            diagonal = [d - a * b for d, b in zip(diagonal, c.bend(around.logs, p), strict=True)]
+            diagonal = [
+                d - weight * b for d, b in zip(diagonal, c.bend(around.logs, p), strict=True)
+            ]
     bent = around.outer_hessian(around.z, around.multipliers).tolist()
     columns = arb_mat([residual, *(combined(row, means) for row in bent), *gradients]).transpose()
     shares = list(map(truediv, p, diagonal))
@@ -93,7 +95,7 @@ def _step(split: Split, x: Point, around: Point, levels: Levels) -> Vector:
             target[j, 0] = 0
             for a in range(count):
                 system[j, a] = int(a == j)
-    algorithm = "approx" if around is x else None  # a guess needs no error bounds
+    algorithm: Any = "approx" if around is x else None  # a guess needs no error bounds
     small = system.solve(target, nonstop=True, algorithm=algorithm).entries()
     large = (columns * arb_mat(count + 1, 1, [-1, *small])).entries()
     return [*map(truediv, large, diagonal), *small]
@@ -138,7 +140,7 @@ def _converged(split: Split, x: Point, levels: Levels, bits: int, budget: Budget
 
 def settled(split: Split, x: Point, budget: Budget, levels: Levels | None = None) -> Point | None:
     """A guess at which active multipliers are positive and the other inequalities hold."""
-    levels, tried = levels or {}, set()
+    levels, tried = levels or {}, set[frozenset[Constraint]]()
     while len(tried) < 8 + len(split.constraints) and (key := frozenset(x.active)) not in tried:
         tried.add(key)
         if (found := _converged(split, x, levels, _ROUGH, budget)) is None:

@@ -38,8 +38,8 @@ class _Search:
         self, cell: Cell, objective: Objective, split: Split, ceiling: arb, budget: Budget
     ) -> None:
         self._cell, self._objective, self._split, self._budget = cell, objective, split, budget
-        # No distribution is further from q than its rarest letter is.
-        self._highest = (1 - min(map(arb.lower, split.log_q))).upper()
+        # No distribution is further from q than its rarest letter is. Other cells inherit this.
+        self._highest = (1 - arb(min(filter(None, objective.weights))).log()).upper()
         self.found = Findings(min(ceiling, self._highest))
         self._basins: list[Vector] = []
         self._seen: list[Vector] = []

@@ -146,7 +146,7 @@ def _gathered(term: Term) -> Term:
     if not isinstance(term, Apply):
         return term
     parts: list[Term] = []
-    weighed: list[tuple[Number, int, Function]] = []
+    weighed: list[tuple[fmpq, int, Function]] = []
     for part in summands(term):
         scale, inner = ONE, part
         match part:
@@ -163,7 +163,7 @@ def _gathered(term: Term) -> Term:
     means = list(dict.fromkeys(keys.values()))
     if not 0 < len(means) <= _FEW_LETTERS:
         return replaced(term, {id(arg): _gathered(arg) for arg in term.args})
-    ring = fmpq_mpoly_ctx.get(("z", len(means)))
+    ring: Any = fmpq_mpoly_ctx.get(("z", len(means)))
     columns: dict[Any, dict[int, Number]] = {}
     for scale, i, function in weighed:
         inputs = [ring.gen(means.index(keys[id(a)])) + a.offset for a in function.inputs]

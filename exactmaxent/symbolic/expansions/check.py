@@ -20,6 +20,7 @@ from exactmaxent.numeric.precision import bits_for, log2_bound, precision
 from exactmaxent.symbolic.expansions.setting import Setting
 
 CHEAP_SECONDS = 1.0  # for each of the values compared
+_LONGEST = 100  # digits of an n at which anything is computed
 _SPARE_DIGITS = 12  # beyond those of the first term left out
 
 
@@ -40,7 +41,8 @@ def _sizes(setting: Setting) -> tuple[int, int]:
     """Far into the range of the series, which rare letters and wide lattices push out."""
     with precision(64):
         rarity = max(log2_bound(1 / arb(p)) for p in setting.projection(64)[0])
-    power = 6 + math.ceil(rarity * math.log10(2) + 2 * math.log10(setting.width))
+    power = 6 + math.ceil(min(rarity, 400) * math.log10(2) + 2 * math.log10(setting.width))
+    power = min(power, _LONGEST)
     first = setting.period * 10 ** max(power - int(math.log10(setting.period)), 0)
     return first, 1000 * first
 
@@ -75,7 +77,7 @@ def _compare_at(setting: Setting, order: int, sizes: tuple[int, int]) -> Compari
     digits = (order + 1) * length + _SPARE_DIGITS
     bits, seconds = bits_for(digits + length) + 64, min(CHEAP_SECONDS, setting.budget.seconds / 8)
     values = {}
-    if length < 100 and setting.cost(order, bits).seconds <= seconds:
+    if length < _LONGEST and setting.cost(order, bits).seconds <= seconds:
         for subject in ("ExpOc", "P"):
             try:
                 values[subject] = [_proved(setting, subject, n, digits, seconds) for n in sizes]
