@@ -64,7 +64,7 @@ class Chart:
         vectors: list[Any] = [self.origin, *self.directions]
         if not all(isinstance(a, fmpq) for vector in vectors for a in vector.values()):
             return False
-        p = {i: fmpq_poly([]) + vectors[0].get(i, ZERO) for i in self.letters}
+        p: Any = {i: fmpq_poly([]) + vectors[0].get(i, ZERO) for i in self.letters}
         for direction in vectors[1:]:
             t: Any = fmpq_poly([rng.randrange(-(10**6), 10**6) for _ in range(2)])
             p |= {i: p[i] + a * t for i, a in direction.items()}
@@ -72,7 +72,8 @@ class Chart:
             sum((a * p[i] for i, a in affine.slopes.items() if i in p), affine.offset)
             for affine in function.inputs
         ]
-        _, factors = (function.polynomial(inputs) + fmpq_poly([])).factor()
+        value: Any = function.polynomial(inputs)
+        _, factors = (value + fmpq_poly([])).factor()
         return [(f.degree(), k) for f, k in factors] == [(function.degree, 1)]
 
     def form(self, function: Function, names: Sequence[int] | None = None) -> fmpq_mpoly | None:
