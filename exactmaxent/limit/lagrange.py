@@ -57,7 +57,10 @@ def conditions(count: int) -> Conditions:
     summand = p * sympy.log(p / q) - mu * p - pull * p
     derivative = sympy.diff(summand, p)
     # Its own check would import most of sympy; the root is certified afterwards in any case.
-    (stationary,) = sympy.solve(derivative, p, simplify=False, check=False)
+    # It sees the pulls as one symbol, since it factors them and cannot cope with many.
+    whole = sympy.Dummy(real=True)
+    (solved,) = sympy.solve(derivative + pull - whole, p, simplify=False, check=False)
+    stationary = solved.xreplace({whole: pull})
     return Conditions(p, q, mu, multipliers, features, summand, derivative, stationary)
 
 

@@ -13,10 +13,13 @@ import exactmaxent as em
 from exactmaxent.budget import Budget
 from exactmaxent.limit.candidate import ROUGH_BITS
 from exactmaxent.limit.curved.cells import cells
+from exactmaxent.limit.curved.search import search_frequencies
 from exactmaxent.limit.means import newton
 from exactmaxent.limit.means.basin import basin
 from exactmaxent.limit.means.relaxation import Relaxation
+from exactmaxent.limit.means.search import search_means
 from exactmaxent.limit.means.split import split
+from exactmaxent.limit.minimum import on_polytope
 from exactmaxent.numeric.precision import precision
 
 FEW = max(15, settings().max_examples // 20)
@@ -216,3 +219,23 @@ def test_an_empty_alternative_does_not_hide_a_far_one():
     union = em.iprojection(em.Problem(q, where=f"(p1 == 0 and H(p) >= 2.5) or ({far})"))
     alone = em.iprojection(em.Problem(q, where=far))
     assert union.proved and list(map(str, union.p)) == list(map(str, alone.p))
+
+
+@settings(max_examples=2 * FEW)
+@given(generators)
+def test_the_two_searches_agree_on_three_letters(rng):
+    """They share no bound, so a wrong claim of either shows in the 30th digit or before."""
+    case = Case(rng, [rng.choice([name for name in FUNCTIONS if "sin" not in name])], [3])
+    q, budget, highest = case.problem.law.q, Budget(), arb.pos_inf()
+    with precision(ROUGH_BITS):
+        for cell in cells(case.problem.region(), range(3), budget):
+            start = on_polytope(cell, q, budget)
+            values = [
+                (c.function.ball_at(start.locate(ROUGH_BITS)), c.relation) for c in cell.curved
+            ]
+            if not any((v > 0 and s != ">=") or (v < 0 and s != "<=") for v, s in values):
+                continue
+            first = search_means(start, split(cell, q), highest, budget)
+            second = search_frequencies(start, highest, budget)
+            if first.complete and second.complete:
+                assert first.best == second.best or abs(first.best - second.best) < 1e-30

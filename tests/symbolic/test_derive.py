@@ -175,3 +175,8 @@ def test_symbols_never_leave_their_numbers_behind(where, datum):
 def test_a_variance_bound_on_200_letters_is_derived():
     problem = em.Problem(q=[1 + k % 7 + k for k in range(200)], where="Var[x] <= 900")
     assert em.derive(problem).checked
+
+
+def test_the_conditions_are_solved_under_a_hundred_constraints():
+    found = lagrange.conditions(100)
+    assert found.derivative.xreplace({found.p: found.stationary}).expand() == 0
