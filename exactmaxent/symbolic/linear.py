@@ -5,6 +5,7 @@ are printed, with the problem's own numbers.
 """
 
 from collections.abc import Iterator
+from math import gcd, lcm
 from typing import Any
 
 import sympy
@@ -157,7 +158,9 @@ def _equation(s: Setting, k: int) -> list[Any]:
     """The terms of the k-th equation, scaled to whole coefficients where they are rational."""
     target = s.targets[s.kept[k]]
     factors = [q * (row[k] - target) for q, row in zip(s.priors, s.values, strict=True)]
-    scale = 1 / sympy.gcd_list(factors) if all(f.is_Rational for f in factors) else 1
+    scale = 1
+    if all(f.is_Rational for f in factors):  # sympy's gcd_list stops at 1, even among fractions
+        scale = sympy.Rational(lcm(*(f.q for f in factors)), gcd(*(f.p for f in factors)))
     weight = s.q * sympy.exp(sympy.Add(*map(sympy.Mul, s.lambdas, s.slots)))
     require_identity(sympy.diff(weight, s.lambdas[k]), s.slots[k] * weight, "The multipliers")
     terms = [scale * f * tilt for f, tilt in zip(factors, s.tilts, strict=True)]

@@ -1,8 +1,9 @@
 import pickle
+import random
 
 import pytest
 import sympy
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from reference import generators
 
 import exactmaxent as em
@@ -83,6 +84,7 @@ def test_a_wrong_coefficient_is_caught(example, monkeypatch):
 
 @settings(max_examples=settings().max_examples // 6)
 @given(generators)
+@example(random.Random(394))  # a first coefficient of 1, followed by fractions
 def test_every_step_on_a_random_polytope_is_checked(rng):
     m = rng.randint(2, 6)
     x = {name: [rng.randint(-3, 4) for _ in range(m)] for name in "abc"[: rng.randint(1, 3)]}

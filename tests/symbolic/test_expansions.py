@@ -3,6 +3,7 @@ import pickle
 import time
 from fractions import Fraction
 from itertools import product
+from unittest.mock import patch
 
 import pytest
 import sympy
@@ -66,7 +67,8 @@ def test_the_remainder_is_of_second_order_under_two_equalities(problem):
 @FEW
 @given(st.one_of(equalities(1), equalities(2)))
 def test_the_period_is_that_of_the_sizes_with_types(problem):
-    period = em.expansion(problem, 0, budget=0.5).period
+    with patch("exactmaxent.symbolic.expansions.check.CHEAP_SECONDS", 0.05):
+        period = em.expansion(problem, 0).period
     sizes = [n for n in range(1, 25) if em.probability(problem, n)]
     assert sympy.igcd(0, *sizes) == period
 
