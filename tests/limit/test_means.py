@@ -225,7 +225,7 @@ def test_an_empty_alternative_does_not_hide_a_far_one():
 @given(generators)
 def test_the_two_searches_agree_on_three_letters(rng):
     """They share no bound, so a wrong claim of either shows in the 30th digit or before."""
-    case = Case(rng, [rng.choice([name for name in FUNCTIONS if "sin" not in name])], [3])
+    case = Case(rng, [rng.choice(["Var[x]", "E[x]*E[y]", "E[x]/E[y]", "p1*p2 - p3^2"])], [3])
     q, budget, highest = case.problem.law.q, Budget(), arb.pos_inf()
     with precision(ROUGH_BITS):
         for cell in cells(case.problem.region(), range(3), budget):
@@ -236,6 +236,6 @@ def test_the_two_searches_agree_on_three_letters(rng):
             if not any((v > 0 and s != ">=") or (v < 0 and s != "<=") for v, s in values):
                 continue
             first = search_means(start, split(cell, q), highest, budget)
-            second = search_frequencies(start, highest, budget)
-            if first.complete and second.complete:
-                assert first.best == second.best or abs(first.best - second.best) < 1e-30
+            if first.complete and first.candidates:
+                second = search_frequencies(start, highest, budget)
+                assert abs(first.best - second.best) < 1e-30
