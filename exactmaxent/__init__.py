@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from exactmaxent.problem.model import Model
     from exactmaxent.symbolic.derivation import Derivation
     from exactmaxent.symbolic.derive import derive
-    from exactmaxent.symbolic.expansion import expansion
+    from exactmaxent.symbolic.expansions.questions import expansion
     from exactmaxent.symbolic.quasipolynomial import quasipolynomial
     from exactmaxent.theorems.plots.convergence import plot_convergence
     from exactmaxent.theorems.plots.frequencies import plot_bars, plot_simplex
@@ -110,7 +110,7 @@ _LAZY = {
     "plot_posterior": "exactmaxent.theorems.plots.posterior",
     "plot_profile": "exactmaxent.theorems.plots.profile",
     "plot_simplex": "exactmaxent.theorems.plots.frequencies",
-    "expansion": "exactmaxent.symbolic.expansion",
+    "expansion": "exactmaxent.symbolic.expansions.questions",
     "quasipolynomial": "exactmaxent.symbolic.quasipolynomial",
     "rivals": "exactmaxent.theorems.rivals",
     "verify": "exactmaxent.theorems.verify",

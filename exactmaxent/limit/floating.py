@@ -4,7 +4,7 @@ It is the iteration of `dual`, on centred and scaled rows: Newton's method on lo
 kept within the signs that inequalities allow. It gives an answer only when that has converged.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -58,7 +58,7 @@ def _newton_step(at: Tilted, signed: Any) -> Any:
     gradient, floor = at.means * scale, -at.multipliers / scale
     if not signed.any():
         return -np.linalg.solve(hessian, gradient) * scale
-    step, free = np.zeros(len(scale)), ~signed | (at.multipliers > 0)
+    step, free = np.zeros(len(scale)), ~signed | (at.multipliers > 0) | (gradient < 0)
     for _ in range(4 * len(scale) + 1):
         goal = step.copy()
         goal[free] -= np.linalg.solve(
@@ -68,7 +68,8 @@ def _newton_step(at: Tilted, signed: Any) -> Any:
             room = np.where(blocked, (step - floor) / np.where(blocked, step - goal, 1), np.inf)
             k = room.argmin()
             step += room[k] * (goal - step)
-            step[k], free[k] = floor[k], False
+            stopped = room <= room[k]
+            step[stopped], free[stopped] = floor[stopped], False
             continue
         step, pull = goal, np.where(free, 0, gradient + hessian @ goal)
         if pull.min() >= -1e-15:
@@ -77,7 +78,7 @@ def _newton_step(at: Tilted, signed: Any) -> Any:
     return np.where(signed & ~free, -at.multipliers, step * scale)
 
 
-def _violation(at: Tilted, signed: Any) -> Any:
+def violation(at: Tilted, signed: Any) -> Any:
     """How far each row is from zero, or from nonnegative while its multiplier is zero."""
     return np.abs(np.where(signed & (at.multipliers == 0), np.minimum(at.means, 0), at.means))
 
@@ -125,6 +126,16 @@ def _line_search(q: Any, rows: Any, at: Tilted, signed: Any, stretch: bool) -> T
     return moved(length)
 
 
+def iterates(q: Any, rows: Any, signed: Any, start: Any) -> Iterator[Tilted]:
+    """Each overwrites the `p` of the one before."""
+    at: Tilted | None = _tilted(q, rows, start, np.empty(len(q)))
+    for done in range(100):
+        if at is None:
+            return
+        yield at
+        at = _line_search(q, rows, at, signed, stretch=done > 8)
+
+
 def solve(
     q: Any, rows: Any, signed: Sequence[bool], budget: Budget, tolerance: float = _TOLERANCE
 ) -> Tilted | None:
@@ -135,34 +146,80 @@ def solve(
         with suppress(Infeasible):
             rough = solve(q[chosen], np.ascontiguousarray(rows[:, chosen]), signed, budget, 1e-3)
             start = start if rough is None else rough.multipliers
-    at: Tilted | None = _tilted(q, rows, start, np.empty(len(q)))
-    for done in range(100):
+    for at in iterates(q, rows, is_signed, start):
         budget.check("Solving for the multipliers")
-        if at is None:
-            break
         # Neither a face, which is never reached, nor a heavy tail can pass this test early.
-        if within_mean_size(at, rows, _violation(at, is_signed) / tolerance):
+        if within_mean_size(at, rows, violation(at, is_signed) / tolerance):
             np.divide(at.p, at.p.sum(), out=at.p)
             return at
-        at = _line_search(q, rows, at, is_signed, stretch=done > 8)
     return None
 
 
+def _scaled(rows: Sequence[Sequence[Any]]) -> tuple[Any, Any]:
+    matrix = np.array([np.fromiter(map(float, row), float) for row in rows])
+    scales = np.abs(matrix).max(axis=1) + 1e-300
+    return matrix / scales[:, None], scales
+
+
+def _independent(rows: Any, order: Any) -> list[int]:
+    """Those of the rows that clearly leave the span of a constant and the rows before them."""
+    basis, kept = np.full((len(order) + 1, rows.shape[1]), rows.shape[1] ** -0.5), list[int]()
+    for j in order:
+        known, rest = basis[: len(kept) + 1], rows[j]
+        for _ in range(2):
+            rest = rest - (known @ rest) @ known
+        if (length := np.linalg.norm(rest)) > 1e-5:
+            kept.append(int(j))
+            basis[len(kept)] = rest / length
+    return kept
+
+
 def rough_multipliers(
-    q: Sequence[Any], rows: Sequence[Sequence[Any]], budget: Budget
-) -> list[float] | None:
-    """A start for the certified solver under equalities, if floats can find one."""
-    weights, matrix = (
-        np.fromiter(map(float, q), float),
-        np.array([np.fromiter(map(float, row), float) for row in rows]),
-    )
-    scales = np.abs(matrix).max(axis=1)
+    q: Sequence[Any], rows: Sequence[Sequence[Any]], equalities: int, budget: Budget
+) -> dict[int, float] | None:
+    """A start for the certified solver, on independent rows, if floats can find one."""
+    weights, signed = np.fromiter(map(float, q), float), np.arange(len(rows)) >= equalities
     with np.errstate(all="ignore"), suppress(Infeasible, np.linalg.LinAlgError):
-        found = solve(weights, matrix / scales[:, None], [False] * len(rows), budget)
-        if (
-            found is not None
-            and weights.min() > 0
-            and np.isfinite(found.multipliers / scales).all()
-        ):
-            return list(map(float, found.multipliers / scales))
+        matrix, scales = _scaled(rows)
+        found = solve(weights, matrix, signed.tolist(), budget)
+        if found is None or weights.min() <= 0:
+            return None
+        active = np.flatnonzero(~signed | (found.multipliers > 0)).tolist()
+        if len(active) > equalities:
+            active = sorted({*range(equalities), *_independent(matrix, active)})
+        multipliers = (found.multipliers / scales)[active]
+        if np.isfinite(multipliers).all():
+            return dict(zip(active, multipliers.tolist(), strict=True))
+    return None
+
+
+def rough_interior(
+    fixed: Sequence[Sequence[Any]], signed: Sequence[Sequence[Any]]
+) -> list[float] | None:
+    """A distribution that about annuls the fixed rows, and makes the others clearly positive."""
+    is_signed = np.arange(len(fixed) + len(signed)) >= len(fixed)
+    with np.errstate(all="ignore"):
+        matrix, _ = _scaled([*fixed, *signed])
+        size = matrix.shape[1]
+        for margin in (1e-2 / size**2, 1e-9 / size):
+            rows, start = matrix - margin * is_signed[:, None], np.zeros(len(matrix))
+            with suppress(Infeasible, np.linalg.LinAlgError):
+                for at in iterates(np.ones(size), rows, is_signed, start):
+                    if violation(at, is_signed).max() < margin / 100:
+                        return list(at.p / at.p.sum())
+    return None
+
+
+def rough_refutation(rows: Sequence[Sequence[Any]], signed: Sequence[bool]) -> list[float] | None:
+    """Multiples of the rows whose sum seems to be negative at every letter."""
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+        matrix, scales = _scaled(rows)
+        is_signed, q = np.array(signed), np.ones(matrix.shape[1])
+        try:
+            for at in iterates(q, matrix, is_signed, np.zeros(len(matrix))):
+                if violation(at, is_signed).max() < 1e-11:
+                    break
+        except Infeasible as proof:
+            found = proof.args[0] / scales
+            return list(found) if np.isfinite(found).all() else None
     return None

@@ -59,7 +59,7 @@ def derive(
     names = [one_of("datum", name, SYMBOLIC) for name in asked]
     clock = Budget(budget)
     clock.require(
-        Cost(2e-3 * problem.size * (1 + len(constraints or [None])) ** 2),
+        Cost(1e-3 * problem.size * (1 + len(constraints or [None])) ** 0.6),
         f"Checking a derivation on {problem.size} letters",
         "use iprojection for the numbers alone",
     )

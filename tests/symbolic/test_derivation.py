@@ -1,6 +1,7 @@
 """The derivations that users write."""
 
 import pickle
+import sys
 
 import pytest
 import sympy
@@ -97,7 +98,7 @@ def test_conditions_limit_the_search_for_a_counterexample():
     assert "where t < 1" in str(START.step(t**2, "<=", t, given=[t < 1]))
 
 
-@settings(max_examples=30)
+@settings(max_examples=settings().max_examples // 5)
 @given(generators)
 def test_any_wrong_coefficient_is_caught(rng):
     product = sympy.prod(rng.randint(1, 9) * x + rng.randint(-9, 9) * exp(y) + t for _ in range(3))
@@ -148,3 +149,11 @@ def test_awkward_labels_and_long_sums_compile(compile_latex):
     compile_latex(derivation.latex(document=True))
     assert r"\input" not in derivation.latex() and "<i>" not in derivation._repr_html_()
     assert pickle.loads(pickle.dumps(derivation)) == derivation
+
+
+def test_a_step_stops_at_its_budget():
+    x, y, z = sympy.symbols("x y z")
+    power, tracer = (x + y + z + 1) ** 60, sys.gettrace()
+    with pytest.raises(em.TooExpensiveError, match="Checking the step"):
+        em.Derivation().step(power * (x + 1), "==", power * x + power, budget=0.05)
+    assert sys.gettrace() is tracer

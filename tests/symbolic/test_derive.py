@@ -1,8 +1,9 @@
 import pickle
+import random
 
 import pytest
 import sympy
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from reference import generators
 
 import exactmaxent as em
@@ -81,8 +82,9 @@ def test_a_wrong_coefficient_is_caught(example, monkeypatch):
         em.derive(example)
 
 
-@settings(max_examples=25)
+@settings(max_examples=settings().max_examples // 6)
 @given(generators)
+@example(random.Random(394))  # a first coefficient of 1, followed by fractions
 def test_every_step_on_a_random_polytope_is_checked(rng):
     m = rng.randint(2, 6)
     x = {name: [rng.randint(-3, 4) for _ in range(m)] for name in "abc"[: rng.randint(1, 3)]}
@@ -170,3 +172,13 @@ def test_a_symbolic_mean_at_the_middle_value():
 def test_symbols_never_leave_their_numbers_behind(where, datum):
     with pytest.raises(em.InputError, match="stay numbers"):
         em.derive(em.Problem(q=[1, 2, 3], where=where), symbolic=datum)
+
+
+def test_a_variance_bound_on_200_letters_is_derived():
+    problem = em.Problem(q=[1 + k % 7 + k for k in range(200)], where="Var[x] <= 900")
+    assert em.derive(problem).checked
+
+
+def test_the_conditions_are_solved_under_a_hundred_constraints():
+    found = lagrange.conditions(100)
+    assert found.derivative.xreplace({found.p: found.stationary}).expand() == 0

@@ -3,6 +3,7 @@ import pickle
 import time
 from fractions import Fraction
 from itertools import product
+from unittest.mock import patch
 
 import pytest
 import sympy
@@ -12,7 +13,7 @@ from mpmath import mp
 
 import exactmaxent as em
 from exactmaxent.errors import FalseStepError
-from exactmaxent.symbolic import expansion_setting
+from exactmaxent.symbolic.expansions import setting as expansion_setting
 
 FEW = settings(max_examples=settings().max_examples // 5)
 TWO = {"x": range(1, 7), "where": ["E[x] == 4", "E[x^2] == 18"]}
@@ -66,7 +67,8 @@ def test_the_remainder_is_of_second_order_under_two_equalities(problem):
 @FEW
 @given(st.one_of(equalities(1), equalities(2)))
 def test_the_period_is_that_of_the_sizes_with_types(problem):
-    period = em.expansion(problem, 0, budget=0.5).period
+    with patch("exactmaxent.symbolic.expansions.check.CHEAP_SECONDS", 0.05):
+        period = em.expansion(problem, 0).period
     sizes = [n for n in range(1, 25) if em.probability(problem, n)]
     assert sympy.igcd(0, *sizes) == period
 
@@ -314,3 +316,22 @@ def test_an_empty_set_has_the_zero_quasipolynomial(where):
 def test_quasipolynomial_refusals_name_the_cause(where, error, cause):
     with pytest.raises(error, match=cause):
         em.quasipolynomial(em.Problem(q=[1, 1, 1], where=where))
+
+
+def test_only_independent_draws_have_an_expansion_but_any_urn_has_the_same_count():
+    where = "E[x] == 2"
+    for add in (-1, 1):
+        urn = em.Problem(urn=[5, 3, 2], add=add, where=where)
+        with pytest.raises(em.InputError, match="independent draws"):
+            em.expansion(urn)
+        assert [em.quasipolynomial(urn)(n) for n in range(1, 30)] == [
+            n // 2 + 1 for n in range(1, 30)
+        ]
+    replaced = em.expansion(em.Problem(urn=[5, 3, 2], where=where))
+    assert replaced.text() == em.expansion(em.Problem(q=[5, 3, 2], where=where)).text()
+
+
+def test_a_letter_too_rare_for_any_n_leaves_the_series_uncompared():
+    series = em.expansion(em.Problem(x=[0, 1, 10**12], where="E[x] == 1/11"))
+    assert f"{series.frequencies[0][1]:.6f}" == "0.090909"
+    assert series.check.startswith("Not compared")

@@ -1,12 +1,14 @@
 """Coordinates on the plane that a polytope spans, and functions in those coordinates."""
 
 from collections.abc import Sequence
+from random import Random
 from typing import Any
 
-from flint import arb, ctx, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+from flint import arb, ctx, fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
 from exactmaxent.caching import cached_property
 from exactmaxent.limit.curved.ranges import Range, value_range
+from exactmaxent.limit.face import relations
 from exactmaxent.numeric import linear, real
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.real import ONE, ZERO, Number, ball
@@ -18,7 +20,7 @@ _MAX_TERMS = 10**5
 
 def _null_vectors(rows: Sequence[Row], names: Sequence[int]) -> dict[int, dict[int, Number]]:
     """For each column that earlier ones span, a solution of the rows with 1 there."""
-    found = linear.relations(list(zip(*rows, strict=True)))
+    found = relations(list(zip(*rows, strict=True)))
     return {
         names[j]: {names[j]: ONE, **{names[i]: -c for i, c in relation.items()}}
         for j, relation in found.items()
@@ -55,6 +57,24 @@ class Chart:
     def cone(self) -> dict[int, dict[int, Number]]:
         """Homogeneous coordinates: the frequencies of these letters, with the p that each gives."""
         return _null_vectors(self._rows or [[ZERO] * len(self.letters)], self.letters)
+
+    def is_irreducible(self, function: Function) -> bool:
+        """True only for a rational polynomial that is seen to be so, on one line in the plane."""
+        rng = Random(0)
+        vectors: list[Any] = [self.origin, *self.directions]
+        if not all(isinstance(a, fmpq) for vector in vectors for a in vector.values()):
+            return False
+        p: Any = {i: fmpq_poly([]) + vectors[0].get(i, ZERO) for i in self.letters}
+        for direction in vectors[1:]:
+            t: Any = fmpq_poly([rng.randrange(-(10**6), 10**6) for _ in range(2)])
+            p |= {i: p[i] + a * t for i, a in direction.items()}
+        inputs = [
+            sum((a * p[i] for i, a in affine.slopes.items() if i in p), affine.offset)
+            for affine in function.inputs
+        ]
+        value: Any = function.polynomial(inputs)
+        _, factors = (value + fmpq_poly([])).factor()
+        return [(f.degree(), k) for f, k in factors] == [(function.degree, 1)]
 
     def form(self, function: Function, names: Sequence[int] | None = None) -> fmpq_mpoly | None:
         """A rational polynomial as a form on the cone, which has the same sign on the plane.

@@ -5,6 +5,7 @@ right, it tends to the next coefficient. This tests the code; it is not a bound 
 """
 
 import math
+from functools import reduce
 from typing import NamedTuple
 
 from flint import arb
@@ -16,9 +17,10 @@ from exactmaxent.finite.questions import expoc, probability, working_set
 from exactmaxent.finite.route import Request
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.precision import bits_for, log2_bound, precision
-from exactmaxent.symbolic.expansion_setting import Setting
+from exactmaxent.symbolic.expansions.setting import Setting
 
 CHEAP_SECONDS = 1.0  # for each of the values compared
+_LONGEST = 100  # digits of an n at which anything is computed
 _SPARE_DIGITS = 12  # beyond those of the first term left out
 
 
@@ -39,7 +41,8 @@ def _sizes(setting: Setting) -> tuple[int, int]:
     """Far into the range of the series, which rare letters and wide lattices push out."""
     with precision(64):
         rarity = max(log2_bound(1 / arb(p)) for p in setting.projection(64)[0])
-    power = 6 + math.ceil(rarity * math.log10(2) + 2 * math.log10(setting.width))
+    power = 6 + math.ceil(min(rarity, 400) * math.log10(2) + 2 * math.log10(setting.width))
+    power = min(power, _LONGEST)
     first = setting.period * 10 ** max(power - int(math.log10(setting.period)), 0)
     return first, 1000 * first
 
@@ -74,7 +77,7 @@ def _compare_at(setting: Setting, order: int, sizes: tuple[int, int]) -> Compari
     digits = (order + 1) * length + _SPARE_DIGITS
     bits, seconds = bits_for(digits + length) + 64, min(CHEAP_SECONDS, setting.budget.seconds / 8)
     values = {}
-    if length < 100 and setting.cost(order, bits).seconds <= seconds:
+    if length < _LONGEST and setting.cost(order, bits).seconds <= seconds:
         for subject in ("ExpOc", "P"):
             try:
                 values[subject] = [_proved(setting, subject, n, digits, seconds) for n in sizes]
@@ -98,12 +101,5 @@ def _compare_at(setting: Setting, order: int, sizes: tuple[int, int]) -> Compari
                     f"The remainder of the series for {subject} does not fall like "
                     f"n^-{order + 1} from n = {sizes[0]} to {sizes[1]}. Please report this problem."
                 )
-            remainders.append(tuple(Ball(_largest(row), 4) for row in scaled))
+            remainders.append(tuple(Ball(reduce(arb.max, row), 4) for row in scaled))
     return Comparison(sizes, digits, tuple(values), tuple(remainders))
-
-
-def _largest(values: list[arb]) -> arb:
-    found = values[0]
-    for value in values[1:]:
-        found = found.max(value)
-    return found

@@ -14,7 +14,7 @@ from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.real import ONE, ZERO, simplified
 from exactmaxent.problem.problem import Problem
 from exactmaxent.problem.sets import Linear
-from exactmaxent.symbolic.expansion_series import Series, under_one, under_several
+from exactmaxent.symbolic.expansions.series import Series, under_one, under_several
 
 _QUICK_DEGREE = 40  # up to here, looking for a rational root costs next to nothing
 
@@ -119,9 +119,7 @@ class Setting:
 
     def projection(self, bits: int) -> tuple[Any, Any]:
         """p on the face and its divergence, good to at least about `bits`."""
-        while (solution := self._solver.solve(bits)) is None:
-            self.budget.check("The projection")
-            bits *= 2
+        solution = self._solver.solution(bits)
         return solution.p, solution.divergence
 
     def cost(self, order: int, bits: int) -> Cost:
