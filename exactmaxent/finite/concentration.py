@@ -5,7 +5,6 @@ n (p̂(A) + ε) counts. So an enclosure of p̂ turns the ball into a polytope wi
 """
 
 from collections.abc import Sequence
-from fractions import Fraction
 from itertools import combinations
 from typing import Any
 
@@ -13,17 +12,16 @@ from flint import arb, fmpq
 
 from exactmaxent.budget import Budget
 from exactmaxent.errors import InputError, UndecidedError
-from exactmaxent.finite.lattice import Lattice
 from exactmaxent.finite.questions import asking, conditional, optional_digits, probability
 from exactmaxent.finite.route import WorkingSet
 from exactmaxent.limit.minimum import minimum
 from exactmaxent.limit.projection import prepare, project
+from exactmaxent.limit.rational import rational_projection
 from exactmaxent.numeric import linear
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.precision import bits_for, floor_mid, precision
-from exactmaxent.numeric.rational import Exact, as_fmpq, readable, to_rational, whole_multiple
+from exactmaxent.numeric.rational import Exact, readable, to_rational
 from exactmaxent.numeric.real import ONE, ZERO, simplified
-from exactmaxent.problem.law import coprime_powers
 from exactmaxent.problem.problem import Problem, require_independent
 from exactmaxent.problem.sets import All, Curved, Linear, Region
 from exactmaxent.problem.terms import Affine, Function, apply
@@ -48,36 +46,14 @@ class _Centre:
         self._q, self.letters = problem.law.q, point.cell.face.letters
         self._rows = [[simplified(row[i]) for i in self.letters] for row in point.rows]
         self._is_tilted = not point.curves and point.is_alone(point.locate(bits))
-        self.p, self.error = [], ZERO
-        for x in point.locate(bits):
-            self.p.append(x if isinstance(x, fmpq) else fmpq(floor_mid(x, bits), 2**bits))
-            self.error += (
-                ZERO if isinstance(x, fmpq) else fmpq(floor_mid(x.rad(), bits) + 2, 2**bits)
-            )
-        if self.error and self._is_tilted and self._is_rational():
-            self.error = ZERO
-
-    def _is_rational(self) -> bool:
-        """Whether a guess of short fractions is feasible and has the exponential form."""
-        guess = [Fraction(int(p.p), int(p.q)).limit_denominator(10**20) for p in self.p]
-        point = [as_fmpq(guess[i]) for i in self.letters]
-        rows = [[u for u in row if isinstance(u, fmpq)] for row in self._rows]
-        if not all(point) or any(len(row) < len(point) for row in rows):
-            return False
-        if sum(point) != 1 or any(linear.dot(row, point) != 0 for row in rows):
-            return False
-        columns = zip([1] * len(point), *map(whole_multiple, rows), strict=True)
-        tilts = [p / self._q[i] for p, i in zip(point, self.letters, strict=True)]
-        for relation in Lattice(dict(enumerate(columns))).kernel:
-            powers = [
-                (int(part), side * e)
-                for i, e in relation.items()
-                for part, side in ((tilts[i].p, 1), (tilts[i].q, -1))
-            ]
-            if coprime_powers(powers):
-                return False
-        self.p = list(map(as_fmpq, guess))
-        return True
+        located = list(point.locate(bits))
+        q, near = [self._q[i] for i in self.letters], [located[i] for i in self.letters]
+        if self._is_tilted and (exact := rational_projection(q, self._rows, near)):
+            for i, x in zip(self.letters, exact, strict=True):
+                located[i] = x
+        self.p = [x if isinstance(x, fmpq) else fmpq(floor_mid(x, bits), 2**bits) for x in located]
+        radii = (floor_mid(x.rad(), bits) + 2 for x in located if isinstance(x, arb))
+        self.error = fmpq(sum(radii), 2**bits)
 
     def _forced_mean(self, values: Sequence[Any], rows: list[list[Any]]) -> Any:
         """The mean under the projection on `rows`, if they fix it.

@@ -12,8 +12,8 @@ from operator import mul
 from flint import arb, arb_mat, ctx, fmpq
 
 from exactmaxent.budget import Budget
-from exactmaxent.limit.face import MANY_ROWS, relations
-from exactmaxent.numeric.linear import Row
+from exactmaxent.limit.face import MANY_ROWS
+from exactmaxent.numeric.linear import Row, relations
 from exactmaxent.numeric.precision import log2_bound, precision
 from exactmaxent.numeric.real import ONE, ball, balls, sign
 

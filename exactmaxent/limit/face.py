@@ -6,12 +6,12 @@ forces those where it is positive to zero. Each such combination lowers the dime
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from flint import arb_mat, fmpq, fmpq_mat
+from flint import arb_mat, fmpq
 
 from exactmaxent.numeric import linear
-from exactmaxent.numeric.linear import Row
+from exactmaxent.numeric.linear import Row, relations
 from exactmaxent.numeric.precision import exact_mid, precision
 from exactmaxent.numeric.real import ONE, ZERO, Number, ball, balls, sign, total
 from exactmaxent.problem.sets import Linear
@@ -31,22 +31,6 @@ def with_slacks(rows: Sequence[Row], letters: Sequence[int], loose: Sequence[int
         [*map(row.__getitem__, letters), *(-ONE if j == k else ZERO for k in loose)]
         for j, row in enumerate(rows)
     ]
-
-
-def relations(rows: Sequence[Row]) -> dict[int, dict[int, Number]]:
-    """As `linear.relations`, with many rational rows left to FLINT."""
-    if len(rows) < MANY_ROWS or any(set(map(type, row)) != {fmpq} for row in rows):
-        return linear.relations(rows)
-    rational: Any = rows
-    reduced, rank = fmpq_mat(rational).transpose().rref()
-    pivots: list[int] = []
-    found: dict[int, dict[int, Number]] = {}
-    for j in range(len(rows)):
-        if len(pivots) < rank and reduced[len(pivots), j] != 0:
-            pivots.append(j)
-        else:
-            found[j] = {i: c for k, i in enumerate(pivots) if (c := reduced[k, j]) != 0}
-    return found
 
 
 def _roomy_point(matrix: list[Row], slacks: int) -> list[Number] | None:

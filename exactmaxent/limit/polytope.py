@@ -16,9 +16,10 @@ from exactmaxent.caching import cached_property
 from exactmaxent.limit.candidate import Enclosure, enclosure
 from exactmaxent.limit.certificate import Certified, certify
 from exactmaxent.limit.dual import Dual
-from exactmaxent.limit.face import Face, interior_point, relations
+from exactmaxent.limit.face import Face, interior_point
+from exactmaxent.limit.rational import rational_projection
 from exactmaxent.numeric import linear
-from exactmaxent.numeric.linear import Row
+from exactmaxent.numeric.linear import Row, relations
 from exactmaxent.numeric.precision import plus_minus, precision
 from exactmaxent.numeric.real import ONE, ZERO, Number, ball, balls, sign, total
 
@@ -98,7 +99,8 @@ class PolytopeProjection:
                 signed = range(dual.equalities, len(dual.active))
                 doubtful = next((k for k in signed if not found.multipliers[k] > 0), None)
                 if doubtful is None:
-                    return self._complete(found, self.active())
+                    solution = self._complete(found, self.active())
+                    return (solution and solution.doubtful and self._rational(found)) or solution
             dual.release(doubtful)
             dual.refine(bits)
 
@@ -137,6 +139,19 @@ class PolytopeProjection:
             mass = total(weights)
             p = [enclosure(weight / mass) for weight in weights]
         return Solution(p, self._multipliers(known, dependent), divergence, bool(unproved))
+
+    def _rational(self, found: Certified) -> Solution | None:
+        """Balls cannot show that an inequality with no force holds with equality; fractions can."""
+        active = self.active()
+        p = rational_projection(self.q, [self.rows[j] for j in active], found.p)
+        if p is None:
+            return None
+        sides = {j: sign(linear.dot(self.rows[j], p)) for j in self.face.loose}
+        if -1 in sides.values():
+            return None
+        dependent = self._relations_among([*self._fixed, *(j for j in sides if not sides[j])])
+        known = dict(zip(active, found.multipliers, strict=True))
+        return Solution(p, self._multipliers(known, dependent), found.divergence)
 
     def _widened(self, found: Certified, unproved: list[int]) -> tuple[list[arb], arb]:
         """Enclose the true projection when the relaxed one may break some inequalities slightly.

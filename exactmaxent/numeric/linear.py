@@ -6,14 +6,15 @@ Rows are short lists of numbers whose signs are decided exactly, so no tolerance
 from collections.abc import Callable, Sequence
 from itertools import starmap
 from operator import mul
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 
 from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.real import ONE, ZERO, Number, ball, sign, total
 
 Row: TypeAlias = Sequence[Number]
+_MANY_ROWS = 12  # from here on, FLINT repays the conversion
 
 
 def dot(left: Row, right: Row) -> Number:
@@ -32,8 +33,22 @@ def _eliminate(rows: list[list[Number]], pivot: int, column: int) -> None:
         row[column] = ONE if i == pivot else ZERO
 
 
+def _rational_relations(rows: Any) -> dict[int, dict[int, Number]]:
+    reduced, rank = fmpq_mat(rows).transpose().rref()
+    pivots: list[int] = []
+    found: dict[int, dict[int, Number]] = {}
+    for j in range(len(rows)):
+        if len(pivots) < rank and reduced[len(pivots), j] != 0:
+            pivots.append(j)
+        else:
+            found[j] = {i: c for k, i in enumerate(pivots) if (c := reduced[k, j]) != 0}
+    return found
+
+
 def relations(rows: Sequence[Row]) -> dict[int, dict[int, Number]]:
     """For each row that is a combination of earlier independent rows, its nonzero coefficients."""
+    if len(rows) >= _MANY_ROWS and all(set(map(type, row)) == {fmpq} for row in rows):
+        return _rational_relations(rows)
     width = len(rows[0]) if rows else 0
     if width > 40 * len(rows) > 0 and not relations(
         [row[:: width // (4 * len(rows))] for row in rows]

@@ -193,6 +193,11 @@ def whole_multiple(values: Iterable[fmpq]) -> list[int]:
     return [int((value / unit).p) if value else 0 for value in values]
 
 
+def short_fraction(value: fmpq, denominator: int) -> fmpq:
+    """The nearest fraction with at most this denominator."""
+    return as_fmpq(Fraction(int(value.p), int(value.q)).limit_denominator(denominator))
+
+
 def short_decimal(value: fmpq) -> str | None:
     """The exact decimal of a fraction, if it has up to 24 places."""
     if value.q == 1 or 10**24 % value.q:

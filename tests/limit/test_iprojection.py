@@ -266,3 +266,13 @@ def test_a_barely_slack_inequality_does_not_hide_the_multipliers():
     where = ["p1 >= 1/2", "p2 - p3 >= -1e-60", "p1 + p2 - p3 >= 1/2 - 1e-60"]
     first, *rest = em.iprojection(em.Problem(q=[1] * 4, where=where)).multipliers
     assert (str(first), rest) == ("1.09861228866811", [0, 0])
+
+
+def test_a_rational_projection_on_an_inequality_with_no_force_is_exact():
+    problem = em.Problem(q=[1, 1, 1], where="p1 >= 1/2 and p2 >= p3")
+    found = em.iprojection(problem)
+    assert [4 * p.exact for p in found.p] == [2, 1, 1] and found.multipliers[1].exact == 0
+    ball = "abs(p1 - 1/2) + abs(p2 - 1/4) + abs(p3 - 1/4) <= 0.1"
+    assert em.concentration(problem, 100, 0.05) == em.probability(problem, 100, ball)
+    halves = em.iprojection(em.Problem(q=[1, 1, 1], where="p1 >= 1/2 and (p2 >= p3 or p2 <= p3)"))
+    assert halves.proved and len(halves.points) == 1

@@ -147,7 +147,7 @@ def test_awkward_labels_and_long_sums_compile(compile_latex):
         .state(label, em.expoc(em.Problem(q=[1, 2]), 3))
     )
     compile_latex(derivation.latex(document=True))
-    assert r"\input" not in derivation.latex() and "<i>" not in derivation._repr_html_()
+    assert r"\input" not in derivation.latex() and "&lt;i&gt;" in derivation._repr_html_()
     assert pickle.loads(pickle.dumps(derivation)) == derivation
 
 

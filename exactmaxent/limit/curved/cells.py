@@ -15,7 +15,8 @@ from flint import fmpq, fmpq_mat, fmpq_mpoly
 from exactmaxent.budget import Budget
 from exactmaxent.errors import InputError, TooExpensiveError
 from exactmaxent.limit.curved.chart import Chart
-from exactmaxent.limit.face import Face, find_face, homogeneous, relations
+from exactmaxent.limit.face import Face, find_face, homogeneous
+from exactmaxent.numeric.linear import relations
 from exactmaxent.numeric.real import ONE, ZERO, Real
 from exactmaxent.problem.calculus import first_extreme, replaced
 from exactmaxent.problem.sets import MAX_PIECES, SIGNS, Curved, Linear, Piece, Region

@@ -8,9 +8,8 @@ from flint import arb, ctx, fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
 from exactmaxent.caching import cached_property
 from exactmaxent.limit.curved.ranges import Range, value_range
-from exactmaxent.limit.face import relations
 from exactmaxent.numeric import linear, real
-from exactmaxent.numeric.linear import Row
+from exactmaxent.numeric.linear import Row, relations
 from exactmaxent.numeric.real import ONE, ZERO, Number, ball
 from exactmaxent.problem.calculus import derivative
 from exactmaxent.problem.terms import Affine, Function, Term

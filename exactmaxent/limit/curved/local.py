@@ -1,7 +1,6 @@
 """The local minima of a curved cell, each with a neighbourhood in which it is the only one."""
 
 from collections.abc import Callable, Sequence
-from fractions import Fraction
 from itertools import combinations
 
 from flint import arb, fmpq
@@ -17,7 +16,7 @@ from exactmaxent.limit.curved.stationary import Landscape, Point, Solution
 from exactmaxent.limit.objective import Likelihood, Objective
 from exactmaxent.numeric import linear, real
 from exactmaxent.numeric.precision import exact_mid, precision
-from exactmaxent.numeric.rational import as_fmpq
+from exactmaxent.numeric.rational import short_fraction
 from exactmaxent.numeric.real import ONE, ZERO, Number
 from exactmaxent.problem import values
 from exactmaxent.problem.terms import Affine, Function, apply
@@ -45,8 +44,7 @@ def pinned_value(function: Function, q: Sequence[fmpq], letters: Sequence[int]) 
 
 
 def simple(t: Sequence[arb], denominator: int) -> list[fmpq]:
-    ratios = (Fraction(int(x.p), int(x.q)) for x in map(exact_mid, t))
-    return [as_fmpq(ratio.limit_denominator(denominator)) for ratio in ratios]
+    return [short_fraction(exact_mid(x), denominator) for x in t]
 
 
 class LocalMinima:

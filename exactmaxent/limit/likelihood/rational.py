@@ -5,7 +5,6 @@ and on λ, and those are linear.
 """
 
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 from flint import arb, fmpq, fmpq_mat
@@ -16,7 +15,7 @@ from exactmaxent.limit.likelihood.interior import Guess
 from exactmaxent.numeric import linear
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import exact_mid, precision
-from exactmaxent.numeric.rational import as_fmpq
+from exactmaxent.numeric.rational import short_fraction
 from exactmaxent.numeric.real import ONE, ZERO, Number
 
 
@@ -32,17 +31,13 @@ def columns(rows: Sequence[Row], chosen: Sequence[int]) -> list[Any]:
     return [list(map(row.__getitem__, chosen)) for row in rows]
 
 
-def _short(x: fmpq, denominator: int) -> fmpq:
-    return as_fmpq(Fraction(int(x.p), int(x.q)).limit_denominator(denominator))
-
-
 def _simplest(near: Enclosure, weight: fmpq, bits: int) -> fmpq | None:
     """The weight, or else a short fraction, if it agrees to so many bits."""
     with precision(2 * bits + 64):
         x = exact_mid(arb(near))
     if abs(weight - x) * 2**bits < x:
         return weight
-    simple = _short(x, 2 ** (bits // 2))
+    simple = short_fraction(x, 2 ** (bits // 2))
     by_chance = bits > 40 and 2 * simple.q.bit_length() > bits - 12
     return simple if abs(simple - x) * 2**bits < x and not by_chance else None
 
@@ -54,7 +49,7 @@ def _solved(rows: Any, targets: Any, near: Sequence[arb]) -> list[fmpq] | None:
     pivots = {next(i for i, a in enumerate(row) if a): row for row in reduced.tolist()[:rank]}
     if len(near) in pivots:
         return None
-    free = {i: _short(exact_mid(x), 10**4) for i, x in enumerate(near) if i not in pivots}
+    free = {i: short_fraction(exact_mid(x), 10**4) for i, x in enumerate(near) if i not in pivots}
     found = free | {
         i: row[-1] - sum(row[k] * x for k, x in free.items()) for i, row in pivots.items()
     }

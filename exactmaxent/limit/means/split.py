@@ -8,10 +8,10 @@ from flint import arb, arb_mat, ctx, fmpq, fmpq_mpoly_ctx
 
 from exactmaxent.caching import cached_property
 from exactmaxent.limit.curved.cells import Cell
-from exactmaxent.limit.face import homogeneous, relations
+from exactmaxent.limit.face import homogeneous
 from exactmaxent.limit.means.powers import Powers, Separable, powers_of
 from exactmaxent.numeric import real
-from exactmaxent.numeric.linear import Row
+from exactmaxent.numeric.linear import Row, relations
 from exactmaxent.numeric.precision import log2_bound, precision
 from exactmaxent.numeric.real import ONE, ZERO, Number, Real
 from exactmaxent.problem.calculus import derivative, replaced

@@ -5,7 +5,6 @@ lie in the other piece, or both to be rational, so that the minima are sums of k
 """
 
 from collections.abc import Sequence
-from fractions import Fraction
 
 from flint import arb, fmpq
 
@@ -19,7 +18,7 @@ from exactmaxent.numeric import linear, real
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import exact_mid
-from exactmaxent.numeric.rational import as_fmpq
+from exactmaxent.numeric.rational import short_fraction
 from exactmaxent.numeric.real import ZERO, Number
 from exactmaxent.problem.sets import All, Region
 from exactmaxent.theorems.programs import cheapest
@@ -33,7 +32,7 @@ def divergence(p: Sequence[fmpq], r: Sequence[fmpq]) -> Number:
 def _guess(value: Ball) -> fmpq:
     """The simplest fraction that these digits could stand for."""
     middle, longest = exact_mid(value.arb()), 10 ** (value.digits // 3)
-    return as_fmpq(Fraction(int(middle.p), int(middle.q)).limit_denominator(longest))
+    return short_fraction(middle, longest)
 
 
 class Level:
