@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from exactmaxent.finite.concentration import concentration
     from exactmaxent.inference.estimating.questions import estimate, moment_test
     from exactmaxent.inference.families.family import Family
-    from exactmaxent.inference.goodness import multinomial_test
+    from exactmaxent.inference.goodness.questions import multinomial_test
     from exactmaxent.inference.posteriors.questions import posterior
     from exactmaxent.limit.likelihood.questions import ldivergence, lprojection
     from exactmaxent.limit.questions import iprojection
@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from exactmaxent.theorems.rivals import rivals
     from exactmaxent.theorems.verify import verify
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Ball",
     "Derivation",
@@ -103,7 +103,7 @@ _LAZY = {
     "lprojection": "exactmaxent.limit.likelihood.questions",
     "estimate": "exactmaxent.inference.estimating.questions",
     "moment_test": "exactmaxent.inference.estimating.questions",
-    "multinomial_test": "exactmaxent.inference.goodness",
+    "multinomial_test": "exactmaxent.inference.goodness.questions",
     "derive": "exactmaxent.symbolic.derive",
     "plot_bars": "exactmaxent.theorems.plots.frequencies",
     "plot_convergence": "exactmaxent.theorems.plots.convergence",

@@ -5,10 +5,9 @@ statistic is convex and a sum over letters, so `finite/convex/` finds it.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 from flint import arb, fmpq, fmpz
 
@@ -21,17 +20,18 @@ from exactmaxent.errors import InputError, TooExpensiveError, one_of
 from exactmaxent.finite import enumeration
 from exactmaxent.finite.convex import level
 from exactmaxent.finite.convex.boxes import bowl
-from exactmaxent.finite.convex.statistic import MAX_LETTERS, ROUNDING, Rounded, Statistic
+from exactmaxent.finite.convex.statistic import MAX_LETTERS, Statistic
 from exactmaxent.finite.questions import optional_digits, probability
 from exactmaxent.finite.quotients import evaluate, total_weight
 from exactmaxent.finite.results import type_probability
 from exactmaxent.finite.route import Plan, Request, Summation, Sums, WorkingSet
+from exactmaxent.inference.goodness.statistics import KINDS
 from exactmaxent.numeric.ball import DEFAULT_DIGITS, Ball, enclose
 from exactmaxent.numeric.bisection import first
 from exactmaxent.numeric.precision import floor_mid, precision
 from exactmaxent.numeric.rational import Exact
 from exactmaxent.problem import inputs
-from exactmaxent.problem.law import Counts, Multinomial, coprime_powers
+from exactmaxent.problem.law import Counts, Multinomial
 from exactmaxent.problem.problem import Problem
 from exactmaxent.problem.sets import TRUE, Region
 
@@ -58,97 +58,13 @@ class MultinomialTest(Result):
     def table(self) -> Table:
         infinite = isinstance(self.statistic, float)
         rows: tuple[tuple[Cell, Cell], ...] = (
-            (_KINDS[self.kind].name, Math("inf", r"$\infty$") if infinite else self.statistic),
+            (KINDS[self.kind].name, Math("inf", r"$\infty$") if infinite else self.statistic),
             ("p-value", self.pvalue),
             ("mid-p value", self.mid_pvalue),
             ("asymptotic p-value", self.asymptotic_pvalue),
             ("degrees of freedom", self.degrees_of_freedom),
         )
         return Table(f"Exact multinomial test ({self.method})", ("quantity", "value"), rows)
-
-
-def _rounded(
-    law: Multinomial,
-    observed: Counts,
-    term: Callable[[int, int], arb],
-    side: Callable[[Counts], int],
-) -> Statistic:
-    """`term` takes a weight and a count. Its second differences exceed 1/n."""
-    bits = 2 * sum(observed).bit_length() + 32
-    tables = {w: Rounded(partial(term, w), bits) for w in set(law.weights)}
-    terms = {i: tables[law.weights[i]].__getitem__ for i in law.support}
-    height = sum(terms[i](observed[i]) for i in terms)
-    return Statistic(terms, dict(enumerate(law.weights)), height, ROUNDING, side)
-
-
-def _surprise(weight: int, k: int | fmpq) -> arb:
-    return arb(k + 1).lgamma() - k * arb(weight).log()
-
-
-def _by_probability(law: Multinomial, observed: Counts) -> Statistic:
-    return _rounded(law, observed, _surprise, partial(law.compare, observed))
-
-
-def _probability_deviance(law: Multinomial, observed: Counts) -> arb:
-    """2 log of the probability of n q, by the gamma function, over that of the counts."""
-    triples = zip(law.weights, observed, law.q, strict=True)
-    gaps = ((w, k, sum(observed) * q) for w, k, q in triples)
-    return 2 * sum((_surprise(w, k) - _surprise(w, e) for w, k, e in gaps if k != e), arb(0))
-
-
-def _by_chi2(law: Multinomial, observed: Counts) -> Statistic:
-    common = math.lcm(*filter(None, law.weights))
-
-    def term(scale: int, k: int) -> int:
-        return scale * k * k
-
-    terms = {i: partial(term, common // law.weights[i]) for i in law.support}
-    return Statistic(terms, dict(enumerate(law.weights)), sum(terms[i](observed[i]) for i in terms))
-
-
-def _chi2(law: Multinomial, observed: Counts) -> fmpq:
-    n = sum(observed)
-    return sum((k * k / (n * q) for k, q in zip(observed, law.q, strict=True) if k), fmpq(-n))
-
-
-def _by_llr(law: Multinomial, observed: Counts) -> Statistic:
-    def side(counts: Counts) -> int:
-        """The statistic is the logarithm of Π (k/w)^k, and coprime bases show a tie."""
-        powers = coprime_powers(
-            pair
-            for sign, vector in ((1, counts), (-1, observed))
-            for w, k in zip(law.weights, vector, strict=True)
-            for pair in ((k, sign * k), (w, -sign * k))
-        )
-        bits = 128
-        while powers:
-            with precision(bits := 2 * bits):
-                gap = sum((e * arb(base).log() for base, e in powers), arb(0))
-            if gap > 0 or gap < 0:
-                return 1 if gap > 0 else -1
-        return 0
-
-    return _rounded(law, observed, lambda w, k: k * (arb(k) / w).log() if k else arb(0), side)
-
-
-def _llr(law: Multinomial, observed: Counts) -> arb:
-    n, pairs = sum(observed), zip(observed, law.q, strict=True)
-    return 2 * sum((k * arb(k / (n * q)).log() for k, q in pairs if k), arb(0))
-
-
-class _Kind(NamedTuple):
-    """`deviance` is the form of the statistic that tends to the χ² law."""
-
-    name: str | Math
-    statistic: Callable[[Multinomial, Counts], Statistic]
-    deviance: Callable[[Multinomial, Counts], fmpq | arb]
-
-
-_KINDS = {
-    "probability": _Kind("probability of the counts", _by_probability, _probability_deviance),
-    "chi2": _Kind(Math("chi2", r"$\chi^2$"), _by_chi2, _chi2),
-    "llr": _Kind(Math("G = 2 n I(p||q)", r"$G = 2nI(\nu\,\|\,q)$"), _by_llr, _llr),
-}
 
 
 def _enumerated(working: WorkingSet, statistic: Statistic) -> Plan[Summation]:
@@ -205,7 +121,7 @@ def _pvalues(
     working: WorkingSet, kind: str, observed: Counts, digits: int | None, method: str | None
 ) -> Sequence[Exact | Ball]:
     assert isinstance(working.law, Multinomial)
-    statistic = _KINDS[kind].statistic(working.law, observed)
+    statistic = KINDS[kind].statistic(working.law, observed)
     budget, fast = working.budget, method != enumeration.METHOD
     plan = _plan(working, statistic, observed, digits) if fast else _enumerated(working, statistic)
     if (
@@ -236,7 +152,7 @@ def _observed(
     law: Multinomial, counts: Counts, kind: str, digits: int | None, budget: Budget
 ) -> tuple[Exact | Ball, Ball]:
     """The statistic, and its asymptotic p-value."""
-    shape, deviance = fmpq(len(law.support) - 1, 2), _KINDS[kind].deviance
+    shape, deviance = fmpq(len(law.support) - 1, 2), KINDS[kind].deviance
 
     def compute(bits: int) -> list[fmpq | arb]:
         with precision(bits + 2 * (sum(counts) * law.total).bit_length()):
@@ -265,7 +181,7 @@ def multinomial_test(
     `statistic` orders the outcomes: by "probability", by Pearson's "chi2" or by the likelihood
     ratio "llr". The p-values are exact, or proved enclosures with `digits`.
     """
-    one_of("statistic", statistic, _KINDS)
+    one_of("statistic", statistic, KINDS)
     if method is not None:
         one_of("method", method, METHODS)
     counts = inputs.entries(counts, "counts")

@@ -1,0 +1,1 @@
+"""Exact tests of goodness of fit."""
