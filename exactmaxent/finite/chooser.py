@@ -23,6 +23,7 @@ SUM_ROUTES = (
     ("generating-function", "sums.generating"),
     ("cell-series", "sums.cells"),
     ("generating-function", "sums.occupancy"),
+    ("generating-function", "sums.contiguity"),
     ("generating-function", "sums.multivariate"),
     ("generating-function", "sums.drawing"),
     ("saddle-point", "sums.saddle"),

@@ -160,8 +160,7 @@ def _on_a_rational_plane(problem: Problem, _: Minimum, found: Findings) -> Findi
 
 
 ENTROPY_CONCENTRATION = Claim(
-    r"$2n(I(\nu\,\|\,q) - I(\hat p\,\|\,q))$ tends to the chi-square law "
-    "with the degrees of freedom that the constraints leave",
+    r"$2n(I(\nu\,\|\,q) - I(\hat p\,\|\,q))$ tends to the chi-square law",
     ("threshold", "coverage", "chi-square"),
     lambda study: (
         prose(

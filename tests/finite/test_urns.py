@@ -10,6 +10,10 @@ from reference import assert_encloses, generators, random_urn
 from scipy import stats
 
 import exactmaxent as em
+from exactmaxent.budget import Budget
+from exactmaxent.finite.questions import working_set
+from exactmaxent.finite.route import Request
+from exactmaxent.finite.sums import contiguity, lines, occupancy
 
 INEQUALITIES = ("==", "<=", ">=", "<")
 
@@ -27,6 +31,20 @@ def test_routes_agree_at_larger_n(rng):
     assert em.probability(problem, n) == mass
     if mass and em.count(problem, n) < 5000:
         assert em.maxprob(problem, n).types == em.maxprob(problem, n, method="enumerate").types
+
+
+@given(generators)
+def test_each_generating_function_agrees_with_enumeration(rng):
+    m = rng.randint(2, 6)
+    n = rng.randint(1, {2: 60, 3: 40, 4: 20}.get(m, 9))
+    (urn, add), x = random_urn(rng, m, n), [rng.randrange(rng.choice([3, 7])) for _ in range(m)]
+    low, high = sorted(rng.randint(min(x) * n, max(x) * n) for _ in range(2))
+    where = rng.choice([f"n*E[x] == {low}", f"n*E[x] >= {high}", f"{low} <= n*E[x] <= {high}"])
+    working = working_set(em.Problem(urn=urn, add=add, x=x, where=where), n, Budget())
+    request = Request(rng.randint(0, 2), None)
+    for route in contiguity, occupancy:
+        if plan := route.plan_sums(working, request):
+            assert plan.run(0).flat() == lines.plan_sums(working, request).run(0).flat()
 
 
 @given(generators)

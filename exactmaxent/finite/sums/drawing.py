@@ -1,4 +1,4 @@
-"""Exact weights of an urn under linear constraints, one draw after another.
+"""Exact weights of an urn under several linear constraints, one draw after another.
 
 With the constraints' totals packed into the exponent of u, let a colour contribute Y_i = u^e_i.
 The weights f_N(u) of N draws have the generating function F = Π (1 - c|c| Y_i z)^(-a_i/c). Drawing
@@ -54,7 +54,7 @@ def _completions(
 
 def plan_sums(working: WorkingSet, request: Request) -> Plan[Summation] | None:
     marginal = working.marginal
-    if not working.law.add or marginal is None or not 1 <= len(marginal.bands) <= MAX_BANDS:
+    if not working.law.add or marginal is None or not 2 <= len(marginal.bands) <= MAX_BANDS:
         return None
     bands = arranged(marginal)[::-1]
     if any(band.low > band.high for band in bands):
