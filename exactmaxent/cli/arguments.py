@@ -85,12 +85,10 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "--limit": {"metavar": "K", "help": "list only the first K types"},
     "--digits": {
         "metavar": "D",
-        "help": "significant digits to prove (default: 15, and fewer for verify)",
+        "help": "significant digits to prove (default: 15)",
     },
     "--exact": {"action": "store_true", "help": "give fractions in place of proved decimals"},
-    "--method": {
-        "help": "force a route; 'enumerate' (or 'lagrange' in the limit) is the definition"
-    },
+    "--method": {"help": "force a route; 'enumerate' is the definition"},
     "--budget": {
         "type": float,
         "metavar": "SECONDS",
@@ -216,6 +214,10 @@ _COMMANDS = {
 }
 
 _REQUIRED = ("concentration", "--radius"), ("pmf", "--counts"), ("multinomial-test", "--counts")
+_OWN_HELP = {
+    ("verify", "--digits"): "significant digits to prove (default: 6 to 10, by the claim)",
+    ("iprojection", "--method"): "force a route; 'lagrange' is the definition",
+}
 _HELP_ON_DATA = {
     "--digits": "significant digits to prove (default: float64 estimates)",
     "--level": "of the profile intervals (default: 0.95)",
@@ -270,6 +272,8 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
             parser.add_argument("-n", "--n", required=name != "verify", **_FLAGS[flag])
         elif (name, flag) in _REQUIRED:
             parser.add_argument(flag, required=True, **_FLAGS[flag])
+        elif (name, flag) in _OWN_HELP:
+            parser.add_argument(flag, **{**_FLAGS[flag], "help": _OWN_HELP[name, flag]})
         elif "data" in flags and flag in _HELP_ON_DATA:
             parser.add_argument(flag, **{**_FLAGS[flag], "help": _HELP_ON_DATA[flag]})
         else:

@@ -4,6 +4,7 @@ from argparse import Namespace
 from typing import Any
 
 import exactmaxent as em
+from exactmaxent.problem import inputs
 
 _MODEL_FLAGS = ("alpha", "candidate", "prior", "sample", "r", "seed")
 
@@ -46,6 +47,8 @@ def model(args: Namespace) -> "em.Model":
     given = _keywords(args, candidates=args.candidate, prior=args.prior, alpha=args.alpha)
     if args.file is not None:
         return em.Model.load(args.file, **given)
+    if not given.keys() & {"x", "candidates", "alpha"} and getattr(args, "counts", None):
+        given["x"] = range(1, len(inputs.entries(args.counts, "counts")) + 1)
     if not given.keys() & {"x", "candidates", "alpha"}:
         raise em.InputError("There is no model to work on. Give a model file, --x or --candidate.")
     return em.Model(**given)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from exactmaxent.budget import Budget
+from exactmaxent.budget import Budget, Cost
 from exactmaxent.errors import InputError, TooExpensiveError, one_of
 from exactmaxent.finite.route import Plan, Request, Summation, WorkingSet
 from exactmaxent.problem.sets import Linear, constraints
@@ -84,8 +84,8 @@ class _Question(NamedTuple):
         return min(plans, key=lambda p: (not allows(p.cost), p.cost.seconds), default=None)
 
     def affordable_size(self, working: WorkingSet) -> int | None:
-        """A smaller n that fits the budget. Dividing by powers of ten tends to keep n feasible."""
-        hurry, found = Budget(0.4), None
+        """A smaller n that fits with room to spare. Powers of ten tend to keep n feasible."""
+        hurry, found, allows = Budget(0.4), None, working.budget.allows
         powers = reversed(range(1, len(str(working.n))))
         sizes = [n for k in powers if (n := working.n // 10**k) >= 10] or [working.n // 2]
         with suppress(TooExpensiveError):
@@ -93,7 +93,8 @@ class _Question(NamedTuple):
                 smaller = replace(working, n=n)
                 if smaller.systems:
                     plan = self.cheapest(smaller)
-                    found = n if plan is not None and working.budget.allows(plan.cost) else found
+                    if plan is not None and allows(Cost(3 * plan.cost.seconds, plan.cost.bytes)):
+                        found = n
                 hurry.check("Looking for a smaller n")
         return found
 

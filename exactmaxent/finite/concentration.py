@@ -11,6 +11,7 @@ from typing import Any
 from flint import arb, fmpq
 
 from exactmaxent.budget import Budget
+from exactmaxent.caching import cached_property
 from exactmaxent.errors import InputError, UndecidedError
 from exactmaxent.finite.questions import asking, conditional, optional_digits, probability
 from exactmaxent.finite.route import WorkingSet
@@ -55,32 +56,38 @@ class _Centre:
         radii = (floor_mid(x.rad(), bits) + 2 for x in located if isinstance(x, arb))
         self.error = fmpq(sum(radii), 2**bits)
 
-    def _forced_mean(self, values: Sequence[Any], rows: list[list[Any]]) -> Any:
-        """The mean under the projection on `rows`, if they fix it.
+    def _averaged(self, values: Sequence[Any]) -> list[Any]:
+        """Each value replaced by its mean under q over the letter's class."""
+        means: dict[int, Any] = {}
+        for members in self._classes:
+            q = [self._q[self.letters[k]] for k in members]
+            means |= dict.fromkeys(members, linear.dot(q, [values[k] for k in members]) / sum(q))
+        return [means[k] for k in range(len(values))]
 
-        Letters with equal entries in the rows share their mass in proportion to q.
-        """
-        classes: dict[tuple[Any, ...], list[int]] = {}
-        for k in range(len(self.letters)):
-            classes.setdefault(tuple(row[k] for row in rows), []).append(k)
-        q = [self._q[i] for i in self.letters]
-        averages = [
-            linear.dot([q[k] for k in c], [values[k] for k in c]) / sum(q[k] for k in c)
-            for c in classes.values()
-        ]
-        basis = [[ONE] * len(classes), *([row[c[0]] for c in classes.values()] for row in rows)]
-        relation = linear.relations([*basis, averages]).get(len(basis))
+    def _forced_mean(self, values: Sequence[Any]) -> Any:
+        """The mean under every p that meets the rows and is in proportion to q within classes."""
+        basis: list[Any] = [[ONE] * len(values), *self._rows]
+        relation = linear.relations([*basis, self._averaged(values)]).get(len(basis))
         return None if relation is None else simplified(relation.get(0, ZERO))
+
+    @cached_property
+    def _classes(self) -> list[list[int]]:
+        """The positions at which p̂/q seems to be the same."""
+        classes: dict[Any, list[int]] = {}
+        for k, i in enumerate(self.letters):
+            classes.setdefault((self.p[i] / self._q[i] * 2**100 + fmpq(1, 7)).floor(), []).append(k)
+        return list(classes.values())
+
+    @cached_property
+    def _has_classes(self) -> bool:
+        """If spreading each class like q keeps the rows, it would lower the divergence of any p̂
+        that was not spread so already."""
+        return self._is_tilted and all(self._forced_mean(row) == 0 for row in self._rows)
 
     def exact_mass(self, letters: Sequence[int]) -> fmpq | None:
         """p̂ of some letters, where the constraints or a symmetry make it rational."""
-        if not self._is_tilted:
-            return None
-        rows = self._rows
-        for row in self._rows:  # a row that the others force plays no part in the projection
-            others = [other for other in rows if other is not row]
-            rows = others if self._forced_mean(row, others) == 0 else rows
-        mass = self._forced_mean([ONE if i in letters else ZERO for i in self.letters], rows)
+        indicator = [ONE if i in letters else ZERO for i in self.letters]
+        mass = self._forced_mean(indicator) if self._has_classes else None
         return mass if isinstance(mass, fmpq) else None
 
 

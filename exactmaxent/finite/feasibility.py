@@ -12,11 +12,13 @@ from exactmaxent.finite.enumeration import Enumeration
 from exactmaxent.finite.lattice import Lattice
 from exactmaxent.finite.modes.search import is_feasible
 from exactmaxent.finite.route import WorkingSet
+from exactmaxent.finite.straighten import straightened
 from exactmaxent.finite.system import reduced_row
 from exactmaxent.limit.face import find_face, homogeneous
 from exactmaxent.limit.infeasibility import infeasibility
 from exactmaxent.numeric.linear import relations
-from exactmaxent.problem.sets import Linear
+from exactmaxent.problem.sets import Curved, Linear
+from exactmaxent.problem.sets import constraints as leaves
 
 
 class Core(NamedTuple):
@@ -86,6 +88,7 @@ def _nearest(working: WorkingSet, step: int) -> list[int]:
 
 
 def explain(working: WorkingSet, depends_on_n: bool) -> EmptySetError:
+    working = straightened(working, at_any_n=True)
     size, n = working.region.size, working.n
     kind = (
         "type"
@@ -102,7 +105,9 @@ def explain(working: WorkingSet, depends_on_n: bool) -> EmptySetError:
         else rational_core(constraints, size, working.letters)
     )
     if core is None:
-        return EmptySetError(f"{empty}. Try another n, or loosen the constraints.")
+        tests = (c for c in leaves(working.region.condition) if isinstance(c, Curved))
+        units = " Entropy and divergence are in nats." * any(c.function.entropic for c in tests)
+        return EmptySetError(f"{empty}. Try another n, or loosen the constraints.{units}")
     if (step := core.period) is None:
         return EmptySetError(
             f"{empty}, nor at any other n: no rational frequencies meet the constraints. "

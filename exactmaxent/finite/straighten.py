@@ -100,14 +100,16 @@ def _equalities(condition: Condition) -> list[Linear]:
     return []
 
 
-def _straight(working: WorkingSet, condition: Condition, fixed: list[Row]) -> Condition:
+def _straight(
+    working: WorkingSet, condition: Condition, fixed: list[Row], at_any_n: bool
+) -> Condition:
     letters = working.letters
     if isinstance(condition, Any):
-        return Any(tuple(_straight(working, part, fixed) for part in condition.parts))
+        return Any(tuple(_straight(working, part, fixed, at_any_n) for part in condition.parts))
     if isinstance(condition, All):
         rows = ([c.slopes.get(i, ZERO) - c.target for i in letters] for c in _equalities(condition))
         fixed = [*fixed, *(row for row in rows if row not in fixed)]
-        return All(tuple(_straight(working, part, fixed) for part in condition.parts))
+        return All(tuple(_straight(working, part, fixed, at_any_n) for part in condition.parts))
     if not isinstance(condition, Curved):
         return condition
     if len(condition.function.inputs) * len(letters) * len(fixed) > _MAX_WORK:
@@ -117,13 +119,13 @@ def _straight(working: WorkingSet, condition: Condition, fixed: list[Row]) -> Co
     if (found := _linear(gap, relation) or _multiplied_out(gap, relation)) is not None:
         return found
     curved = condition if gap is condition.function.term else Curved(Function(gap), relation)
-    return _ranges(working, curved) or curved
+    return curved if at_any_n else _ranges(working, curved) or curved
 
 
-def straightened(working: WorkingSet) -> WorkingSet:
-    """The result holds for this n and these letters only."""
+def straightened(working: WorkingSet, at_any_n: bool = False) -> WorkingSet:
+    """The result holds on these letters only, and for this n unless `at_any_n`."""
     condition = working.region.condition
     if not any(isinstance(item, Curved) for item in constraints(condition)):
         return working
-    straight = _straight(working, condition, [[ONE] * len(working.letters)])
+    straight = _straight(working, condition, [[ONE] * len(working.letters)], at_any_n)
     return replace(working, region=Region(working.region.size, straight))

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
+from typing import cast
 
-from flint import fmpq
+from flint import arb, fmpq
 
 from exactmaxent.budget import reading
 from exactmaxent.errors import InputError, TooExpensiveError, clip, unknown
 from exactmaxent.numeric import real
+from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.real import ONE, ZERO, Number, Real
 from exactmaxent.problem import values
 from exactmaxent.problem.sets import SIGNS
@@ -174,6 +176,9 @@ class Scope:
         if call.word == "Var":
             squares = [apply("pow", value, fmpq(2)) for value in first]
             return minus(self._mean(squares), apply("pow", self._mean(first), fmpq(2)))
+        if call.word in ("H", "I"):
+            for arg in call.args:
+                self._require_distribution(arg, call)
         if call.word == "H":
             return minus(ZERO, apply("add", *(apply("relative", value, ONE) for value in first)))
         if call.word == "I":
@@ -181,6 +186,18 @@ class Scope:
                 "add", *(apply("relative", *pair) for pair in zip(first, *second, strict=True))
             )
         return apply(call.word, *first)
+
+    def _require_distribution(self, node: Node, call: Node) -> None:
+        """H(x) would be read as the entropy of a variable, and I(p, r) with r as ratios."""
+        if node.op != "name" or node.word == "q" or node.word not in self._columns:
+            return
+        with precision(64):
+            total = sum(map(real.ball, cast(Sequence[Number], self._columns[node.word])), arb(0))
+            if abs(total - 1) > 1e-6:
+                raise InputError(
+                    f"{clip(call)} needs distributions, but the column {node.word} sums to "
+                    f"{float(total):.6g}. Divide it by its sum, or write p for the frequencies."
+                )
 
     def _column(self, node: Node) -> list[Term]:
         """The first letter pays for the shared parts, and the second shows what the rest cost."""

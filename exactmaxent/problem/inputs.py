@@ -45,8 +45,8 @@ def sample_sizes(sizes: object) -> list[int]:
     ]
 
 
-def _split(text: str) -> list[str]:
-    """Entries typed in one string, separated by semicolons, commas or spaces."""
+def _split(text: str, name: str) -> list[str]:
+    """Entries typed in one string, separated by semicolons, commas or spaces, or q as 9:3:3:1."""
     text = text.strip()
     if text[:1] == "[" and text[-1:] == "]":
         text = text[1:-1]
@@ -55,7 +55,7 @@ def _split(text: str) -> list[str]:
     elif "," in text:
         parts = re.split(r",(?![^()]*\))", text)
     else:
-        parts = text.split()
+        parts = text.split(":" if ":" in text and name == "q" else None)
     parts = [part.strip() for part in parts]
     return parts[:-1] if len(parts) > 1 and not parts[-1] else parts
 
@@ -63,7 +63,7 @@ def _split(text: str) -> list[str]:
 def entries(values: object, name: str) -> list[Any]:
     """A user's vector as a list."""
     if isinstance(values, str):
-        values = _split(values)
+        values = _split(values, name)
     scalar = getattr(values, "ndim", 1) == 0
     if scalar or isinstance(values, Mapping | Set | bytes) or not isinstance(values, Iterable):
         raise InputError(f"{name} is {quoted(values)}, but it must be a list such as [1, 2, 3].")

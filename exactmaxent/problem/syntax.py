@@ -157,11 +157,12 @@ def _syntax_error(text: str, error: UnexpectedInput) -> InputError:
         cause = f"{found!r} is not expected here"
         remedy = {
             "&": "Write 'and'",
+            "%": "Write a decimal, such as 0.44 for 44%",
             "²": "Write ^2",
             "³": "Write ^3",
             ">": "Write >= for 'at least'",
             "<": "Write <= for 'at most'",
-            "|": "Write 'or', or abs(...)",
+            "|": "Write I(p, q), abs(...) or 'or'",
             ",": "Write decimals with a point, and join conditions with 'and'",
         }.get(found, "Look for a missing operator or bracket; products need *")
     start = max(0, at - 50)

@@ -32,7 +32,7 @@ def active_set(s: Setting) -> Step | None:
         lines.append(join(a, "&", RELATIONS[sign], "0", product))
     binding = [j for j in s.loose if j in s.kept]
     trial = (
-        f"Take equality in constraint $j$ for $j = {listed(binding)}$"
+        f"Take equality in constraint{'s' * (len(binding) > 1)} ${listed(binding)}$"
         + ", and the multipliers of the other inequalities to be zero" * (binding != s.loose)
         if binding
         else "Take the multiplier of each inequality to be zero"
@@ -40,7 +40,7 @@ def active_set(s: Setting) -> Step | None:
     return Step(
         "The Karush-Kuhn-Tucker conditions",
         (
-            prose("Besides stationarity, the multiplier of each inequality must satisfy"),
+            prose("The multiplier of each inequality must satisfy"),
             Display(tuple(lines)),
             prose(f"{trial}. The last step tests this choice."),
         ),

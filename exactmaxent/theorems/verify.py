@@ -130,7 +130,7 @@ def verify(
     else:
         found = theorem.findings(problem, target.minimum, found)
     sizes: list[int] = []
-    if found.period is not None and target.minimum.points:
+    if found.period is not None and (target.minimum.points or claim == "sanov"):
         start = found.period * -(-10 // found.period)
         powers = theorem.powers[: _URN_DECADES if problem.add else None]
         sizes = asked or [n for k in powers if (n := start * 10 ** (k - 1)) <= inputs.MAX_N]

@@ -60,7 +60,7 @@ def test_a_plot_is_written(command, line, tmp_path):
     ("line", "message"),
     [
         (f"posterior {COIN}", "--counts"),
-        ("lprojection --counts 1,1", "no model"),
+        ("lprojection --sample 1,1", "no model"),
         ("derive --q 1,1 --counts 1,1", "no --q"),
         ("verify sanov --q 1,1 --alpha 2", "--alpha belongs to a model"),
         (f"verify bln {COIN} --r 1,1", "Did you mean 'blln'"),

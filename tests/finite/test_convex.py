@@ -18,8 +18,8 @@ def random_set(rng, m, n):
     statistic, value = rng.choice(
         [
             ("H(p)", entropy),
-            ("I(p, x)", divergence),
-            ("I(p, x) + E[x]", rng.randint(0, 20) / 10),
+            ("I(p, 1*x)", divergence),
+            ("I(p, 1*x) + E[x]", rng.randint(0, 20) / 10),
             ("E[p/x]", sum(x * x / w for x, w in zip(p, r, strict=True))),
             ("p1 - E[p]", p[0] - sum(x * x for x in p)),
         ]
@@ -74,6 +74,22 @@ def test_a_convex_set_within_an_equality_and_bounds_agrees_with_enumeration(rng)
     if mass:
         fast, plain = (em.expoc(problem, n, method=way) for way in ("convex-region", "enumerate"))
         assert fast.counts == plain.counts
+
+
+@given(generators)
+def test_a_shell_between_two_levels_agrees_with_enumeration(rng):
+    m, n = rng.randint(3, 5), 4 * rng.randint(1, 5)
+    low, high = rng.choice([("log(2)", "3/2*log(2)"), (0, "log(2)"), (0.3, 1.2)])
+    where = f"{low} {rng.choice(['<', '<='])} H(p) {rng.choice(['<', '<='])} {high}"
+    problem = em.Problem(q=[rng.randint(1, 4) for _ in range(m)], where=where)
+    fast, plain = (em.expoc(problem, n + 4, method=way) for way in ("convex-region", "enumerate"))
+    assert fast.counts == plain.counts
+
+
+def test_concentration_knows_the_masses_that_a_symmetry_fixes():
+    problem = em.Problem(x=range(1, 7), where="E[x] == 3.5 and E[x^2] == 14.25")
+    on, beyond, within = (em.concentration(problem, 120, r) for r in (0.05, 0.050001, 0.049999))
+    assert within <= on == beyond
 
 
 def test_concentration_meets_in_the_middle(die):

@@ -3,6 +3,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
+import exactmaxent as em
 from exactmaxent import InputError
 from exactmaxent.inference.estimating.data import read
 
@@ -146,3 +147,23 @@ def test_an_unreadable_file_is_refused(saved, tmp_path):
         read(saved("x\n1\n", "utf-16"), ["x"])
     with pytest.raises(InputError, match="Check the path"):
         read(tmp_path / "absent.csv", ["x"])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("name,weight\na,1\nb,6\nMean,3.5\n", "seems to be a total or a mean"),
+        ("Trial 7\nID,Wieght\n1,70\n2,82\n", "Did you mean 'Wieght'"),
+        ("1,70\n2,82\n", r"has no header. Name its columns in the first row\.$"),
+    ],
+)
+def test_a_file_that_cannot_be_read_names_the_cause(text, message, tmp_path):
+    (tmp_path / "data.csv").write_text(text)
+    with pytest.raises(em.InputError, match=message):
+        em.moment_test(tmp_path / "data.csv", ["weight - 3"])
+
+
+def test_a_name_with_punctuation_is_spelt_with_underscores(tmp_path):
+    (tmp_path / "data.csv").write_text("Weight (kg),Sepal.Length\n1,2\n2,5\n6,3\n9,3\n")
+    found = em.moment_test(tmp_path / "data.csv", ["weight_kg - Sepal_Length"])
+    assert found.statistic == em.moment_test([-1, -3, 3, 6], ["x"]).statistic

@@ -206,3 +206,10 @@ def test_too_many_terms_are_refused():
 
 def test_a_polynomial_with_huge_coefficients_is_not_expanded():
     assert em.Problem(q=[1] * 3, where="(p1 + 9^70000*p2)^40 == 1/2").region().kind != "polynomial"
+
+
+def test_entropy_and_divergence_refuse_a_column_that_is_no_distribution():
+    for where in ("H(x) <= 1/2", "I(p, x) <= 1/2"):
+        with pytest.raises(em.InputError, match="column x sums to 6"):
+            em.Problem(q=[1, 2, 3], where=where)
+    assert em.count(em.Problem(x={"r": [1 / 3] * 3}, where="I(p, r) == 0"), 6) == 1

@@ -106,7 +106,7 @@ def test_the_signs_expose_a_wrong_active_set(monkeypatch):
     from exactmaxent.limit.polytope import PolytopeProjection
 
     problem = em.Problem(q=[1, 1, 1], where=["p1 >= 0.5", "p2 >= 0.1"])
-    assert "j = 1," in str(em.derive(problem))
+    assert "in constraint 1," in str(em.derive(problem))
     for wrong in ([], [0, 1]):
         solver = PolytopeProjection.__new__(PolytopeProjection)
         vars(solver).update(vars(module.prepare(problem, problem.region().polytope, Budget())))

@@ -27,7 +27,14 @@ def _slopes(line: Line, law: Law, top: int) -> Iterable[range]:
     if len(bends) != 1:
         return (range(t, t + 1) for t in range(length))
     (bend,) = bends
-    turn = first(lambda t: bend * law.compare(line.at(t), line.at(t + 1)) <= 0, 0, length - 1)
+
+    def has_turned(t: int) -> bool:
+        return bend * law.compare(line.at(t), line.at(t + 1)) <= 0
+
+    if length == 1 or has_turned(0):  # most lines of a rare set have no turn inside
+        turn = 0
+    else:
+        turn = first(has_turned, 1, length - 2) if has_turned(length - 2) else length - 1
     if bend > 0:
         return range(turn + 1)[:top], range(length - 1, turn, -1)[:top]
     return range(turn, -1, -1)[:top], range(turn + 1, length)[:top]

@@ -188,7 +188,7 @@ def _standard_errors(profile: Profile, best: Point, basis: weights.Basis, w: Any
     sizes = np.sqrt(information.diagonal())
     if weights.is_flat(information):
         raise InputError(
-            f"The {len(basis.rows)} independent equations do not identify the {len(sizes)} "
+            f"The equations, of rank {len(basis.rows)}, do not identify the {len(sizes)} "
             "parameters at the optimum; one that is 0 at every observation does not count. Add an "
             "equation, or remove a parameter."
         )

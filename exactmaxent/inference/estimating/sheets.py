@@ -9,13 +9,13 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from exactmaxent.errors import InputError, clip
+from exactmaxent.errors import InputError, clip, unknown
 
 DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
 
 _WITH_COMMA = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d{1,4})?", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
-_TOTAL = re.compile(r"(grand )?(totals?|sum):? *", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):? *", re.IGNORECASE)
 _SEPARATORS = ",;\t|"
 _HEADER_ROWS = 50  # those in which the header is sought
 
@@ -41,6 +41,11 @@ def _is_number(cell: str) -> bool:
     return bool(DECIMAL.fullmatch(cell) or _WITH_COMMA.fullmatch(cell))
 
 
+def _folded(name: str) -> str:
+    """As a formula can spell it: Weight (kg) is weight_kg."""
+    return re.sub(r"\W+", "_", name.casefold().strip(" ()[]%"))
+
+
 def _first_rows(lines: list[str], separator: str) -> Iterator[_Header]:
     reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
     for row, cells in enumerate(islice(reader, _HEADER_ROWS), 1):
@@ -51,7 +56,7 @@ def _first_rows(lines: list[str], separator: str) -> Iterator[_Header]:
 
 def _header(lines: list[str], wanted: Collection[str], file: str) -> tuple[_Header, int]:
     """The first row with the most wanted names, and how many rows that are not empty precede it."""
-    folded, options = {name.casefold() for name in wanted}, []
+    folded, options = set(map(_folded, wanted)), []
     for separator in _SEPARATORS:
         rows = list(_first_rows(lines, separator))
         options += [
@@ -63,12 +68,12 @@ def _header(lines: list[str], wanted: Collection[str], file: str) -> tuple[_Head
         raise InputError(f"{file} is empty. It needs a header and a row of values.")
 
     def merit(row: _Header) -> tuple[int, int, int]:
-        return len(folded.intersection(map(str.casefold, row.names))), -row.row, len(row.names)
+        return len(folded.intersection(map(_folded, row.names))), -row.row, len(row.names)
 
     header, above = max(options, key=lambda option: merit(option[0]))
     if all(DECIMAL.fullmatch(name) for name in header.names if name):
         raise InputError(f"{file} has no header. Name its columns in the first row.")
-    used = [j for j, name in enumerate(header.names) if name.casefold() in folded]
+    used = [j for j, name in enumerate(header.names) if _folded(name) in folded]
     for row in above:
         if len(row.names) == len(header.names) and all(_is_number(row.names[j]) for j in used):
             raise InputError(
@@ -79,11 +84,11 @@ def _header(lines: list[str], wanted: Collection[str], file: str) -> tuple[_Head
 
 
 def _renamed(names: Sequence[str], wanted: Collection[str]) -> dict[str, str]:
-    """The names that differ from a wanted one only in case, where nothing else does."""
+    """The names that alone differ from a wanted one only in case or punctuation."""
     missing, spare = set(wanted) - set(names), [name for name in names if name not in wanted]
-    pairs = [(old, new) for old in spare for new in missing if old.casefold() == new.casefold()]
-    kinds = [old.casefold() for old, _ in pairs]
-    return {old: new for old, new in pairs if kinds.count(old.casefold()) == 1}
+    pairs = [(old, new) for old in spare for new in missing if _folded(old) == _folded(new)]
+    kinds = [_folded(old) for old, _ in pairs]
+    return {old: new for old, new in pairs if kinds.count(_folded(old)) == 1}
 
 
 def _has_decimal_commas(columns: Sequence[Sequence[str]]) -> bool:
@@ -121,6 +126,8 @@ def read_sheet(path: Any, wanted: Collection[str] | None) -> Sheet:
         )
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
+    except InputError:
+        raise
     except (csv.Error, ValueError) as error:
         raise InputError(f"Cannot read {file}: {error}. Save it as CSV in UTF-8.") from None
     numbers = [k for k, row in enumerate(grid, header.row + 1) if "".join(row).strip()]
@@ -128,6 +135,9 @@ def read_sheet(path: Any, wanted: Collection[str] | None) -> Sheet:
     for k, row in zip(numbers, rows, strict=True):
         if len(row) != width:
             if "".join(row[width:]).strip():
+                is_found = {*map(_folded, header.names)} & {*map(_folded, wanted or ())}
+                if wanted and not is_found and not any(map(_is_number, row)):
+                    raise unknown("column", min(wanted), row)  # the header, below a title
                 raise InputError(
                     f"Row {k} of {file} has {len(row)} cells, but the header in row {header.row} "
                     f"has {width}. Use decimal points, and give each column a name."
@@ -139,8 +149,8 @@ def read_sheet(path: Any, wanted: Collection[str] | None) -> Sheet:
         and not any(_TOTAL.fullmatch(r[0]) for r in rows[:-1])
     ):
         raise InputError(
-            f"Row {numbers[-1]} of {file} seems to be a total. Remove it, or change its label "
-            "if it is an observation."
+            f"Row {numbers[-1]} of {file} seems to be a total or a mean. Remove it, or change its "
+            "label if it is an observation."
         )
     renamed = _renamed(header.names, wanted or ())
     names = tuple(renamed.get(name, name) for name in header.names)

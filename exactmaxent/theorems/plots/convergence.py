@@ -17,7 +17,7 @@ from exactmaxent.theorems.claims import Study
 from exactmaxent.theorems.hypotheses import concentration_findings
 from exactmaxent.theorems.limits import Limit, growing_urn
 from exactmaxent.theorems.means import EXPOC, MAXPROB, Convergence
-from exactmaxent.theorems.plots.captions import UNPROVED, short, title
+from exactmaxent.theorems.plots.captions import UNPROVED, short, title, urn_notes
 from exactmaxent.theorems.verification import ROW_SECONDS
 
 if TYPE_CHECKING:
@@ -141,7 +141,7 @@ def plot_convergence(
         )
     grid = [range(size, size + 1) for size in asked] or _grid(found.period)
     study = Study(problem, limit, _DIGITS, target.urn, has_bounds=False)
-    notes = [UNPROVED] * (not limit.proved)
+    notes = [UNPROVED] * (not limit.proved) + urn_notes(problem, ratio)
     series, failures = [], []
     for role in _CLAIMS:
         rows, errors = _rows(role, study, grid, bool(asked), budget)

@@ -14,7 +14,7 @@ from exactmaxent.limit.questions import iprojection
 from exactmaxent.limit.urn.divergence import check_ratio
 from exactmaxent.problem import inputs
 from exactmaxent.problem.problem import Problem, require_problem
-from exactmaxent.theorems.plots.captions import UNPROVED, short, title
+from exactmaxent.theorems.plots.captions import UNPROVED, short, title, urn_notes
 from exactmaxent.theorems.plots.shapes import shape
 from exactmaxent.theorems.verification import ROW_SECONDS
 
@@ -71,6 +71,7 @@ def _sampling(problem: Problem, n: Any, ratio: Any) -> tuple[Problem, int | None
 def _projections(
     problem: Problem, ratio: Any, budget: float | None, notes: list[str]
 ) -> list[Point]:
+    notes += urn_notes(problem, ratio) if ratio is not None else []
     with _optional("The projection is", notes):
         if problem.size > _EXACT_LETTERS:
             with suppress(Error):
