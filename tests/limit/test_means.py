@@ -239,3 +239,28 @@ def test_the_two_searches_agree_on_three_letters(rng):
             if first.complete and first.candidates:
                 second = search_frequencies(start, highest, budget)
                 assert abs(first.best - second.best) < 1e-30
+
+
+@pytest.mark.parametrize("q", [[0, 1, 1], [1, 100, 100]])
+def test_abs_inside_a_mean_may_be_undefined_at_a_letter_that_does_not_occur(q):
+    limit = em.iprojection(em.Problem(q, where="E[abs(log(p - 0.1))] <= 1"))
+    assert limit.proved and [x.exact for x in limit.p] == [0, Fraction(1, 2), Fraction(1, 2)]
+
+
+def test_a_cap_on_every_letter_goes_with_a_curve():
+    case = em.Problem(range(1, 31), where="max(p) <= 0.07 and Var[x] <= 20")
+    limit, x = em.iprojection(case), np.arange(1.0, 31)
+    conditions = [
+        {"type": "eq", "fun": lambda p: p.sum() - 1},
+        {"type": "ineq", "fun": lambda p: 20 - variance(p, x)},
+    ]
+    expected = minimize(
+        lambda p: p @ np.log(p * x.sum() / x),
+        x / x.sum(),
+        bounds=[(1e-9, 0.07)] * 30,
+        constraints=conditions,
+        tol=1e-13,
+        options={"maxiter": 500},
+    )
+    assert limit.proved and abs(float(limit.divergence) - expected.fun) < 1e-8
+    assert max(map(float, limit.p)) == pytest.approx(0.07)

@@ -20,6 +20,7 @@ from exactmaxent.numeric.real import ONE, ZERO, Real
 from exactmaxent.problem.calculus import first_extreme, replaced
 from exactmaxent.problem.sets import MAX_PIECES, SIGNS, Curved, Linear, Piece, Region
 from exactmaxent.problem.terms import Affine, Apply, Function, Term, apply, frequency, minus
+from exactmaxent.problem.values import Special
 
 MAX_CHARTED = 300  # letters
 
@@ -87,16 +88,39 @@ def _compared(term: Term, relation: str) -> Linear | Curved:
     return Curved(Function(term), relation)
 
 
+def _around(term: Term, inner: Apply, seen: set[int]) -> list[Apply]:
+    """The operations on one path from a term down to a part of it, or none."""
+    if term is inner:
+        return [inner]
+    if not isinstance(term, Apply) or id(term) in seen:
+        return []
+    seen.add(id(term))
+    return next(([term, *path] for arg in term.args if (path := _around(arg, inner, seen))), [])
+
+
 def _cases(curved: Curved, extreme: Apply) -> list[list[Linear | Curved]]:
-    """One for each argument that a max or min may take."""
-    side = ">=" if extreme.op == "max" else "<="
-    return [
+    """One for each argument that a max or min may take.
+
+    Inside a mean it may be undefined at a letter that does not occur, which is a further case.
+    """
+    term, side = curved.function.term, ">=" if extreme.op == "max" else "<="
+
+    def with_value(part: Apply, value: Term) -> Linear | Curved:
+        return _compared(replaced(term, {id(part): value}), curved.relation)
+
+    cases = [
         [
-            _compared(replaced(curved.function.term, {id(extreme): arg}), curved.relation),
+            with_value(extreme, arg),
             *(_compared(minus(arg, other), side) for other in extreme.args if other is not arg),
         ]
         for arg in extreme.args
     ]
+    if any(
+        isinstance(arg, Special | Apply) and Function(arg).degree is None for arg in extreme.args
+    ):
+        weighed = (part for part in _around(term, extreme, set()) if part.op == "weigh")
+        cases += [[with_value(part, ZERO), _compared(part.args[0], "==")] for part in weighed]
+    return cases
 
 
 def _factored(curved: Curved, chart: Chart) -> list[list[Linear | Curved]] | None:

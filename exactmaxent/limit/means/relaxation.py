@@ -12,13 +12,14 @@ from operator import mul
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import arb, arb_mat
+from flint import arb
 
 from exactmaxent.limit import floating
 from exactmaxent.limit.curved.ranges import value_range
 from exactmaxent.limit.means.newton import Point
 from exactmaxent.limit.means.powers import least
-from exactmaxent.limit.means.split import Constraint, Split, Vector, dot
+from exactmaxent.limit.means.split import Constraint, Split, Vector, combined, dot
+from exactmaxent.problem.terms import Function
 
 _STEPS = 40
 _TANGENTS = 40
@@ -31,6 +32,18 @@ class Relaxed(NamedTuple):
     logs: Vector
     binding: list[Constraint]
     multipliers: Any
+
+
+class _Cut(NamedTuple):
+    """A row with row·p >= 0, in balls and in floats."""
+
+    owner: Constraint | None
+    row: Vector
+    rough: Any
+
+
+def _cut(owner: Constraint | None, row: Vector) -> _Cut:
+    return _Cut(owner, row, np.fromiter(map(float, row), float))
 
 
 class _Empty(Exception):
@@ -85,9 +98,13 @@ class Relaxation:
         self._covers: list[tuple[Constraint, int, Vector]] = []
         self._concave: list[tuple[Constraint, int]] = []
         self.is_loose = False  # whether some side has no cover, however small the box is
+        self._curves = [c for c in split.constraints if isinstance(c.origin, Function)]
+        self._linear: list[_Cut] = []
         for c in split.constraints:
             for side in (1,) if c.signed else (1, -1):
-                if not c.separable.columns:
+                if c not in self._curves:
+                    self._linear.append(_cut(c, [side * a for a in c.row]))
+                elif not c.separable.columns:
                     self._covers.append((c, side, [side * a for a in c.row]))
                 elif least([(arb(-side), c.bend)], len(self._q)) >= 0:
                     self._concave.append((c, side))
@@ -104,37 +121,39 @@ class Relaxation:
                 row = [side * (a + intercept) for a in c.inner_gradient(x.logs, p)]
                 self._covers.append((c, side, row))
 
-    def _rows(self, box: Vector) -> Iterator[tuple[Constraint | None, Vector]]:
-        """Each row, as a combination of 1, the means and the covers. An unknown row is zero."""
-        size, count = len(box), len(self._covers)
-        for a, x in enumerate(box):
+    def _cuts(self, box: Vector) -> Iterator[_Cut]:
+        """Those that depend on the box. An unknown row is zero."""
+        ones, means = self._split.total.row, self._split.means
+        for x, mean in zip(box, means, strict=True):
             for side, end in ((1, x.lower()), (-1, x.upper())):
-                yield None, [-side * end, *(arb(side * (a == b)) for b in range(size + count))]
-        planes = {c: _planes(c, box) for c in self._split.constraints}
-        for k, (c, side, _) in enumerate(self._covers):
+                yield _cut(None, combined([-side * end, arb(side)], [ones, mean]))
+        planes = {c: _planes(c, box) for c in self._curves}
+        for c, side, cover in self._covers:
             for low, high, slopes in planes[c]:
-                row = [side * a for a in (high if side > 0 else low, *slopes)]
-                row += [arb(int(j == k)) for j in range(count)]
-                yield c, row if all(map(arb.is_finite, row)) else [arb(0)] * len(row)
+                shares = [arb(1), *(side * a for a in (high if side > 0 else low, *slopes))]
+                known = all(map(arb.is_finite, shares))
+                yield _cut(
+                    c, combined(shares, [cover, ones, *means]) if known else [arb(0)] * len(ones)
+                )
 
     def __call__(self, box: Vector, start: Any, ceiling: arb) -> Relaxed | None:
         """None if no feasible point of the box is at or below the ceiling."""
         split = self._split
         try:
-            named = list(self._rows(box))
+            cuts = [*self._linear, *self._cuts(box)]
         except _Empty:
             return None
-        if not named:
+        if not cuts:
             return Relaxed(arb(0), split.log_q, [], start)
-        features = [[arb(1)] * len(self._q), *split.means, *(row for _, _, row in self._covers)]
-        rows = arb_mat([row for _, row in named]) * arb_mat(features)
-        rough = np.fromiter(map(float, rows.entries()), float).reshape(len(named), -1)
-        multipliers = self._guess(rough, start, float(ceiling))
-        exponents = (arb_mat([multipliers.tolist()]) * rows).entries()
+        multipliers = self._guess(np.array([cut.rough for cut in cuts]), start, float(ceiling))
+        used = [(a, cut) for a, cut in zip(multipliers.tolist(), cuts, strict=True) if a > 0]
+        exponents = combined(
+            [arb(0), *(arb(a) for a, _ in used)], [split.total.row, *(cut.row for _, cut in used)]
+        )
         bound = -sum(map(mul, self._q, map(arb.exp, exponents)), arb(0)).log()
         if bound > ceiling or all(x < 0 for x in exponents):
             return None
-        binding = (c for (c, _), a in zip(named, multipliers, strict=True) if c and a > 0)
+        binding = (cut.owner for _, cut in used if cut.owner)
         return Relaxed(
             bound.lower() if bound.is_finite() else arb(0),
             [(a + b).mid() for a, b in zip(exponents, split.log_q, strict=True)],
