@@ -223,3 +223,38 @@ def rough_refutation(rows: Sequence[Sequence[Any]], signed: Sequence[bool]) -> l
             found = proof.args[0] / scales
             return list(found) if np.isfinite(found).all() else None
     return None
+
+
+def rough_signs(
+    q: Sequence[Any], rows: Sequence[Sequence[Any]], signed: Sequence[bool], budget: Budget
+) -> list[int] | None:
+    """The signs of the d_k at the projection under some rows, and Σ |d_k·p| <= a·p.
+
+    Those rows come first, then a, then the d_k. Each round adds the cut a - Σ ±d_k that is broken
+    most, and drops those that do not bind. Where the last cuts disagree on a sign, it is 0.
+    """
+    weights, count = np.fromiter(map(float, q), float), len(signed)
+    with np.errstate(all="ignore"), suppress(Infeasible, np.linalg.LinAlgError):
+        matrix, scales = _scaled(rows)
+        matrix[count:] *= scales[count:, None] / scales[count:].max()
+        given, a, gaps = matrix[:count], matrix[count], matrix[count + 1 :]
+        cuts, start = np.zeros((0, len(gaps))), np.zeros(count)
+        p = weights / weights.sum()
+        for done in range(20 * len(rows)):
+            budget.check("Solving for the multipliers")
+            signs = np.where(gaps @ p < 0, -1, 1)
+            if done and (a - signs @ gaps) @ p > -1e-11:
+                break
+            cuts, start = np.vstack([cuts, signs]), np.append(start, 0)
+            is_signed = np.array([*signed, *[True] * len(cuts)])
+            for at in iterates(weights, np.vstack([given, a - cuts @ gaps]), is_signed, start):
+                if violation(at, is_signed).max() < _TOLERANCE:
+                    break
+            p, binds = at.p / at.p.sum(), at.multipliers[count:] > 0
+            cuts, start = cuts[binds], at.multipliers[np.append(np.ones(count, bool), binds)]
+        else:
+            return None
+        if len(cuts):
+            signs = np.where((np.abs(gaps @ p) > 1e-10) & (cuts == cuts[0]).all(axis=0), signs, 0)
+        return list(map(int, signs))
+    return None

@@ -75,7 +75,10 @@ def iprojection(
             from exactmaxent.limit.urn.projection import polya_describe, polya_minimum
 
             return polya_describe(problem, urn, polya_minimum(problem, urn, clock), digits)
+        from exactmaxent.limit.curved.absolute import absolute_minimum
         from exactmaxent.limit.general import describe
         from exactmaxent.limit.minimum import minimum
 
-        return describe(problem, minimum(problem, clock), digits)
+        return describe(
+            problem, absolute_minimum(problem, clock) or minimum(problem, clock), digits
+        )

@@ -1,6 +1,7 @@
 """Curved sets on many letters, against a local minimiser with many starts."""
 
 from fractions import Fraction
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,7 +12,9 @@ from scipy.optimize import minimize
 
 import exactmaxent as em
 from exactmaxent.budget import Budget
+from exactmaxent.limit import floating
 from exactmaxent.limit.candidate import ROUGH_BITS
+from exactmaxent.limit.curved.absolute import absolute_minimum
 from exactmaxent.limit.curved.cells import cells
 from exactmaxent.limit.curved.search import search_frequencies
 from exactmaxent.limit.means import newton
@@ -264,3 +267,45 @@ def test_a_cap_on_every_letter_goes_with_a_curve():
     )
     assert limit.proved and abs(float(limit.divergence) - expected.fun) < 1e-8
     assert max(map(float, limit.p)) == pytest.approx(0.07)
+
+
+def variation_ball(rng, m):
+    """With its exact projection: r, clipped to lie between two multiples of q."""
+    q, r = ([rng.randrange(1, 10**4) for _ in range(m)] for _ in range(2))
+    q, r = ([Fraction(k, sum(w)) for k in w] for w in (q, r))
+    half = sum(abs(a - b) for a, b in zip(q, r, strict=True)) * Fraction(rng.randint(1, 9), 20)
+
+    def multiple(side):
+        pairs = sorted(zip(q, r, strict=True), key=lambda pair: side * pair[1] / pair[0])
+        heads = (np.sum(pairs[:k], axis=0) for k in range(1, m + 1))
+        return side * min((side * b + half) / a for a, b in heads)
+
+    low, high = multiple(1), multiple(-1)
+    where = " + ".join(f"abs(p{i} - {a})" for i, a in enumerate(r, 1)) + f" <= {2 * half}"
+    return em.Problem(q, where=where), [
+        min(max(b, low * a), high * a) for a, b in zip(q, r, strict=True)
+    ]
+
+
+@settings(max_examples=FEW)
+@given(generators)
+def test_a_ball_in_total_variation_is_met_by_clipping(rng):
+    problem, expected = variation_ball(rng, rng.choice([7, 12, 40]))
+    limit = em.iprojection(problem)
+    assert limit.proved
+    assert list(map(float, limit.p)) == pytest.approx(list(map(float, expected)), rel=1e-14)
+
+
+@settings(max_examples=FEW)
+@given(generators)
+def test_a_wrong_guess_of_one_sign_is_not_proved(rng):
+    problem, _ = variation_ball(rng, 8)
+    guess = floating.rough_signs
+
+    def spoilt(*args):
+        signs, k = guess(*args), rng.randrange(8)
+        signs[k] = rng.choice([side for side in (-1, 0, 1) if side != signs[k]])
+        return signs
+
+    with patch.object(floating, "rough_signs", spoilt):
+        assert absolute_minimum(problem, Budget()) is None
