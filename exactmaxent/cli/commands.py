@@ -14,7 +14,7 @@ from exactmaxent.display.result import Result, indexed
 from exactmaxent.display.table import Table
 from exactmaxent.finite.results import N
 from exactmaxent.numeric.ball import DEFAULT_DIGITS
-from exactmaxent.numeric.rational import to_whole
+from exactmaxent.numeric.reading import to_whole
 from exactmaxent.problem import inputs
 
 if TYPE_CHECKING:

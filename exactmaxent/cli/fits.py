@@ -10,7 +10,7 @@ from exactmaxent.display.cells import Cell, Math, as_text
 from exactmaxent.display.result import Result
 from exactmaxent.display.table import Table
 from exactmaxent.errors import clip
-from exactmaxent.numeric.rational import to_rational
+from exactmaxent.numeric.reading import to_rational
 
 if TYPE_CHECKING:
     from exactmaxent.inference.estimating.results import Estimate

@@ -9,7 +9,7 @@ from typing import Any
 
 from exactmaxent.display import progress
 from exactmaxent.errors import InputError, missing_extra
-from exactmaxent.numeric.rational import to_whole
+from exactmaxent.numeric.reading import to_whole
 
 
 def _start_worker() -> None:

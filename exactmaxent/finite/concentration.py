@@ -19,9 +19,11 @@ from exactmaxent.limit.minimum import minimum
 from exactmaxent.limit.projection import prepare, project
 from exactmaxent.limit.rational import rational_projection
 from exactmaxent.numeric import linear
+from exactmaxent.numeric.arithmetic import readable
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.precision import bits_for, floor_mid, precision
-from exactmaxent.numeric.rational import Exact, readable, to_rational
+from exactmaxent.numeric.rational import Exact
+from exactmaxent.numeric.reading import to_rational
 from exactmaxent.numeric.real import ONE, ZERO, simplified
 from exactmaxent.problem.problem import Problem, require_independent
 from exactmaxent.problem.sets import All, Curved, Linear, Region

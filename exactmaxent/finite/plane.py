@@ -15,8 +15,8 @@ from exactmaxent.finite.route import WorkingSet
 from exactmaxent.finite.sections import Sections, Span, solving_seconds
 from exactmaxent.finite.sums.packing import sheared
 from exactmaxent.finite.walk import Line
+from exactmaxent.numeric.arithmetic import whole_multiple
 from exactmaxent.numeric.linear import relations
-from exactmaxent.numeric.rational import whole_multiple
 from exactmaxent.numeric.real import ONE, ZERO
 from exactmaxent.problem.sets import All, Condition, Linear, Opaque, constraints
 

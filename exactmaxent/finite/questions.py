@@ -22,7 +22,8 @@ from exactmaxent.finite.quotients import evaluate, total_weight
 from exactmaxent.finite.results import Covariance, ExpOc, MaxProb, Rank, type_probability
 from exactmaxent.finite.route import Request, Sums, Weight, WorkingSet
 from exactmaxent.numeric.ball import Ball, check_digits
-from exactmaxent.numeric.rational import Exact, Integer, to_whole
+from exactmaxent.numeric.rational import Exact, Integer
+from exactmaxent.numeric.reading import to_whole
 from exactmaxent.problem import inputs
 from exactmaxent.problem.law import Counts, Multinomial
 from exactmaxent.problem.problem import Problem, require_problem

@@ -1,10 +1,12 @@
 """The projections on a union or a curved set, to a given number of digits."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import reduce
 
 from flint import arb, arb_mat
 
+from exactmaxent.errors import UndecidedError
 from exactmaxent.limit.candidate import ROUGH_BITS, Candidate, Enclosure
 from exactmaxent.limit.means.split import summands
 from exactmaxent.limit.minimum import Minimum
@@ -13,6 +15,7 @@ from exactmaxent.numeric import real
 from exactmaxent.numeric.ball import Ball, enclose
 from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.real import ONE, ZERO
+from exactmaxent.problem import values
 from exactmaxent.problem.calculus import derivative, first_extreme, replaced
 from exactmaxent.problem.problem import Problem
 from exactmaxent.problem.sets import Curved, Linear, Region, constraints
@@ -63,6 +66,9 @@ def multipliers_at(
     members = [c for c in (*piece.linear, *piece.others) if isinstance(c, Linear | Curved)]
     with precision(bits):
         tight = [c for c in members if not abs(c.function.ball_at(candidate.locate(bits))) > 0]
+    if (p := candidate.exact) is not None:  # no ball is finite where a term is 0 times undefined
+        with suppress(UndecidedError):
+            tight = [c for c in tight if not values.side(c.function.exact_at(p))]
     found: dict[Linear | Curved, Ball | None] = dict.fromkeys(tight)
     smooth = not any(first_extreme(c.function.term) for c in tight)
     if smooth and _regression(candidate, tight, bits) is not None:

@@ -9,11 +9,10 @@ from collections.abc import Sequence
 from flint import arb, fmpq
 
 from exactmaxent.numeric import linear
+from exactmaxent.numeric.arithmetic import coprime_powers, short_fraction, whole_multiple
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import exact_mid, log2_bound
-from exactmaxent.numeric.rational import short_fraction, whole_multiple
 from exactmaxent.numeric.real import ONE, simplified
-from exactmaxent.problem.law import coprime_powers
 
 _MAX_DENOMINATOR_BITS = 200
 

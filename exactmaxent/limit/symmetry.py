@@ -9,8 +9,8 @@ from exactmaxent.errors import UndecidedError
 from exactmaxent.limit.candidate import ROUGH_BITS, Candidate
 from exactmaxent.limit.curved.chart import Chart
 from exactmaxent.numeric import linear, real
+from exactmaxent.numeric.arithmetic import whole_multiple
 from exactmaxent.numeric.precision import precision
-from exactmaxent.numeric.rational import whole_multiple
 from exactmaxent.numeric.real import ZERO
 from exactmaxent.problem.calculus import signature
 from exactmaxent.problem.problem import Problem

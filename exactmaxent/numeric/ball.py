@@ -8,8 +8,10 @@ from flint import arb, fmpq
 
 from exactmaxent.errors import InputError, TooExpensiveError, UndecidedError, clip
 from exactmaxent.numeric import decimals
+from exactmaxent.numeric.arithmetic import as_fmpq
 from exactmaxent.numeric.precision import bits_for, dyadic, from_mpf, log2_bound, precision
-from exactmaxent.numeric.rational import Exact, as_fmpq, to_rational, to_whole
+from exactmaxent.numeric.rational import Exact
+from exactmaxent.numeric.reading import to_rational, to_whole
 
 DEFAULT_DIGITS = 15
 MAX_DIGITS = 10**6

@@ -3,7 +3,7 @@
 from typing import Any
 
 from exactmaxent.errors import InputError, clip
-from exactmaxent.numeric.rational import is_float, to_rational
+from exactmaxent.numeric.reading import is_float, to_rational
 from exactmaxent.problem.syntax import MAX_DEPTH, Node
 
 _OPERATIONS = {"Add": "add", "Mul": "mul", "Pow": "pow", "And": "and", "Or": "or", "Not": "not"}

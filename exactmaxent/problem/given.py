@@ -8,7 +8,7 @@ from flint import fmpq
 
 from exactmaxent.caching import cached_property
 from exactmaxent.errors import InputError
-from exactmaxent.numeric.rational import to_rational
+from exactmaxent.numeric.reading import to_rational
 from exactmaxent.numeric.real import Number
 from exactmaxent.problem import inputs
 from exactmaxent.problem.law import Law, Multinomial

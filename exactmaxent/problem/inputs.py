@@ -11,14 +11,8 @@ from flint import fmpq
 
 from exactmaxent.budget import is_real
 from exactmaxent.errors import InputError, quoted
-from exactmaxent.numeric.rational import (
-    is_float,
-    read_rational,
-    readable,
-    to_rational,
-    to_whole,
-    whole_multiple,
-)
+from exactmaxent.numeric.arithmetic import readable, whole_multiple
+from exactmaxent.numeric.reading import is_float, read_rational, to_rational, to_whole
 from exactmaxent.numeric.real import Number
 from exactmaxent.problem import expressions
 from exactmaxent.problem.from_sympy import from_sympy, is_sympy

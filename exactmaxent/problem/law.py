@@ -7,7 +7,7 @@ Engines use a law only through the methods of `Law`.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, repeat
 from operator import mul
@@ -16,6 +16,7 @@ from flint import arb, fmpq, fmpz
 
 from exactmaxent.caching import cached_property
 from exactmaxent.errors import UndecidedError
+from exactmaxent.numeric.arithmetic import coprime_powers
 from exactmaxent.numeric.precision import floor_mid, precision
 
 Counts = tuple[int, ...]
@@ -224,25 +225,3 @@ class Multinomial(Law):
         for a, b in pairs:
             sides[a > b] *= progression(min(a, b) + 1, 1, abs(a - b))
         return sides[0], sides[1]
-
-
-def coprime_powers(powers: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
-    """The product Π base^exponent over pairwise coprime bases, so that all cancellation shows."""
-    done: list[tuple[int, int]] = []
-    pending = list(powers)
-    while pending:
-        base, exponent = pending.pop()
-        if base <= 1 or not exponent:
-            continue
-        for i, (other, power) in enumerate(done):
-            if (common := math.gcd(base, other)) > 1:
-                del done[i]
-                pending += [
-                    (common, exponent + power),
-                    (base // common, exponent),
-                    (other // common, power),
-                ]
-                break
-        else:
-            done.append((base, exponent))
-    return done

@@ -10,7 +10,9 @@ from flint import fmpq
 from exactmaxent.caching import cached_property
 from exactmaxent.errors import EmptySetError, InputError, clip, quoted, unknown
 from exactmaxent.numeric import real
-from exactmaxent.numeric.rational import Exact, readable, to_rational
+from exactmaxent.numeric.arithmetic import readable
+from exactmaxent.numeric.rational import Exact
+from exactmaxent.numeric.reading import to_rational
 from exactmaxent.problem import inputs
 from exactmaxent.problem.expressions import mentions_size
 from exactmaxent.problem.files import read_keywords

@@ -10,7 +10,7 @@ from flint import fmpq
 from lark import Lark, Token, Transformer, UnexpectedInput
 
 from exactmaxent.errors import InputError
-from exactmaxent.numeric.rational import read_rational
+from exactmaxent.numeric.reading import read_rational
 
 MAX_LENGTH = 50_000
 MAX_DEPTH = 60

@@ -5,9 +5,9 @@ from flint import arb
 from exactmaxent.display.cells import Cell, Math, prose
 from exactmaxent.display.table import Table
 from exactmaxent.numeric import real
+from exactmaxent.numeric.arithmetic import as_fmpq
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.precision import bits_for, precision
-from exactmaxent.numeric.rational import as_fmpq
 from exactmaxent.problem.sets import Linear
 from exactmaxent.symbolic.checks import require
 from exactmaxent.symbolic.derivation import Step

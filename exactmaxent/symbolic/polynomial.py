@@ -8,8 +8,8 @@ from flint import arb, fmpq, fmpz_mpoly_ctx, fmpz_poly
 
 from exactmaxent.display.cells import Math, prose
 from exactmaxent.limit.lagrange import to_sympy
+from exactmaxent.numeric.arithmetic import whole_multiple
 from exactmaxent.numeric.precision import bits_for, precision
-from exactmaxent.numeric.rational import whole_multiple
 from exactmaxent.symbolic.checks import enclosure, require, require_identity
 from exactmaxent.symbolic.derivation import Part, Step
 from exactmaxent.symbolic.setting import TIMES, Setting

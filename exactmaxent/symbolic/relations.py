@@ -18,7 +18,7 @@ from exactmaxent.errors import InputError, clip, quoted
 from exactmaxent.limit.lagrange import to_sympy
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.precision import bits_for, precision
-from exactmaxent.numeric.rational import to_rational
+from exactmaxent.numeric.reading import to_rational
 from exactmaxent.problem.inputs import exact_number
 from exactmaxent.problem.sets import SIGNS
 from exactmaxent.symbolic.checks import enclosure, is_zero

@@ -10,8 +10,9 @@ from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
 from exactmaxent.display.cells import Math, escape_latex, number_latex
+from exactmaxent.numeric.arithmetic import short_decimal
 from exactmaxent.numeric.ball import Ball
-from exactmaxent.numeric.rational import Exact, short_decimal
+from exactmaxent.numeric.rational import Exact
 
 _LINE = 70  # visible characters
 _PLAIN_NAME = re.compile(r"[A-Za-z]+[0-9]*(_[A-Za-z0-9]+|_\{[A-Za-z0-9,]+\})?")

@@ -12,9 +12,10 @@ from exactmaxent.finite.concentration import concentration
 from exactmaxent.finite.questions import probability
 from exactmaxent.limit.minimum import Minimum
 from exactmaxent.limit.projection import linear_constraints, prepare
+from exactmaxent.numeric.arithmetic import readable
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.precision import floor_mid
-from exactmaxent.numeric.rational import Exact, readable
+from exactmaxent.numeric.rational import Exact
 from exactmaxent.problem.problem import Problem
 from exactmaxent.theorems.claims import Claim, Study
 from exactmaxent.theorems.distances import rational_centre

@@ -5,9 +5,10 @@ from functools import reduce
 
 from flint import arb, fmpq
 
+from exactmaxent.numeric.arithmetic import as_fmpq
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.precision import exact_mid
-from exactmaxent.numeric.rational import Exact, as_fmpq
+from exactmaxent.numeric.rational import Exact
 
 Point = Sequence[Ball | Exact]
 

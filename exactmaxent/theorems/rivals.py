@@ -19,9 +19,11 @@ from exactmaxent.finite.results import N
 from exactmaxent.finite.sections import contains
 from exactmaxent.limit.questions import iprojection
 from exactmaxent.limit.results import Projection
+from exactmaxent.numeric.arithmetic import readable
 from exactmaxent.numeric.ball import Ball, check_digits
 from exactmaxent.numeric.precision import bits_for, precision
-from exactmaxent.numeric.rational import Exact, readable, to_rational
+from exactmaxent.numeric.rational import Exact
+from exactmaxent.numeric.reading import to_rational
 from exactmaxent.numeric.real import ONE
 from exactmaxent.problem import inputs
 from exactmaxent.problem.problem import Problem, require_independent

@@ -13,9 +13,10 @@ from exactmaxent.display.progress import tracked
 from exactmaxent.errors import Error, InputError, TooExpensiveError, UndecidedError, one_of
 from exactmaxent.finite.concentration import check_radius
 from exactmaxent.finite.parallel import as_executor, gather
+from exactmaxent.numeric.arithmetic import readable
 from exactmaxent.numeric.ball import check_digits
 from exactmaxent.numeric.precision import bits_for, precision
-from exactmaxent.numeric.rational import readable, to_rational
+from exactmaxent.numeric.reading import to_rational
 from exactmaxent.problem import inputs
 from exactmaxent.problem.problem import Problem, require_independent, require_problem
 from exactmaxent.theorems import coverage, hypotheses, means, rates

@@ -181,3 +181,8 @@ def test_empty_sets(where):
 def test_extremes_of_nonlinear_terms_are_split_into_cases(where, cases):
     found, expected = (em.iprojection(em.Problem([2, 3, 5], where=w)) for w in (where, cases))
     assert found.proved and list(map(str, found.p)) == list(map(str, expected.p))
+
+
+def test_a_slack_constraint_has_no_force_on_a_face_where_a_term_is_undefined():
+    found = em.iprojection(em.Problem(q=[1, 100, 100], where="E[abs(log(p - 0.1))] <= 1"))
+    assert found.multipliers[0].exact == 0

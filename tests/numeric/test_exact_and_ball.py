@@ -17,7 +17,8 @@ from reference import fraction
 import exactmaxent as em
 from exactmaxent.numeric.ball import enclose
 from exactmaxent.numeric.precision import precision
-from exactmaxent.numeric.rational import Integer, to_rational
+from exactmaxent.numeric.rational import Integer
+from exactmaxent.numeric.reading import to_rational
 
 
 def root_two(digits=15):

@@ -11,7 +11,7 @@ from exactmaxent.finite.convex.statistic import MAX_LETTERS, ROUNDING, Statistic
 from exactmaxent.finite.entropic import tables
 from exactmaxent.finite.route import WorkingSet
 from exactmaxent.finite.system import System
-from exactmaxent.numeric.rational import whole_multiple
+from exactmaxent.numeric.arithmetic import whole_multiple
 from exactmaxent.problem import sets, values
 from exactmaxent.problem.sets import SIGNS, Curved, Linear
 from exactmaxent.problem.terms import Affine, Apply, Entropic, Function

@@ -20,9 +20,10 @@ from exactmaxent.limit.face import homogeneous
 from exactmaxent.limit.likelihood.questions import maximise
 from exactmaxent.limit.projection import nonempty_face, project
 from exactmaxent.numeric import linear
+from exactmaxent.numeric.arithmetic import as_fmpq
 from exactmaxent.numeric.ball import Ball, enclose
 from exactmaxent.numeric.precision import bits_for, log2_bound, plus_minus, precision
-from exactmaxent.numeric.rational import as_fmpq, to_rational
+from exactmaxent.numeric.reading import to_rational
 from exactmaxent.numeric.real import ZERO
 from exactmaxent.problem.problem import Problem
 from exactmaxent.problem.syntax import Node

@@ -24,8 +24,9 @@ from exactmaxent.inference.estimating.exact import (
 from exactmaxent.inference.estimating.profile import Point, Profile
 from exactmaxent.inference.estimating.results import Estimate, MomentTest
 from exactmaxent.limit.face import find_face
+from exactmaxent.numeric.arithmetic import as_fmpq
 from exactmaxent.numeric.ball import check_digits
-from exactmaxent.numeric.rational import as_fmpq, to_rational
+from exactmaxent.numeric.reading import to_rational
 
 _TIED = 1e-6  # statistics this close are reported as a tie
 

@@ -17,9 +17,10 @@ from exactmaxent.display.table import Table
 from exactmaxent.errors import InputError, one_of
 from exactmaxent.inference.estimating.equations import Equations
 from exactmaxent.inference.estimating.profile import Point, Profile
+from exactmaxent.numeric.arithmetic import readable
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.precision import bits_for, precision
-from exactmaxent.numeric.rational import readable, to_rational
+from exactmaxent.numeric.reading import to_rational
 
 _NAMES = {"el": "empirical likelihood", "emme": "exponential tilting"}
 

@@ -23,9 +23,10 @@ from exactmaxent.limit.likelihood.questions import lprojection
 from exactmaxent.limit.questions import iprojection
 from exactmaxent.limit.results import LProjection, Projection
 from exactmaxent.numeric import real
+from exactmaxent.numeric.arithmetic import whole_multiple
 from exactmaxent.numeric.ball import check_digits, enclose
 from exactmaxent.numeric.precision import bits_for, precision
-from exactmaxent.numeric.rational import Exact, whole_multiple
+from exactmaxent.numeric.rational import Exact
 from exactmaxent.problem import inputs
 from exactmaxent.problem.expressions import Scope
 from exactmaxent.problem.model import Model, frequencies

@@ -9,8 +9,9 @@ from flint import arb, fmpq
 
 from exactmaxent.display.cells import Math
 from exactmaxent.finite.convex.statistic import ROUNDING, Rounded, Statistic
+from exactmaxent.numeric.arithmetic import coprime_powers
 from exactmaxent.numeric.precision import precision
-from exactmaxent.problem.law import Counts, Multinomial, coprime_powers
+from exactmaxent.problem.law import Counts, Multinomial
 
 
 def _rounded(

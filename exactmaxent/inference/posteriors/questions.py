@@ -15,8 +15,9 @@ from exactmaxent.inference.posteriors.answers import Answer
 from exactmaxent.inference.posteriors.dirichlet import Restricted, on_set
 from exactmaxent.inference.posteriors.discrete import Discrete
 from exactmaxent.inference.posteriors.modes import Modes
+from exactmaxent.numeric.arithmetic import readable
 from exactmaxent.numeric.ball import check_digits
-from exactmaxent.numeric.rational import readable, to_rational
+from exactmaxent.numeric.reading import to_rational
 from exactmaxent.numeric.real import ZERO
 from exactmaxent.problem import inputs
 from exactmaxent.problem.law import Counts

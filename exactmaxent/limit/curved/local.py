@@ -15,8 +15,8 @@ from exactmaxent.limit.curved.singular import Wedges
 from exactmaxent.limit.curved.stationary import Landscape, Point, Solution
 from exactmaxent.limit.objective import Likelihood, Objective
 from exactmaxent.numeric import linear, real
+from exactmaxent.numeric.arithmetic import short_fraction
 from exactmaxent.numeric.precision import exact_mid, precision
-from exactmaxent.numeric.rational import short_fraction
 from exactmaxent.numeric.real import ONE, ZERO, Number
 from exactmaxent.problem import values
 from exactmaxent.problem.terms import Affine, Function, apply

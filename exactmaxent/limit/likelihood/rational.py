@@ -13,9 +13,9 @@ from exactmaxent.limit.candidate import Enclosure
 from exactmaxent.limit.face import find_face, interior_point
 from exactmaxent.limit.likelihood.interior import Guess
 from exactmaxent.numeric import linear
+from exactmaxent.numeric.arithmetic import short_fraction
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import exact_mid, precision
-from exactmaxent.numeric.rational import short_fraction
 from exactmaxent.numeric.real import ONE, ZERO, Number
 
 

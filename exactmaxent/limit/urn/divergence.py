@@ -15,8 +15,10 @@ from flint import arb, fmpq
 from exactmaxent.errors import InputError
 from exactmaxent.limit.objective import Objective
 from exactmaxent.numeric import real
+from exactmaxent.numeric.arithmetic import as_fmpq, readable
 from exactmaxent.numeric.precision import plus_minus
-from exactmaxent.numeric.rational import Exact, as_fmpq, readable, to_rational
+from exactmaxent.numeric.rational import Exact
+from exactmaxent.numeric.reading import to_rational
 from exactmaxent.numeric.real import ONE, ZERO
 from exactmaxent.problem.problem import Problem
 

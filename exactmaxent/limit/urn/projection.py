@@ -20,9 +20,10 @@ from exactmaxent.limit.results import CLOSURE, Projection
 from exactmaxent.limit.urn.divergence import PolyaDivergence
 from exactmaxent.limit.urn.face import capped_face
 from exactmaxent.limit.urn.polytope import PolyaSolver
+from exactmaxent.numeric.arithmetic import readable
 from exactmaxent.numeric.ball import enclose
 from exactmaxent.numeric.precision import bits_for, plus_minus, precision
-from exactmaxent.numeric.rational import Exact, readable
+from exactmaxent.numeric.rational import Exact
 from exactmaxent.numeric.real import ONE, ZERO
 from exactmaxent.problem.problem import Problem
 from exactmaxent.problem.sets import Linear

@@ -9,7 +9,8 @@ from typing import Any
 from exactmaxent.display.progress import tracked
 from exactmaxent.errors import InputError
 from exactmaxent.numeric.ball import check_digits, enclose
-from exactmaxent.numeric.rational import Exact, Integer, to_whole
+from exactmaxent.numeric.rational import Exact, Integer
+from exactmaxent.numeric.reading import to_whole
 from exactmaxent.problem.problem import Problem, require_independent
 from exactmaxent.symbolic.expansions.check import compare
 from exactmaxent.symbolic.expansions.result import Expansion

@@ -15,10 +15,10 @@ from exactmaxent.limit.curved.cells import Cell
 from exactmaxent.limit.face import homogeneous
 from exactmaxent.limit.likelihood.questions import maximise
 from exactmaxent.numeric import linear, real
+from exactmaxent.numeric.arithmetic import short_fraction
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import exact_mid
-from exactmaxent.numeric.rational import short_fraction
 from exactmaxent.numeric.real import ZERO, Number
 from exactmaxent.problem.sets import All, Region
 from exactmaxent.theorems.programs import cheapest

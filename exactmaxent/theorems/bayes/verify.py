@@ -14,9 +14,11 @@ from exactmaxent.errors import Error, InputError, TooExpensiveError, UndecidedEr
 from exactmaxent.finite.parallel import as_executor, gather
 from exactmaxent.limit.likelihood.questions import lprojection
 from exactmaxent.limit.results import LProjection
+from exactmaxent.numeric.arithmetic import readable
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.precision import bits_for, precision
-from exactmaxent.numeric.rational import Exact, readable, to_whole
+from exactmaxent.numeric.rational import Exact
+from exactmaxent.numeric.reading import to_whole
 from exactmaxent.problem import inputs
 from exactmaxent.problem.law import Counts
 from exactmaxent.problem.model import Model

@@ -10,7 +10,7 @@ from exactmaxent.display.plots import require_matplotlib
 from exactmaxent.display.profiles import Interval, draw_statistic
 from exactmaxent.errors import InputError, clip
 from exactmaxent.inference.estimating.results import Estimate
-from exactmaxent.numeric.rational import to_rational
+from exactmaxent.numeric.reading import to_rational
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
