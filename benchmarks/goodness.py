@@ -10,11 +10,25 @@ from scipy.special import gammaln
 import exactmaxent as em
 
 
-def float_pvalue(counts, q):
-    """Scores every type from tables: all ways to split each total over two halves of the letters.
+def plain_pvalue(counts, q):
+    """Builds the types of each first count as one array, and scores them by table lookup."""
+    n, k = sum(counts), np.arange(sum(counts) + 1)
+    logs = [k * math.log(w / sum(q)) - gammaln(k + 1) for w in q]
+    level = sum(table[c] for table, c in zip(logs, counts, strict=True)) + 1e-9
+    total = 0.0
+    for first in k:
+        left, scores = np.array([n - first]), np.array([logs[0][first]])
+        for table in logs[1:-1]:
+            parent = np.repeat(np.arange(len(left)), left + 1)
+            count = np.arange(len(parent)) - (np.cumsum(left + 1) - left - 1)[parent]
+            left, scores = left[parent] - count, scores[parent] + table[count]
+        scores += logs[-1][left]
+        total += np.exp(scores[scores <= level] + gammaln(n + 1)).sum()
+    return total
 
-    That is several times quicker than to build the types and call scipy.stats.multinomial.
-    """
+
+def outer_pvalue(counts, q):
+    """Never builds a type: it scores the two halves of the letters, and takes their outer sums."""
     n, k = sum(counts), np.arange(sum(counts) + 1)
     logs = [k * math.log(w / sum(q)) - gammaln(k + 1) for w in q]
 
@@ -44,14 +58,15 @@ def goodness_cases():
             10,
         ),
     ):
-        yield Case(
-            f"{f'{digits}-digit' if digits else 'exact'} multinomial test, {work}",
-            partial(em.multinomial_test, counts, q, digits=digits),
-            "a float enumeration in NumPy",
-            partial(float_pvalue, counts, q),
-            target,
-            lambda ours, theirs: math.isclose(ours.pvalue, theirs, rel_tol=1e-8),
-        )
+        for name, baseline in (("", plain_pvalue), (", by outer sums", outer_pvalue)):
+            yield Case(
+                f"{f'{digits}-digit' if digits else 'exact'} multinomial test, {work}",
+                partial(em.multinomial_test, counts, q, digits=digits),
+                f"a float enumeration in NumPy{name}",
+                partial(baseline, counts, q),
+                target,
+                lambda ours, theirs: math.isclose(ours.pvalue, theirs, rel_tol=1e-8),
+            )
     for urn, target in (([1, 1, 1, 1], 20), ([1, 3, 5, 7], 20), ([100, 200, 300, 400], None)):
         bosons = em.Problem(urn=urn, add=1, x=range(4), where="E[x] == 1.2")
         yield Case(

@@ -322,6 +322,7 @@ def process_cases():
         "1,2,3,4,5",
         "--where",
         "Var[x] >= 1.5",
+        "--method=enumerate",
         "-n",
         "120",
         "--jobs",

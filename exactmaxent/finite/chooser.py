@@ -1,5 +1,6 @@
 """The one place that picks a route, by its estimated cost. A new route joins one list here."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -40,6 +41,9 @@ MODE_ROUTES = (
 )
 
 
+_SLOW_TO_PLAN = {"sums.convex": 0.05}  # not consulted once a plan takes less than these seconds
+
+
 def _planning_seconds(working: WorkingSet) -> float:
     """About what it takes to estimate every route. A cheaper plan is taken as it comes."""
     rows = max((len(system.ranges) for system in working.systems), default=0)
@@ -64,11 +68,13 @@ class _Question(NamedTuple):
 
             if all(isinstance(item, Linear) for item in constraints(working.region.condition)):
                 yield from getattr(unions, self.planner)(working, planner_of_parts, *self.arguments)
+        least = math.inf
         for _, module in self.routes:
-            planner: Callable[..., Any] = getattr(
-                import_module(f"exactmaxent.finite.{module}"), self.planner
-            )
-            yield planner(working, *self.arguments)
+            if least > _SLOW_TO_PLAN.get(module, -1):
+                route = import_module(f"exactmaxent.finite.{module}")
+                yield (plan := getattr(route, self.planner)(working, *self.arguments))
+                if plan and working.budget.allows(plan.cost):
+                    least = min(least, plan.cost.seconds)
 
     def cheapest(self, working: WorkingSet, split: bool = True) -> Plan[Any] | None:
         split = split and self.routes[0][0] != "enumerate"  # the definition takes the set as stated

@@ -123,8 +123,15 @@ def inside(working: WorkingSet, found: Bowl) -> Box | None:
     """A box that holds the types up to the level; None if there are none."""
 
     def reach(letter: int, side: int, most: int) -> int:
-        start = found.bottom[letter]
-        return first(lambda d: found.loss(letter, start + side * d) > found.room, 1, most + 1)
+        """Doubling first asks only for terms near the box, which are needed anyway."""
+        start, far = found.bottom[letter], 1
+
+        def is_beyond(distance: int) -> bool:
+            return found.loss(letter, start + side * distance) > found.room
+
+        while far <= most and not is_beyond(far):
+            far *= 2
+        return first(is_beyond, far // 2 + 1, min(far, most + 1))
 
     if found.room < 0:
         return None

@@ -101,13 +101,17 @@ def _paired(
 ) -> Iterator[tuple[int | None, Any]]:
     (keys, weights), (partners, shares) = entries, ordered
     sums = list(accumulate(shares, initial=fmpz(0)))
-    lows, highs = (
-        list(map(bisect_left, repeat(partners), map(sub, repeat(end), keys)))
-        for end in (sure, limit)
-    )
+
+    def positions(end: int) -> list[int]:
+        return list(map(bisect_left, repeat(partners), map(sub, repeat(end), keys)))
+
+    lows = highs = positions(limit)
+    greatest = map(add, compress(keys, highs), map([0, *partners].__getitem__, filter(None, highs)))
+    if max(greatest, default=sure - 1) >= sure:
+        lows = positions(sure)
     terms = map(mul, compress(weights, lows), map(sums.__getitem__, filter(None, lows)))
     yield None, sum(terms, fmpz(0))
-    for k in compress(range(len(keys)), map(ne, lows, highs)):
+    for k in compress(range(len(keys)), map(ne, lows, highs)) if lows is not highs else ():
         for j in range(lows[k], highs[k]):
             yield keys[k] + partners[j], weights[k] * shares[j]
 
