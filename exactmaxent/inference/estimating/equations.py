@@ -88,7 +88,9 @@ class Equations:
             "a row for each observation, or a list with an array for each equation."
         )
 
-    def basis(self, columns: Mapping[str, Any], u: Any, theta: Any) -> Basis | None:
+    def basis(
+        self, columns: Mapping[str, Any], u: Any, theta: Any, hull: bool = True
+    ) -> Basis | None:
         """For the values u at θ."""
 
         def noise(where: Any) -> Any:
@@ -99,7 +101,7 @@ class Equations:
                 row += 2.0**-51 * magnitude(node)
             return bounds
 
-        return independent(u, noise)
+        return independent(u, noise, hull)
 
     def _difference(self, columns: Mapping[str, Any], weights: Any, theta: Any, step: Any) -> Any:
         """A central difference, with the step shortened until the function is nearly straight."""

@@ -55,9 +55,9 @@ class Profile(NamedTuple):
             room=(np.empty((len(self.equations.nodes), self.size)), np.empty(self.size))
         )
 
-    def basis(self, theta: Any) -> weights.Basis | None:
+    def basis(self, theta: Any, hull: bool = True) -> weights.Basis | None:
         u = self.equations.values(self.columns, self.size, theta, self.room[0])
-        return self.equations.basis(self.columns, u, theta)
+        return self.equations.basis(self.columns, u, theta, hull)
 
     def empirical(self) -> Any:
         return np.full(self.size, 1 / self.size) if self.e is None else self.e
@@ -139,7 +139,7 @@ class Profile(NamedTuple):
         for _ in range(60):
             if not _is_new(known, theta, 4 / self.total):
                 return None
-            if (basis := self.basis(theta)) is None or not len(basis.rows):
+            if (basis := self.basis(theta, hull=False)) is None or not len(basis.rows):
                 break
             mean = basis.rows @ e
             centred = basis.rows - mean[:, None]

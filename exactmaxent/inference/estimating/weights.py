@@ -65,15 +65,19 @@ def gram(u: Any, w: Any = None) -> Any:
     return sum((u[:, k] if w is None else u[:, k] * w[k]) @ u[:, k].T for k in parts)
 
 
-def independent(u: Any, noise: Callable[[Any], Any]) -> Basis | None:
-    """None if a value is not finite. `noise` bounds the rounding errors at some observations."""
+def independent(u: Any, noise: Callable[[Any], Any], hull: bool = True) -> Basis | None:
+    """None if a value is not finite. `noise` bounds the rounding errors at some observations.
+
+    Without `hull`, it is not asked whether rounding has moved the boundary of the values' hull.
+    """
     ends, each = np.array([u.argmin(axis=1), u.argmax(axis=1)]), np.arange(len(u))
     low, high = extremes = u[each, ends]
     if not np.isfinite(extremes).all():
         return None
-    bounds = noise(ends.ravel()).reshape(len(u), 2, len(u))[each, :, each].T
-    if ((extremes != 0) & (abs(extremes) <= bounds)).any():  # it would move the hull's boundary
-        return independent(np.where(abs(u) <= noise(slice(None)), 0.0, u), noise)
+    if hull:
+        bounds = noise(ends.ravel()).reshape(len(u), 2, len(u))[each, :, each].T
+        if ((extremes != 0) & (abs(extremes) <= bounds)).any():
+            return independent(np.where(abs(u) <= noise(slice(None)), 0.0, u), noise)
     values, reach = u, np.maximum(high, -low)
     matrix = np.eye(len(u))[reach > 0]
     if len(matrix) < len(u) or not 1e-100 < reach.min() <= reach.max() < 1e100:
