@@ -27,6 +27,7 @@ def executed(path: Path) -> nbformat.NotebookNode:
             config=Config(KernelManager={"transport": "ipc", "ip": f"{scratch}/kernel"}),
             resources={"metadata": {"path": path.parent}},
             coalesce_streams=True,
+            extra_arguments=["--matplotlib=inline"],
         ).execute(env=os.environ | {"IPYTHONDIR": scratch, "MPLBACKEND": _INLINE})
     notebook.metadata = {"language_info": {"name": "python"}}
     for cell in notebook.cells:

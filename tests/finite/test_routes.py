@@ -1,11 +1,12 @@
 """The routes that do not visit types, against the definition and against each other."""
 
 import os
+import random
 from fractions import Fraction
 
 import pytest
 from flint import arb
-from hypothesis import given, settings
+from hypothesis import given
 from reference import (
     PIECEWISE,
     RELATIONS,
@@ -28,7 +29,8 @@ from exactmaxent.numeric.precision import precision
 
 ORDERS = ("==", "==", "<=", ">=", "<", ">")
 MEANS = ["mean", "mean", "square", "pair", "cell"]
-THOUSAND = settings(max_examples=max(1000, int(os.environ.get("EXAMPLES", "0"))))
+# Fixed seeds: about one problem in 500 takes seconds, and hypothesis redraws whenever code changes.
+THOUSAND = range(max(1000, int(os.environ.get("EXAMPLES", "0"))))
 
 
 def reference_moments(case):
@@ -159,9 +161,13 @@ def test_barvinok_agrees_with_residues_at_any_n(rng):
     )
 
 
-@THOUSAND
-@given(generators)
-def test_the_saddle_point_encloses_one_constraint(rng):
+@pytest.mark.parametrize("part", range(10))
+def test_the_saddle_point_encloses_one_constraint(part):
+    for seed in THOUSAND[part::10]:
+        check_one_constraint(random.Random(seed))
+
+
+def check_one_constraint(rng):
     m, n = rng.randint(2, 6), rng.choice([1, 2, 3, 7, 20, 60, 300])
     x = [rng.choice([0, 1, 2, 3, 5, 8, -4, 100 if n < 100 else 30]) for _ in range(m)]
     q = [k * rng.choice([1, 1, 1, 10**9]) for k in random_q(rng, m)]
