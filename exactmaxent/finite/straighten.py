@@ -17,6 +17,7 @@ from exactmaxent.finite.route import WorkingSet
 from exactmaxent.numeric.linear import Row, relations
 from exactmaxent.numeric.real import ONE, ZERO, Real
 from exactmaxent.problem import values
+from exactmaxent.problem.conditions import compare
 from exactmaxent.problem.sets import (
     FALSE,
     MIRRORED,
@@ -41,10 +42,7 @@ def _linear(gap: Term, relation: str) -> Condition | None:
         return None
     if not isinstance(gap, Affine):
         return TRUE if values.side(gap) in SIGNS[relation] else FALSE
-    sides = tuple(
-        Linear(gap.slopes, r, -gap.offset) for r in ("<>" if relation == "!=" else [relation])
-    )
-    return Any(sides) if sides[1:] else sides[0]
+    return compare(gap, relation)
 
 
 def _substituted(function: Function, fixed: list[Row], letters: tuple[int, ...]) -> Term:

@@ -30,6 +30,10 @@ from exactmaxent.problem.problem import Problem
 from exactmaxent.problem.sets import SIGNS, Curved, Region
 from exactmaxent.problem.terms import Affine, Function
 
+UNDECIDED_TIE = (
+    "These points agree in divergence to 1000 digits, but are not proved tied or distinct."
+)
+
 _TIE_BITS = (ROUGH_BITS, 1024, 4096)
 _LOW_DIMENSION = 3
 _MANY_LETTERS = 40
@@ -260,9 +264,7 @@ def _minimum(found: list[Cell], objective: Objective, budget: Budget) -> Minimum
     elif doubtful:
         doubt = "These points are projections, but there may be others with the same divergence."
     elif not decided:
-        doubt = (
-            "These points agree in divergence to 1000 digits, but are not proved tied or distinct."
-        )
+        doubt = UNDECIDED_TIE
     elif not all(any(map(_is_in_closure, point)) for point in points):
         doubt = (
             "This is the projection with < and > read as <= and "

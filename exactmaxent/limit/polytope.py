@@ -153,6 +153,15 @@ class PolytopeProjection:
         known = dict(zip(active, found.multipliers, strict=True))
         return Solution(p, self._multipliers(known, dependent), found.divergence)
 
+    def _share(self, found: Certified, unproved: list[int]) -> arb:
+        """Mixing in this much of the interior point repairs the unproved inequalities."""
+        return max(
+            (
+                _mean(self.rows[j], found.p) / ball(linear.dot(self.rows[j], self._interior))
+            ).abs_upper()
+            for j in unproved
+        )
+
     def _widened(self, found: Certified, unproved: list[int]) -> tuple[list[arb], arb]:
         """Enclose the true projection when the relaxed one may break some inequalities slightly.
 
@@ -160,13 +169,7 @@ class PolytopeProjection:
         θ log(1/min q) to the divergence. By the Pythagorean inequality on the relaxed set, that
         bounds the divergence between the two projections, and Pinsker's inequality their distance.
         """
-        share = max(
-            (
-                _mean(self.rows[j], found.p) / ball(linear.dot(self.rows[j], self._interior))
-            ).abs_upper()
-            for j in unproved
-        )
-        excess = share * -arb(min(self.q)).log()
+        excess = self._share(found, unproved) * -arb(min(self.q)).log()
         distance = plus_minus((excess / 2).abs_upper().sqrt())
         return [value + distance for value in found.p], found.divergence + plus_minus(excess)
 

@@ -1,7 +1,7 @@
 """The exact numbers that users get back."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from typing import Any, Self
 
@@ -155,12 +155,18 @@ class Exact(Fraction):
         return Exact._reduced(abs(self.numerator), self.denominator)
 
 
+def common_factor(first: fmpz, others: Iterable[fmpz]) -> fmpz:
+    """The gcd, for `first` > 0. A remainder is cheaper than a gcd, and most of them are 0."""
+    common = first
+    for value in others:
+        if value % common:
+            common = common.gcd(value)
+    return common
+
+
 def reduced_quotients(tops: Sequence[fmpz], bottom: fmpz, method: str) -> list[Exact]:
     """Each top/bottom in lowest terms, with two long gcds however many there are."""
-    common = bottom
-    for top in tops:
-        if top % common:
-            common = common.gcd(top)
+    common = common_factor(bottom, tops)
     tops, bottom = [top / common for top in tops], bottom / common
     shared = fmpz(1)  # every factor that a top still shares with the bottom divides this
     if len(tops) > 1:

@@ -60,13 +60,13 @@ def _condition(node: Node, scope: Scope, negate: bool) -> Condition:
         else:
             stated = terms[right]
             links.append(
-                _compare(gap, relation, source, stated if isinstance(stated, fmpq | Real) else None)
+                compare(gap, relation, source, stated if isinstance(stated, fmpq | Real) else None)
             )
     absent = [Linear(dict.fromkeys(sorted(scope.barred), ONE), "==", ZERO)] * bool(scope.barred)
     return All((Any(tuple(links)) if negate else All(tuple(links)), *absent))
 
 
-def _compare(
+def compare(
     gap: Term, relation: str, source: Node | None = None, stated: fmpq | Real | None = None
 ) -> Condition:
     """gap `relation` 0, for a piecewise-linear gap."""
@@ -75,20 +75,20 @@ def _compare(
     if isinstance(gap, fmpq | Real):
         gap = Affine({}, gap)
     if relation == "!=":
-        return Any((_compare(gap, "<"), _compare(gap, ">")))
+        return Any((compare(gap, "<"), compare(gap, ">")))
     if isinstance(gap, Affine):
         return Linear(gap.slopes, relation, -gap.offset, source, stated)
     if relation == "==":
-        return All((_compare(gap, "<="), _compare(gap, ">=")))
+        return All((compare(gap, "<="), compare(gap, ">=")))
     # max(a, b) <= c holds when both do, and max(a, b) >= c when either does.
     parts = list(gap.args) if gap.op == "add" else [gap]
     scale, extreme = _scaled_extreme(parts.pop())
     if not sign(scale):
-        return _compare(apply("add", ZERO, *parts), relation)
+        return compare(apply("add", ZERO, *parts), relation)
     is_max = (extreme.op == "max") == (sign(scale) > 0)
     join = All if is_max == (relation in ("<", "<=")) else Any
     options = (apply("add", *parts, apply("mul", scale, arg)) for arg in extreme.args)
-    return join(tuple(_compare(option, relation) for option in options))
+    return join(tuple(compare(option, relation) for option in options))
 
 
 def _scaled_extreme(term: Term) -> tuple[fmpq | Real, Apply]:

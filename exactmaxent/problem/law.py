@@ -138,6 +138,11 @@ class Law(ABC):
                 tops = map(mul, tops, products(start[i] + step + 1, step, -step))
         return tops, bottoms
 
+    def _log_ratio(self, first: Counts, second: Counts) -> arb:
+        moved = (i for i, (a, b) in enumerate(zip(first, second, strict=True)) if a != b)
+        gaps = (self.log_factor(i, first[i]) - self.log_factor(i, second[i]) for i in moved)
+        return sum(gaps, arb(0))
+
     def compare(self, first: Counts, second: Counts) -> int:
         """The sign of the difference of two positive probabilities at one n, decided exactly."""
         moves = [(i, b - a) for i, (a, b) in enumerate(zip(first, second, strict=True)) if a != b]
@@ -147,10 +152,7 @@ class Law(ABC):
         bits = 2 * sum(first).bit_length() + 64
         for attempt in range(6):
             with precision(bits << attempt):
-                gaps = (
-                    self.log_factor(i, first[i]) - self.log_factor(i, second[i]) for i, _ in moves
-                )
-                gap = sum(gaps, arb(0))
+                gap = self._log_ratio(first, second)
             if gap > 0 or gap < 0:
                 return 1 if gap > 0 else -1
             if attempt == 0 and (ratio := self._distant_ratio(first, second)) is not None:

@@ -4,19 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from exactmaxent.cli import run
-
 MODELS = shlex.quote(str(Path(__file__).parents[2] / "examples" / "models"))
 COIN = '--x 0,1 --where "p1 >= 3/5"'
-
-
-@pytest.fixture
-def command(capsys):
-    def call(line):
-        status = run(shlex.split(line))
-        return status, *capsys.readouterr()
-
-    return call
 
 
 @pytest.mark.parametrize("name", ["lprojection", "posterior", "derive"])

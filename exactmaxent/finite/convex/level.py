@@ -20,6 +20,7 @@ from exactmaxent.finite.convex.keys import Keys, width
 from exactmaxent.finite.convex.statistic import Statistic
 from exactmaxent.finite.route import Plan, Request, Weight, WorkingSet
 from exactmaxent.finite.sums.moments import Drawn
+from exactmaxent.numeric.rational import common_factor
 
 METHOD = "convex-region"
 
@@ -38,10 +39,8 @@ def _factors(working: WorkingSet, letter: int, span: range, exact: bool) -> list
         return list(accumulate(gains, mul, initial=arb(1)))
     tops = accumulate((gain.p for gain in gains), mul, initial=fmpz(1))
     bottoms = list(accumulate((gain.q for gain in reversed(gains)), mul, initial=fmpz(1)))
-    factors, common = list(map(mul, tops, reversed(bottoms))), bottoms[-1]
-    for factor in reversed(factors):
-        if factor % common:
-            common = common.gcd(factor)
+    factors = list(map(mul, tops, reversed(bottoms)))
+    common = common_factor(bottoms[-1], reversed(factors))
     return [factor / common for factor in factors]
 
 

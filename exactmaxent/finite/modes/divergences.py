@@ -79,11 +79,7 @@ class Divergence(Multinomial):
 
     def compare(self, first: Counts, second: Counts) -> int:
         with precision(64 + 2 * self.n.bit_length()):
-            moved = (i for i, (a, b) in enumerate(zip(first, second, strict=True)) if a != b)
-            gap = sum(
-                (self.log_factor(i, first[i]) - self.log_factor(i, second[i]) for i in moved),
-                arb(0),
-            )
+            gap = self._log_ratio(first, second)
         if gap > 0 or gap < 0:
             return 1 if gap > 0 else -1
         return real.sign(self._exact(second) - self._exact(first))

@@ -18,6 +18,7 @@ from typing import NamedTuple
 from flint import fmpq, fmpz, fmpz_mat, fmpz_poly
 
 from exactmaxent.budget import Budget, Cost, magnitude, multiplication_seconds
+from exactmaxent.numeric.rational import common_factor
 
 _WORK = "The generating function"
 _MAX_ORDER = 200
@@ -107,10 +108,7 @@ class _Steps:
         # every second level of the tree.
         if high - low >= 4 and (high - low).bit_length() % 2:
             self._budget.check(_WORK)
-            common = denominator
-            for entry in matrix.entries():
-                if entry % common:
-                    common = common.gcd(entry)
+            common = common_factor(denominator, matrix.entries())
             return matrix / common, denominator / common
         return matrix, denominator
 

@@ -76,8 +76,11 @@ def _enumerated(working: WorkingSet, statistic: Statistic) -> Plan[Summation]:
         sums = [fmpz(0)] * 3
         for counts in everything.types():
             working.budget.check("The enumeration")
-            gap = sum(term(counts[i]) for i, term in statistic.terms.items()) - statistic.level
-            side = statistic.side(counts) if statistic.error else (gap > 0) - (gap < 0)
+            if statistic.error:
+                side = statistic.side(counts)
+            else:
+                gap = sum(term(counts[i]) for i, term in statistic.terms.items()) - statistic.level
+                side = (gap > 0) - (gap < 0)
             sums[side + 1] += working.law.weight(counts)
         return Sums(sums[1] + sums[2], [sums[1] + 2 * sums[2]])
 

@@ -18,7 +18,6 @@ from exactmaxent.limit.polytope import PolytopeProjection, Solution
 from exactmaxent.limit.urn.divergence import PolyaDivergence
 from exactmaxent.limit.urn.dual import PolyaDual, enclose_root
 from exactmaxent.limit.urn.face import CappedFace
-from exactmaxent.numeric import linear
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import plus_minus, precision
 from exactmaxent.numeric.real import ZERO, Number, ball, total
@@ -30,7 +29,7 @@ class PolyaSolver(PolytopeProjection):
     def __init__(
         self, divergence: PolyaDivergence, rows: Sequence[Row], face: CappedFace, budget: Budget
     ) -> None:
-        self.divergence, self.capped, self._budget = divergence, face, budget
+        self.divergence, self.capped = divergence, face
         self.mass = 1 - sum(face.full.values(), ZERO)
         scale = 1 / self.mass if face.free else ZERO
         shifts = (scale * total(row[i] * cap for i, cap in face.full.items()) for row in rows)
@@ -99,15 +98,8 @@ class PolyaSolver(PolytopeProjection):
     def _widened(self, found: Certified, unproved: list[int]) -> tuple[list[arb], arb]:
         """Mixing in a share θ of an interior point z repairs the inequalities, and adds at most
         θ D(z). That bounds κ times the I-divergence between the two projections."""
-        share = max(
-            (
-                sum((ball(u) * x for u, x in zip(self.rows[j], found.p, strict=True)), arb(0))
-                / ball(linear.dot(self.rows[j], self._interior))
-            ).abs_upper()
-            for j in unproved
-        )
         height = self.divergence.at(self._on_all_letters(list(map(ball, self._interior))))
-        excess = share * height / self.divergence.convexity
+        excess = self._share(found, unproved) * height / self.divergence.convexity
         distance = plus_minus((excess / 2).abs_upper().sqrt() / self.mass)
         return [value + distance for value in found.p], found.divergence
 

@@ -14,7 +14,7 @@ from exactmaxent.limit.candidate import ROUGH_BITS, Candidate, Enclosure
 from exactmaxent.limit.curved.cells import Cell, cells
 from exactmaxent.limit.face import Face, homogeneous
 from exactmaxent.limit.general import describe
-from exactmaxent.limit.minimum import Minimum, _lowest
+from exactmaxent.limit.minimum import UNDECIDED_TIE, Minimum, _lowest
 from exactmaxent.limit.projection import oriented, prepare
 from exactmaxent.limit.results import CLOSURE, Projection
 from exactmaxent.limit.urn.divergence import PolyaDivergence
@@ -160,8 +160,7 @@ def polya_minimum(problem: Problem, divergence: PolyaDivergence, budget: Budget)
         if not candidates:
             raise _too_few(divergence, "every member of the set needs more")
         points, decided = _lowest(candidates)
-    doubt = "These points agree in divergence to 1000 digits, but are not proved tied or distinct."
-    return Minimum([c.cell for c in candidates], points, None if decided else doubt)
+    return Minimum([c.cell for c in candidates], points, None if decided else UNDECIDED_TIE)
 
 
 def polya_describe(
