@@ -9,7 +9,7 @@ from proofs.blocks import Statement
 GUIDE = """`make proofs` runs every computation, rewrites this page and [article.tex](article.tex),
 and compiles `article.pdf` if pdflatex is installed. The article has the proofs, tables and figures.
 A statement that is marked formal names its theorems in the [Coq library](formal/README.md).
-[The two papers](../docs/papers.md) gives the sources, P1 and P2."""
+[The two papers](../docs/mathematics/papers.md) gives the sources, P1 and P2."""
 
 NOTATION = r"""A type $\nu$ is the vector of frequencies of $n$ draws from $q$ on $m$ letters, and
 has the probability $\pi(\nu)$. It lies in a given set $\Pi$ with probability $P_n$. MaxProb is

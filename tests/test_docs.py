@@ -14,7 +14,7 @@ from exactmaxent.inference.contingency import independence
 from exactmaxent.inference.goodness import extreme_types
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(language):
@@ -73,7 +73,7 @@ def test_links_lead_to_files(page):
 
 
 def test_the_table_of_methods_has_exactly_the_routes():
-    table = (ROOT / "docs" / "methods.md").read_text("utf-8").split("\n## ")[1]
+    table = (ROOT / "docs" / "mathematics" / "methods.md").read_text("utf-8").split("\n## ")[1]
     listed, method = [], None
     for first, second in re.findall(r"^\|(.*?)\|(.*?)\|", table, re.MULTILINE)[2:]:
         method = first.strip(" `") or method

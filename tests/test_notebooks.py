@@ -14,7 +14,7 @@ from notebooks.execution import FOLDER, NOTEBOOKS, executed
 from notebooks.images import PICTURE, picture
 
 ROOT = FOLDER.parent
-PAPERS = ROOT / "docs" / "papers.md"
+PAPERS = ROOT / "docs" / "mathematics" / "papers.md"
 
 
 def without_image_bytes(notebook):

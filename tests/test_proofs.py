@@ -60,7 +60,7 @@ def test_the_article_names_exactly_the_theorems_of_the_coq_library():
 
 
 def test_the_manual_lists_exactly_the_theorems_of_the_coq_library():
-    page = (FOLDER.parent / "docs" / "formal.md").read_text("utf-8")
+    page = (FOLDER.parent / "docs" / "mathematics" / "formal.md").read_text("utf-8")
     cells = "".join(re.findall(r"^\| (`.*?) \|", page, re.M))
     assert set(re.findall(r"`(\w+)`", cells)) == set(statements())
 

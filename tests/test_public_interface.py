@@ -16,7 +16,7 @@ import exactmaxent as em
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = Path(em.__file__).parent
-DOCS = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
+DOCS = "".join(page.read_text("utf-8") for page in (ROOT / "docs").rglob("*.md"))
 PUBLIC = {name: getattr(em, name) for name in em.__all__}
 CLASSES = {name: kind for name, kind in PUBLIC.items() if inspect.isclass(kind)}
 RESULTS = {name: kind for name, kind in CLASSES.items() if em.Result in kind.__mro__[1:]}

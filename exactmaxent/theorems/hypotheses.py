@@ -2,7 +2,7 @@
 
 Let δ_n be the least divergence of a type, less that of the projections. If δ_n → 0, the types
 concentrate at the projections; if it does not, MaxProb stays away from them along some n.
-docs/theorems.md has the proofs.
+docs/mathematics/theorems.md has the proofs.
 """
 
 from typing import NamedTuple
