@@ -28,7 +28,7 @@ from exactmaxent.finite.tilting import TiltedBox, covariance
 from exactmaxent.geometry.marginal import Band, Vector
 from exactmaxent.numeric.float_functions import half_angle, log1p_below
 from exactmaxent.numeric.linear import ball_dot
-from exactmaxent.numeric.precision import floor_mid
+from exactmaxent.numeric.precision import floor_mid, log2_bound
 
 FINE = 4096  # values from which a lattice may be treated as a continuum
 _ALL_PAIRS = 6  # classes up to which every pair is used
@@ -93,6 +93,7 @@ class ClosedTransform(ABC):
         self._order = len(shifts[0])
         self._drawn = sorted({c for drawn in shifts for c in drawn})
         self._rates = tilt.rates()
+        self._searches: dict[tuple[Any, ...], Peaks] = {}  # `integrals` goes on from `cost`
 
     @abstractmethod
     def _log_mass(self, rates: Sequence[arb]) -> arb:
@@ -136,8 +137,11 @@ class ClosedTransform(ABC):
         return self._log_mass(self._rates)
 
     def _peaks(self, axes: Sequence[Axis], allowance: arb) -> Peaks:
-        points, deviations = self._points(axes), [self.totals[a.index].deviation for a in axes]
-        return Peaks(axes, points, deviations, self.tilt.size, self._decay(axes, points), allowance)
+        if (key := (*axes, log2_bound(allowance))) not in self._searches:
+            points, deviations = self._points(axes), [self.totals[a.index].deviation for a in axes]
+            decay = self._decay(axes, points)
+            self._searches[key] = Peaks(axes, points, deviations, self.tilt.size, decay, allowance)
+        return self._searches[key]
 
     def integrals(
         self, axes: Sequence[Axis], allowance: arb, series: Callable[[Vector], acb] | None = None

@@ -29,7 +29,7 @@ def wave(numerator: int, period: int) -> acb:
     return acb(cosine, sine)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Axis:
     """One coordinate of the grid: the `index` of its total, and the frequencies k/period.
 

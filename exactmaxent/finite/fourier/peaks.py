@@ -85,6 +85,7 @@ class Peaks:
         ]
         self._bits = 64 if size.bit_length() <= 44 else 64 + size.bit_length()
         self._left_out = 0.0  # in units of 2^level
+        self._whole: list[Boxes] | None = None  # the nodes, if an estimate has found them all
         self.boxes = self.batches = 0.0
 
     @property
@@ -103,13 +104,13 @@ class Peaks:
         turn, period = 1 << self._bits, self._axes[j].period
         shifts = [width * point[j] % period * turn // period for point in self._points]
         step = np.array([s - turn * (2 * s >= turn) for s in shifts], dtype=boxes.phases.dtype)
-        places = np.concatenate([boxes.places] * 3)
-        places[:, j] = 3 * places[:, j] + np.repeat([-1, 0, 1], len(boxes.places))
+        places, centres = np.concatenate([boxes.places] * 3), 3 * boxes.places[:, j]
+        places[:, j] = centres = np.concatenate([centres - 1, centres, centres + 1])
         phases = np.concatenate([boxes.phases - step, boxes.phases, boxes.phases + step])
         last = (self._axes[j].top + width // 2) // width
-        wanted = (places[:, j] <= last) & (places[:, j] >= (-last if j else 0))
-        doubt = boxes.doubt + 2.0**-self._bits
-        thirds = Boxes(tuple(widths), places, phases, self._bits, doubt, np.tile(boxes.weights, 3))
+        wanted = (centres <= last) & (centres >= (-last if j else 0))
+        doubt, weights = boxes.doubt + 2.0**-self._bits, np.concatenate([boxes.weights] * 3)
+        thirds = Boxes(tuple(widths), places, phases, self._bits, doubt, weights)
         return thirds if wanted.all() else thirds.part(wanted)
 
     def _exponents(self, boxes: Boxes) -> Any:
@@ -131,6 +132,8 @@ class Peaks:
         phases = np.zeros((1, len(self._points)), np.int64 if self._bits == 64 else object)
         pending = [Boxes(widths, places, phases, self._bits, 0.0, np.ones(1))]
         longest = max(_ENTRIES // len(self._points), _FEW_BOXES)
+        self._left_out = self.boxes = self.batches = 0.0
+        self._is_sampled = False
         while pending:
             boxes = pending.pop()
             while max(boxes.widths) > 1:
@@ -150,12 +153,16 @@ class Peaks:
             elif sample is None:
                 starts = range(0, len(boxes.places), longest)
                 pending += (boxes.part(slice(start, start + longest)) for start in starts)
+            elif len(boxes.places) > sample:
+                self._is_sampled = True
+                pending.append(boxes.sampled(sample))
             elif len(boxes.places):
-                pending.append(boxes.sampled(sample) if len(boxes.places) > sample else boxes)
+                pending.append(boxes)
 
     def arrays(self) -> Iterator[Any]:
         """Every node k with k_0 >= 0 that was not left out, as the rows of some arrays."""
-        return (boxes.places for boxes in self._leaves(None))
+        leaves = self._leaves(None) if self._whole is None else self._whole
+        return (boxes.places for boxes in leaves)
 
     def nodes(self) -> Iterator[Vector]:
         """The same, one by one."""
@@ -165,7 +172,9 @@ class Peaks:
     def estimate(self) -> float:
         """About the number of nodes, from a sample of the boxes of each shape (Knuth, 1975)."""
         sample = max(1000 * len(self._axes) // len(self._points), 100)
-        return sum(float(boxes.weights.sum()) for boxes in self._leaves(sample))
+        leaves = list(self._leaves(sample))
+        self._whole = None if self._is_sampled else leaves
+        return sum(float(boxes.weights.sum()) for boxes in leaves)
 
 
 def _power_of_three(least: int) -> int:

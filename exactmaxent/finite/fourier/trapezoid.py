@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
-from flint import arb
+from flint import arb, ctx
 
 from exactmaxent.budget import Cost, checkpoint
 from exactmaxent.errors import TooExpensiveError
@@ -130,6 +130,7 @@ class Inversion:
         self._transform, self._finer, self._smooth = transform, finer, smooth
         self._share = math.prod((total.share() for total in transform.totals), start=arb(1))
         self._density: arb | None = None  # the measured hazard over the guessed one
+        self._priced: dict[tuple[int, int], _Grid] = {}  # by the bits and the precision
 
     def _tail(self, index: int, side: int, depth: arb, weighted: bool = False) -> int:
         """A point beyond which, on one side, a total has probability under exp(-depth).
@@ -203,7 +204,7 @@ class Inversion:
     def cost(self, bits: int) -> Cost | None:
         """None if the grid has too many axes, or needs a finer rounding of the totals."""
         try:
-            axes, allowance, _ = self._grid(bits)
+            axes, allowance, _ = self._priced[bits, ctx.prec] = self._grid(bits)
         except TooExpensiveError:
             return None
         if len(axes) > MAX_AXES:
@@ -229,7 +230,7 @@ class Inversion:
 
     def run(self, bits: int) -> Integrals:
         """A rough first sum measures the density at the boundary, if a degree depends on it."""
-        grid = self._grid(bits)
+        grid = self._priced.pop((bits, ctx.prec), None) or self._grid(bits)
         if self._density is None and any(axis.degree for axis in grid.axes):
             rough = Inversion(self._transform, 0, self._smooth)
             values, gaps = rough._summed(rough._grid(_PILOT_BITS))

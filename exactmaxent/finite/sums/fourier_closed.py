@@ -90,6 +90,17 @@ def _box(working: WorkingSet) -> _Box | None:
     return _Box(outer, outer.marginal, [(a.low - b.low, b.high - a.high) for a, b in pairs])
 
 
+class _Scaled(NamedTuple):
+    """An inversion, and the factors that turn its integrals into the weights of completions."""
+
+    inversion: Inversion
+    factors: list[arb]
+
+    def run(self, bits: int) -> Integrals:
+        parts = self.inversion.run(bits)
+        return Integrals(*([a * b for a, b in zip(p, self.factors, strict=True)] for p in parts))
+
+
 class _Completions:
     """The completions of a box. The `near` ones share one tilt and one grid.
 
@@ -106,6 +117,7 @@ class _Completions:
         self.tilt = tilted(weights, bands, n, self._form.c, self._doubts)
         self.near: dict[Drawn, Drawn] = {}  # with the classes renumbered
         self.far: list[Drawn] = []
+        self._priced: dict[tuple[int, int], _Scaled] = {}  # by the bits, and the finer bits
         if self.tilt is None:
             return
         close = self._close(self.tilt) if self.tilt.size > len(self.wanted[0]) else {}
@@ -135,11 +147,9 @@ class _Completions:
     def _precision(self, tilt: TiltedBox, bits: int) -> precision:
         return self._working.precision(bits + 32 + tilt.extra_bits + 2 * tilt.size.bit_length())
 
-    def _inversion(
-        self, tilt: TiltedBox, shifts: Sequence[Drawn], finer: int
-    ) -> tuple[Inversion, list[arb]]:
+    def _inversion(self, tilt: TiltedBox, shifts: Sequence[Drawn], finer: int) -> _Scaled:
         form = closed_form(tilt, tilt.size - len(shifts[0]), shifts)
-        return Inversion(form, finer, self._working.context.steep), form.factors()
+        return _Scaled(Inversion(form, finer, self._working.context.steep), form.factors())
 
     def cost(self, bits: int, finer: int = 0) -> Cost | None:
         if self.tilt is None or not self.tilt.size or not self._left:
@@ -147,7 +157,8 @@ class _Completions:
         short = min(bits, _PRICING_BITS)
         with self._precision(self.tilt, short + finer):
             shifts = list(self.near.values()) or [()]
-            shared = self._inversion(self.tilt, shifts, finer)[0].cost(bits)
+            scaled = self._priced[short, finer] = self._inversion(self.tilt, shifts, finer)
+            shared = scaled.inversion.cost(bits)
         if shared is None:
             return None
         setup = PROJECTION + len(self.tilt.bands) * len(self.tilt.classes) * 40 * FUNCTION
@@ -156,13 +167,13 @@ class _Completions:
         longer = multiplication(bits) / multiplication(short)
         return Cost(seconds * longer, shared.bytes * bits / short, shared.growth)
 
-    def _integrals(
-        self, tilt: TiltedBox, shifts: Sequence[Drawn], bits: int, finer: int = 0
-    ) -> Integrals:
-        with self._precision(tilt, bits + finer):
-            inversion, factors = self._inversion(tilt, shifts, finer)
-            parts = inversion.run(bits)
-            return Integrals(*([a * b for a, b in zip(p, factors, strict=True)] for p in parts))
+    def _shared(self, bits: int, finer: int) -> Integrals:
+        """The integrals of the `near` completions, on the grid that was priced if it suits."""
+        if self.tilt is None or not self.near:
+            return Integrals([], [])
+        with self._precision(self.tilt, bits + finer):
+            priced, shifts = self._priced.pop((bits, finer), None), list(self.near.values())
+            return (priced or self._inversion(self.tilt, shifts, finer)).run(bits)
 
     def _alone(self, drawn: Drawn, bits: int) -> Weight:
         bands = [band.after(drawn).from_zero(self._left) for band in self._marginal.bands]
@@ -177,16 +188,16 @@ class _Completions:
             raise TooExpensiveError(str(error)) from None
         if tilt is None or not tilt.size:
             return fmpz(tilt is not None)
-        return self._integrals(tilt, [()], bits).enclosures()[0]
+        with self._precision(tilt, bits):
+            parts = self._inversion(tilt, [()], 0).run(bits)
+        return parts.enclosures()[0]
 
     def sums(self, order: int, bits: int, finer: int) -> Sums:
         """With `finer`, they come with their covariance, if one kernel serves all completions."""
         working, marginal = self._working, self._marginal
         with working.precision(bits + finer + 32):
             found = {drawn: self._alone(drawn, bits) for drawn in self.far}
-            parts = Integrals([], [])
-            if self.tilt is not None and self.near:
-                parts = self._integrals(self.tilt, list(self.near.values()), bits, finer)
+            parts = self._shared(bits, finer)
             found |= zip(self.near, parts.enclosures(), strict=True)
             sums = moments(working, marginal, order, self._listed(found))
             if not finer or self.far or not sums.mass > 0:
