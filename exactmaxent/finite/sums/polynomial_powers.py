@@ -1,9 +1,8 @@
 """A few coefficients of Q = P^N, or of its partial sums P^N/(1 - t), by the cheapest of three ways.
 
-Q obeys A Q' = B Q, with A = P and B = N P' for the power, and with A = (1 - t) P and
-B = N (1 - t) P' + P for the partial sums. So its coefficients, which are integers, obey
+Q obeys P Q' = N P' Q. So its coefficients, which are integers, obey
 
-    A_0 k c_k = Σ_{j >= 1} (B_{j-1} - A_j (k - j)) c_{k-j}.
+    P_0 k c_k = Σ_{j >= 1} ((N + 1) j - k) P_j c_{k-j}.
 
 Stepping through this is quadratic in N, but suits a sparse P. Multiplying its step matrices by
 binary splitting is quasi-linear (see Johansson, 2013). Repeated squaring suits a long, dense P and
@@ -37,23 +36,18 @@ class _Power(NamedTuple):
 
     def recurrence(self) -> list[tuple[int, int, int]]:
         """Triples (j, a, b) with P_0 k c_k = Σ (a - b k) c_{k-j}."""
-        rule = {j: [(self.power + 1) * j * w, w] for j, w in self.terms.items()}
-        if self.summed:
-            for j, w in self.terms.items():
-                pair = rule.setdefault(j + 1, [0, 0])
-                pair[0] -= (self.power + 1) * j * w
-                pair[1] -= w
-        return [(j, a, b) for j, (a, b) in sorted(rule.items()) if j and (a or b)]
+        return [(j, (self.power + 1) * j * w, w) for j, w in sorted(self.terms.items()) if j and w]
 
 
 def _stepped(
-    series: _Power, wanted: Collection[int], start: int = 0, known: Sequence[fmpz] = ()
+    series: _Power, wanted: Collection[int], start: int = 0, state: Sequence[fmpz] = ()
 ) -> dict[int, fmpz]:
-    """The wanted coefficients by the recurrence. `known` is c_start, c_(start-1), ..., if given."""
+    """The wanted coefficients by the recurrence, from 0 or from a `state` (see `_Steps`)."""
     rule, lead, last = series.recurrence(), series.terms[0], max(wanted)
     order = rule[-1][0] if rule else 1
-    window = deque(known or [fmpz(lead) ** series.power, *[fmpz(0)] * (order - 1)], maxlen=order)
-    found = {k: c for k, c in zip(range(start, -1, -1), window, strict=False) if k in wanted}
+    window = deque(state[:order] or [fmpz(lead) ** series.power, *[fmpz(0)] * (order - 1)], order)
+    latest = state[-1] if state and series.summed else window[0]
+    found = {start: latest} if start in wanted else {}
     for k in range(start + 1, last + 1):
         if not k % 64:
             advance(_WORK, k / last)
@@ -61,8 +55,9 @@ def _stepped(
         for j, a, b in rule:
             value += window[j - 1] * (a - b * k)
         window.appendleft(value / (lead * k))
+        latest = latest + window[0] if series.summed else window[0]
         if k in wanted:
-            found[k] = window[0]
+            found[k] = latest
     return found
 
 
@@ -70,14 +65,15 @@ _Transition = tuple[fmpz_mat, fmpz]  # a matrix over a common denominator
 
 
 class _Steps:
-    """The matrices that advance (c_k, ..., c_{k-order+1}), multiplied in a binary tree.
+    """The matrices that advance the state (c_k, ..., c_{k-deg P+1}), multiplied in a binary tree.
 
-    Each leaf of the tree advances k by `stride`.
+    If the series is summed, the state ends with c_0 + ... + c_k. Each leaf advances k by `stride`.
     """
 
     def __init__(self, series: _Power, stride: int) -> None:
         self._rule, self._lead = series.recurrence(), series.terms[0]
-        self.order, self.stride = self._rule[-1][0], stride
+        self._degree, self.stride = self._rule[-1][0], stride
+        self.order = self._degree + series.summed
         self._leaf = self.symbolic(stride)
 
     def symbolic(self, steps: int) -> tuple[list[fmpz_poly], fmpz_poly]:
@@ -92,7 +88,12 @@ class _Steps:
             factors = [(rows[j - 1], fmpz_poly([a - b * step, -b])) for j, a, b in self._rule]
             divisor = fmpz_poly([self._lead * step, self._lead])
             head = [sum((row[i] * factor for row, factor in factors), zero) for i in range(size)]
-            rows = [head, *([entry * divisor for entry in row] for row in rows[:-1])]
+            older = ([entry * divisor for entry in row] for row in rows[: self._degree - 1])
+            sums = (
+                [entry * divisor + new for entry, new in zip(row, head, strict=True)]
+                for row in rows[self._degree :]
+            )
+            rows = [head, *older, *sums]
             denominator *= divisor
         return [entry for row in rows for entry in row], denominator
 
@@ -131,9 +132,11 @@ def _split(series: _Power, wanted: Collection[int]) -> dict[int, fmpz]:
     """The wanted coefficients by binary splitting, and the last few steps one at a time."""
     lead = fmpz(series.terms[0])
     steps = _Steps(series, _stride(max(wanted)))
-    leaves, rest = divmod(min(max(wanted), min(wanted) + steps.order - 1), steps.stride)
+    leaves, rest = divmod(min(wanted), steps.stride)
     blocks = _blocks(steps.order)
     state, held = fmpz_mat([[1]] + [[0]] * (steps.order - 1)), 0
+    if series.summed:
+        state[steps.order - 1, 0] = 1
     for low, high in pairwise(sorted({leaves * i // blocks for i in range(blocks + 1)})):
         advance(_WORK, low / leaves)
         matrix, denominator = steps.between(low, high)
@@ -197,10 +200,8 @@ def plan_coefficients(
         return Plan(Cost(0), dict)
     series = _Power(terms, power, summed)
     steps = magnitude(max(wanted))
-    if summed:  # the factor 1 - t raises the degree of A, and may double its terms
-        order, count, summing = magnitude(max(terms) + 1), 2 * len(terms), 2 * steps * STEP
-    else:
-        order, count, summing = magnitude(max(terms)), len(terms), 0.0
+    order, count = magnitude(max(terms) + summed), len(terms) + summed
+    summing = 2 * steps * STEP if summed else 0.0
     bits = magnitude(power) * math.log2(sum(terms.values())) + 64
     step_bits = (power * max(terms) * max(terms.values())).bit_length()
     stepping = 1.5 * STEP + (1.3 * bits * (1 + step_bits // 64) + 20 * order) * BIT
