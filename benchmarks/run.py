@@ -95,14 +95,15 @@ def exact_cases():
         )
     for s in (EXAMPLE, SKEWED):
         theirs = partial(baselines.expoc_by_floats, s.w, 10000, *s.totals(10000))
-        yield Case(
-            f"exact ExpOc, n = 10000, {s.name}",
-            partial(em.expoc, s.problem, 10000),
-            "floats, `scipy.stats.multinomial`",
-            theirs,
-            200,
-            close,
-        )
+        for kind, digits, target in (("11-digit", 11, 200), ("exact", None, None)):
+            yield Case(
+                f"{kind} ExpOc, n = 10000, {s.name}",
+                partial(em.expoc, s.problem, 10000, digits=digits),
+                "floats, `scipy.stats.multinomial`",
+                theirs,
+                target,
+                close,
+            )
     for s in (EXAMPLE, DIE):
         large, small = (partial(em.expoc, s.problem, n) for n in (10**6, 10**5))
         yield Case(
