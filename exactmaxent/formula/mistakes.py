@@ -16,7 +16,7 @@ INDEXED = re.compile(r"([pqn])([0-9]{1,9})")
 
 def is_word(node: Expr, kinds: str) -> bool:
     """Whether a node is the language's p, p1 or p['no'], for some p in `kinds`."""
-    if node.op not in ("name", "letter") or node.quoted or not node.word.startswith(tuple(kinds)):
+    if node.op not in ("name", "letter") or node.quoted or node.word[:1] not in kinds:
         return False
     return len(node.word) == 1 or INDEXED.fullmatch(node.word) is not None
 
@@ -40,7 +40,7 @@ def _is_of_one_letter(node: Expr) -> bool:
 
 def _names(node: Expr) -> Iterator[Expr]:
     """The variables of a formula, less those inside a function of all letters."""
-    if (node.op == "name" and str(node) != "pi") or _is_of_one_letter(node):
+    if (node.op == "name" and not node.is_name("pi")) or _is_of_one_letter(node):
         yield node
     elif not spans_letters(node):
         for arg in node.args:
@@ -48,7 +48,7 @@ def _names(node: Expr) -> Iterator[Expr]:
 
 
 def _varies(name: Expr) -> bool:
-    return str(name) != "n" and not _is_of_one_letter(name)
+    return not name.is_name("n") and not _is_of_one_letter(name)
 
 
 def with_counts(call: Expr) -> Expr:
@@ -56,10 +56,10 @@ def with_counts(call: Expr) -> Expr:
 
     That is every n but a factor of p or q, as in n*q. Beside p, another n could mean either.
     """
-    has_p = any(str(name) == "p" for name in _names(call.args[0]))
+    has_p = any(name.is_name("p") for name in _names(call.args[0]))
 
     def rewritten(node: Expr) -> Expr:
-        if node.op == "name" and str(node) == "n":
+        if node.is_name("n"):
             if has_p:
                 raise InputError(
                     f"In {clip(call)}, n could be the counts or the sample size. Write n*p for the "
@@ -77,18 +77,16 @@ def with_counts(call: Expr) -> Expr:
 
 def _is_one_of(node: Expr, *words: str) -> bool:
     """Whether a node is one of these names, or its negative."""
-    node = node.args[0] if node.op == "neg" else node
-    return node.op == "name" and str(node) in words
+    return (node.args[0] if node.op == "neg" else node).is_name(*words)
 
 
 def refuse_constant_argument(call: Expr) -> None:
     """For E, Var, H, I, sum, max and min over the letters."""
     names = [list(_names(arg)) for arg in call.args]
     for arg, own in zip(call.args, names, strict=True):
-        words = set(map(str, own))
+        words = {name.word for name in own if name.is_name("n", "p")}
         if any(map(_varies, own)):
-            is_expected = str(arg) in ("n*q", "q*n")
-            if call.op in ("max", "min") and words & {"n", "p"} == {"n"} and not is_expected:
+            if call.op in ("max", "min") and words == {"n"} and str(arg) not in ("n*q", "q*n"):
                 raise InputError(
                     f"In {clip(call)}, n could be the counts or the sample size. Write n*p for the "
                     f"counts, or move the sample size outside {call.op}(...)."
@@ -118,15 +116,15 @@ def refuse_bare_number(call: Expr, columns: Container[str]) -> None:
                 )
 
 
-def _depends_on_type(formula: Expr) -> bool:
-    return any(
-        is_word(node, "p")
+def _depends_on_type(node: Expr) -> bool:
+    return (
+        node.op in ("E", "Var", "information")
+        or is_word(node, "p")
         or (is_word(node, "n") and _is_of_one_letter(node))
-        or node.op in ("E", "Var", "information")
         or (node.op == "H" and node.args[0].op == "name" and not is_word(node.args[0], "q"))
-        or (spans_letters(node) and str(node.args[0]) == "n")
+        or (spans_letters(node) and node.args[0].is_name("n"))
         or (node.op == "sum" and with_counts(node) != node)
-        for node in formula.walk()
+        or any(map(_depends_on_type, node.args))
     )
 
 
@@ -140,9 +138,11 @@ def _comparisons(formula: Expr) -> Iterator[Expr]:
 
 def refuse_constant_condition(formula: Expr) -> None:
     """For a whole `where`. A part such as q1 == 0 or n < 10 may guard the rest."""
-    for chain in _comparisons(formula):
-        calls = (n for n in chain.walk() if spans_letters(n) and n.op in ("max", "min", "sum"))
-        for call in () if _depends_on_type(chain) else calls:
+    fixed = [chain for chain in _comparisons(formula) if not _depends_on_type(chain)]
+    if not fixed:
+        return
+    for chain in fixed:
+        for call in (n for n in chain.walk() if spans_letters(n) and n.op in ("max", "min", "sum")):
             if not all(is_word(name, "qn") for name in _names(call.args[0])):
                 beyond = f"{clip(call.args[0])} {'>' if call.op == 'max' else '<'} c"
                 remedy = f"To bound the values drawn by c, write E[{beyond}] == 0"

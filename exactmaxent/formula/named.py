@@ -60,7 +60,7 @@ def _meaning(node: Expr) -> Any:
     if node.op == "number":
         return number(node)
     if node.op == "name":
-        return PI if str(node) == "pi" else Expr("name", word=node.word)
+        return PI if node.is_name("pi") else Expr("name", word=node.word)
     if node.op == "parameter":
         return _meaning(node.args[0])
     if node.op == "text":

@@ -18,8 +18,9 @@ _LONGEST = 10**5  # entries of a column that is read whole for this
 
 def is_long_number(node: Expr) -> bool:
     """Whether a node is a float as Python prints it, with more digits than a float32 keeps."""
-    is_long = node.op == "number" and figures(node.word) > FLOAT32.typed
-    return is_long and repr(float(node.word)) == node.word
+    if node.op != "number" or len(node.word) <= FLOAT32.typed:
+        return False
+    return figures(node.word) > FLOAT32.typed and repr(float(node.word)) == node.word
 
 
 def _meant(text: str, columns: Iterable[Any]) -> set[fmpq]:
@@ -46,10 +47,4 @@ def with_entries(formula: Expr, columns: Mapping[str, Any]) -> Expr:
         meant = _meant(node.word, (columns[name] for name in columns.keys() & set(formula.names())))
         if len(meant) == 1 and number(node) not in meant:
             images[node] = written(meant.pop())
-
-    def replaced(node: Expr) -> Expr:
-        return images.get(node) or Expr(
-            node.op, tuple(map(replaced, node.args)), node.word, node.quoted
-        )
-
-    return replaced(formula) if images else formula
+    return formula.replaced(images.get) if images else formula

@@ -99,7 +99,7 @@ class Scope:
         """Whether a node, inside a function of all letters, names a column."""
         if node.op != "name" or node.word not in self._names:
             return False
-        if is_word(node, "pqn") or str(node) == "pi":
+        if is_word(node, "pqn") or node.is_name("pi"):
             raise taken(node.word, "column")
         return True
 
@@ -174,7 +174,7 @@ class Scope:
                 if not 0 <= index < self.size:
                     raise InputError(f"'{name}' names no letter. Use {kind}1 to {kind}{self.size}.")
                 return self._at(kind, index)
-        if name in self._names or str(node) in ("p", "q"):
+        if name in self._names or node.is_name("p", "q"):
             hint = f"E[{clip(node)}]" if name in self._names else f"{name}1"
             raise InputError(
                 f"'{clip(name)}' has one value for each letter, but one number is needed here. "
@@ -218,7 +218,7 @@ class Scope:
             )
         if call.op == "sum":
             self._rewritten.append(call := with_counts(call))
-        if call.op in ("max", "min") and str(call.args[0]) == "n" and "n" not in self._names:
+        if call.op in ("max", "min") and call.args[0].is_name("n") and "n" not in self._names:
             columns = [[self._at("n", i) for i in self._letters]]
         else:
             columns = list(map(self.column, call.args))
@@ -331,7 +331,8 @@ def undefined(node: Expr, where: str) -> InputError:
 def has_names(formula: Expr) -> bool:
     """Whether it has text, or a name other than pi, and so is no constant."""
     return any(
-        node.op == "text" or (node.op == "name" and str(node) != "pi") for node in formula.walk()
+        node.op == "text" or (node.op == "name" and not node.is_name("pi"))
+        for node in formula.walk()
     )
 
 

@@ -1,17 +1,22 @@
-"""The syntax of formulas: text in, a tree out. Nothing here evaluates anything."""
+"""The syntax of formulas: text in, a tree out. Nothing here evaluates anything.
+
+From the loosest to the tightest, the operators are `or`, `and`, `not`, the relations, + and -,
+* and /, a sign, and ^. A run of one kind, such as a + b - c or a < b <= c, is one node. Powers
+group to the right, and an exponent may have a sign. An operand is a number, a name, a name in
+backticks, text in quotes, a formula in brackets, f(a, b, ...) or f[a]. In H and I, a ; or a | may
+take the place of a comma.
+"""
 
 import re
 from collections.abc import Sequence
-from functools import cache
 from itertools import accumulate, pairwise
 from typing import Any
 
 from flint import fmpq
-from lark import Lark, Token, Transformer, UnexpectedInput
 
 from exactmaxent.errors import InputError, clip, unknown
 from exactmaxent.formula.operators import FUNCTIONS, OPERATORS, Rule
-from exactmaxent.numeric.expr import NAME, Expr
+from exactmaxent.numeric.expr import NAME, PRECEDENCE, Expr
 from exactmaxent.numeric.reading import read_literal
 from exactmaxent.numeric.real import Number, Real
 
@@ -19,30 +24,21 @@ MAX_LENGTH = 50_000
 MAX_DEPTH = 60
 CONDITIONS = ("chain", "not", "and", "or")
 
-_GRAMMAR = rf"""
-?start: either
-?either: both ("or"i both)*
-?both: denial ("and"i denial)*
-?denial: "not"i denial -> deny | chain
-?chain: sum (RELATION sum)*
-?sum: product (PLUS product)*
-?product: signed (TIMES signed)*
-?signed: PLUS signed -> sign | power
-?power: atom (_POWER signed)?
-?atom: NUMBER -> number | NAME -> name | QUOTED -> quoted | TEXT -> text | "(" either ")"
-    | NAME "(" either ("," either)* ")" -> call | NAME "[" either "]" -> call
-    | NAME "(" either ("," either)* (PART either ("," either)*)+ ")" -> parted
-PART: /[;|]/
-RELATION: /[<>=!]=|[<>=≤≥≠]/
-PLUS: /[-+−]/
-TIMES: /\*(?!\*)|[\/×·]/
-_POWER: "^" | "**"
-NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
-NAME: /{NAME}/
-QUOTED: /`([^`]|``)*`/
-TEXT: /'([^']|'')*'|"([^"]|"")*"/
-%ignore /\s+/
-"""
+_TOKEN = re.compile(
+    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    rf"|(?P<name>{NAME})"
+    r"|(?P<quoted>`(?:[^`]|``)*`)"
+    r"""|(?P<text>'(?:[^']|'')*'|"(?:[^"]|"")*")"""
+    r"|\*\*|[<>=!]=|\S|\Z"  # any other character is a token too, and an empty one ends the text
+)
+_OPERATIONS = {  # the node that each token makes
+    **{word: word for word in ("or", "and", "not")},
+    **dict.fromkeys(("==", "!=", "<=", ">=", "<", ">", "=", "≤", "≥", "≠"), "chain"),
+    **dict.fromkeys("+-−", "add"),
+    **dict.fromkeys("*/×·", "mul"),
+    **dict.fromkeys(("^", "**"), "pow"),
+}
+_INVERSES = {"-": "neg", "−": "neg", "/": "inv"}
 _LITERAL = re.compile(r"`[^`]*`|'[^']*'|\"[^\"]*\"")
 _NUMPY_SCALAR = re.compile(r"np\.(float|u?int)\d+")
 _SYNONYMS = {"mean": "E[...]", "variance": "Var[...]", "entropy": "H(p)", "kl": "I(p, q)"}
@@ -78,11 +74,10 @@ def written(value: Number) -> Expr:
     return top if value.q == 1 else Expr("mul", (top, Expr("inv", (written(fmpq(value.q)),))))
 
 
-def _information(name: str, items: list[Any]) -> Expr:
-    """H or I of columns. The `items` are those, and the marks ; and | between them."""
-    args = tuple(item for item in items if isinstance(item, Expr))
-    word = ", ".join("{}" if isinstance(item, Expr) else str(item) for item in items)
-    word = f"{name}({word.replace(', ;,', ';').replace(', |,', ' |')})"
+def _information(name: str, args: tuple[Expr, ...], separators: Sequence[str]) -> Expr:
+    """H or I of columns, which commas, ; or | separate."""
+    joints = "".join(f"{' |' if mark == '|' else mark} {{}}" for mark in separators)
+    word = f"{name}({{}}{joints})"
     node, marks = Expr("information", args, word), re.sub("[^;|]", "", word)
     if name + marks not in ("H", "H|", "I;", "I;|") or any(arg.op != "name" for arg in args):
         raise InputError(
@@ -101,7 +96,7 @@ def call(name: str, args: tuple[Expr, ...]) -> Expr:
     if name.lower() in _SYNONYMS:
         raise InputError(f"Unknown function '{name}'. Write {_SYNONYMS[name.lower()]}.")
     if name == "H" and args[1:]:
-        return _information(name, list(args))
+        return _information(name, args, "," * len(args[1:]))
     if name not in FUNCTIONS:
         raise unknown("function", name, FUNCTIONS)
     if len(args) not in (arity := OPERATORS[name].arity):
@@ -145,67 +140,81 @@ def _require_shallow(*level: Expr) -> None:
     raise InputError(_TOO_DEEP)
 
 
-def _series(op: str, inverse: str, marks: str, items: list[Any]) -> Expr:
-    rest = [
-        Expr(inverse, (operand,)) if mark in marks else operand
-        for mark, operand in zip(items[1::2], items[2::2], strict=True)
-    ]
-    return Expr(op, (items[0], *rest))
-
-
 def _unquoted(token: str) -> str:
     """A quotation mark inside its own kind of quotes is doubled."""
     return token[1:-1].replace(2 * token[0], token[0])
 
 
-class _Builder(Transformer[Token, Expr]):
-    def number(self, items: list[Token]) -> Expr:
-        return Expr("number", word=str(items[0]))
+class _Parser:
+    """Precedence climbing. `token` is the next one, and `op` the node that it makes, if any."""
 
-    def name(self, items: list[Token]) -> Expr:
-        return Expr("name", word=str(items[0]))
+    def __init__(self, text: str) -> None:
+        self._text, self._rest = text, _TOKEN.finditer(text)
+        self._advance()
 
-    def quoted(self, items: list[Token]) -> Expr:
-        return Expr("name", word=_unquoted(items[0]), quoted=True)
+    def _advance(self) -> None:
+        self.token = next(self._rest)
+        self.op = _OPERATIONS.get(self.token[0].lower())
 
-    def text(self, items: list[Token]) -> Expr:
-        return Expr("text", word=_unquoted(items[0]))
+    def expect(self, mark: str) -> None:
+        if self.token[0] != mark:
+            raise _syntax_error(self._text, self.token)
+        if mark:
+            self._advance()
 
-    def call(self, items: list[Any]) -> Expr:
-        return call(str(items[0]), tuple(items[1:]))
+    def formula(self, least: int = 0, depth: int = 0) -> Expr:
+        """The longest formula from here whose operators have at least this precedence."""
+        if depth > 2 * MAX_DEPTH:  # each call opens a bracket or a node
+            raise InputError(_TOO_DEEP)
+        node = self._prefixed(least, depth + 1)
+        while (op := self.op) and op != "not" and PRECEDENCE[op] >= least:
+            args, marks = [node], []
+            while self.op == op:
+                marks.append(mark := self.token[0])
+                self._advance()
+                arg = self.formula(PRECEDENCE[op] + (op != "pow"), depth + 1)
+                args.append(Expr(_INVERSES[mark], (arg,)) if mark in _INVERSES else arg)
+            word = " ".join(map(_SPELLINGS.get, marks, marks)) if op == "chain" else ""
+            node = Expr(op, tuple(args), word)
+        return node
 
-    def parted(self, items: list[Any]) -> Expr:
-        return _information(str(items[0]), items[1:])
+    def _prefixed(self, least: int, depth: int) -> Expr:
+        if self.op == "not" and least <= PRECEDENCE["not"]:
+            self._advance()
+            return Expr("not", (self.formula(PRECEDENCE["not"], depth),))
+        while self.op == "add":
+            is_minus = self.token[0] != "+"
+            self._advance()
+            if is_minus:
+                return Expr("neg", (self.formula(PRECEDENCE["neg"], depth),))
+        return self._operand(depth)
 
-    def power(self, items: list[Expr]) -> Expr:
-        return Expr("pow", tuple(items))
+    def _operand(self, depth: int) -> Expr:
+        kind, word = self.token.lastgroup, self.token[0]
+        if kind is None or self.op:
+            self.expect("(")
+            inner = self.formula(0, depth)
+            self.expect(")")
+            return inner
+        self._advance()
+        if kind == "name" and self.token[0] in ("(", "["):
+            return self._call(word, depth)
+        if kind == "quoted":
+            return Expr("name", word=_unquoted(word), quoted=True)
+        return Expr(kind, (), _unquoted(word) if kind == "text" else word)
 
-    def sign(self, items: list[Any]) -> Any:
-        return items[1] if items[0] == "+" else Expr("neg", (items[1],))
-
-    def product(self, items: list[Any]) -> Expr:
-        return _series("mul", "inv", "/", items)
-
-    def sum(self, items: list[Any]) -> Expr:
-        return _series("add", "neg", "-−", items)
-
-    def chain(self, items: list[Any]) -> Expr:
-        relations = " ".join(_SPELLINGS.get(mark, mark) for mark in items[1::2])
-        return Expr("chain", tuple(items[::2]), relations)
-
-    def deny(self, items: list[Expr]) -> Expr:
-        return Expr("not", tuple(items))
-
-    def both(self, items: list[Expr]) -> Expr:
-        return Expr("and", tuple(items))
-
-    def either(self, items: list[Expr]) -> Expr:
-        return Expr("or", tuple(items))
-
-
-@cache
-def _parser() -> Lark:
-    return Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_Builder())
+    def _call(self, name: str, depth: int) -> Expr:
+        is_round = self.token[0] == "("
+        self._advance()
+        args, marks = [self.formula(0, depth)], []
+        while is_round and self.token[0] in (",", ";", "|"):
+            marks.append(self.token[0])
+            self._advance()
+            args.append(self.formula(0, depth))
+        self.expect(")" if is_round else "]")
+        if marks.count(",") < len(marks):
+            return _information(name, tuple(args), marks)
+        return call(name, tuple(args))
 
 
 def _depths(text: str) -> list[int]:
@@ -224,16 +233,14 @@ def _remedy(found: str, before: str) -> str:
     return hint
 
 
-def _syntax_error(text: str, error: UnexpectedInput) -> InputError:
-    token = getattr(error, "token", None)
-    if token is not None and token.type == "$END":
+def _syntax_error(text: str, token: re.Match[str]) -> InputError:
+    if not token[0]:
         at = len(text.rstrip())
         unclosed = _depths(text)[-1] > 0
         cause = "a bracket is not closed" if unclosed else "it ends too early"
         remedy = "Close it" if unclosed else "Complete it, as in E[x] == 3.2"
     else:
-        at = error.pos_in_stream or 0
-        found = text[at] if token is None else token[:20]
+        at, found = token.start(), token[0][:20]
         cause = f"{found!r} is not expected here"
         remedy = _remedy(found, text[:at])
     start = max(0, at - 50)
@@ -245,25 +252,27 @@ def _syntax_error(text: str, error: UnexpectedInput) -> InputError:
 
 def _refuse_ambiguous_lines(text: str) -> None:
     """A line that starts with a sign, between two relations, may start a new condition."""
-    states: list[Token | bool] = [False]  # for each open bracket: has a relation, or that sign
-    for before, token in pairwise(_parser().lex(text)):
-        if before in ("(", "["):
+    states: list[re.Match[str] | bool] = [False]  # for each open bracket: a relation, or that sign
+    for before, token in pairwise(_TOKEN.finditer(text)):
+        op = _OPERATIONS.get(token[0].lower())
+        if before[0] in ("(", "["):
             states.append(False)
-        if token in (")", "]"):
+        if token[0] in (")", "]"):
             states.pop()
-        elif token.type == "RELATION":
-            if isinstance(sign := states[-1], Token):
-                line = clip(text[sign.start_pos :].partition("\n")[0].strip())
+        elif op == "chain":
+            if isinstance(sign := states[-1], re.Match):
+                line = clip(text[sign.start() :].partition("\n")[0].strip())
                 raise InputError(
                     f"The line '{line}' may be a new condition, or continue the line before it. "
-                    f"Start it with 'and', or move its '{sign}' to the end of the line before."
+                    f"Start it with 'and', or move its '{sign[0]}' to the end of the line before."
                 )
             states[-1] = True
-        elif token.lower() in ("and", "or", ","):
+        elif op in ("and", "or") or token[0] == ",":
             states[-1] = False
-        elif token.type == "PLUS" and states[-1] and token.line != before.end_line:
-            ends_operand = before in (")", "]") or before.type in ("NUMBER", "NAME", "QUOTED")
-            states[-1] = token if ends_operand else states[-1]
+        elif op == "add" and states[-1] and "\n" in text[before.end() : token.start()]:
+            is_operand = before.lastgroup in ("number", "name", "quoted")
+            if before[0] in (")", "]") or (is_operand and before[0].lower() not in _OPERATIONS):
+                states[-1] = token
 
 
 def _refuse_decimal_commas(formula: Expr, text: str) -> None:
@@ -284,16 +293,16 @@ def parse(text: str) -> Expr:
             f"The formula has {len(text)} characters, and the limit is {MAX_LENGTH}. "
             "Put long lists of coefficients in a column, and use E[...]."
         )
-    if max(_depths(text)) > MAX_DEPTH:
+    may_be_deep = len(text) > MAX_DEPTH
+    if may_be_deep and max(_depths(text)) > MAX_DEPTH:
         raise InputError(_TOO_DEEP)
-    try:
-        tree: Any = _parser().parse(text)
-    except UnexpectedInput as error:
-        raise _syntax_error(text, error) from None
-    _require_shallow(tree)
+    parser = _Parser(text)
+    tree = parser.formula()
+    parser.expect("")
+    if may_be_deep:
+        _require_shallow(tree)
     if "," in text:
         _refuse_decimal_commas(tree, text)
     if "\n" in text:
         _refuse_ambiguous_lines(text)
-    assert isinstance(tree, Expr)
     return tree

@@ -9,8 +9,10 @@ from typing import Any
 # Identifiers, perhaps joined by dots. `\w` matches ² and ³, which are not part of a name.
 NAME = r"[^\W\d²³][^\W²³]*(\.[^\W²³]+)*"
 _PLAIN = re.compile(rf"(?!(?i:and|or|not)$){NAME}")  # a name that needs no backticks
-# Precedence: a greater number binds more tightly.
-_BINDING = {"or": 0, "and": 1, "not": 2, "chain": 3, "add": 4, "mul": 5, "neg": 6, "pow": 7}
+# A greater number binds more tightly.
+PRECEDENCE = {"or": 0, "and": 1, "not": 2, "chain": 3, "add": 4, "mul": 5, "neg": 6, "pow": 7}
+_PREFIXES = {"neg": "-", "not": "not "}
+_JOINTS = {"or": " or ", "and": " and ", "add": " + ", "mul": "*", "pow": "^"}
 
 
 class Expr:
@@ -66,7 +68,11 @@ class Expr:
             if isinstance(node, Expr) and id(node) not in seen:
                 seen.add(id(node))
                 yield node
-                pending += reversed(node.args)
+                pending += node.args[::-1]
+
+    def is_name(self, *words: str) -> bool:
+        """Whether it is one of these names of the language, and not the user's own in backticks."""
+        return self.op == "name" and self.word in words and not self.quoted
 
     def names(self) -> Iterator[str]:
         """The variables of a written formula. That of p['no'] is p."""
@@ -84,36 +90,38 @@ class Expr:
 
     def _inside(self, binding: int) -> str:
         """Its text as an operand of an operator of this precedence, in brackets if need be."""
-        return f"({self})" if _BINDING.get(self.op, 8) <= binding else str(self)
+        return f"({self})" if PRECEDENCE.get(self.op, 8) <= binding else str(self)
 
     def __str__(self) -> str:
         """Text that parses back to the same written formula."""
+        op, word = self.op, self.word
         if type(self) is not Expr:
             return repr(self)
-        if self.op == "text":
-            return "'" + self.word.replace("'", "''") + "'"
-        if self.op in ("name", "parameter") and (self.quoted or not _PLAIN.fullmatch(self.word)):
-            return "`" + self.word.replace("`", "``") + "`"
-        if self.op in ("number", "name", "parameter"):
-            return self.word
-        if self.op == "information":
-            return self.word.format(*self.args)
-        if self.op == "inv":
-            return f"1/{self.args[0]._inside(_BINDING['mul'])}"
-        if self.op not in _BINDING:
-            left, right = "[]" if self.op in ("E", "Var", "letter") else "()"
-            return f"{self.word or self.op}{left}{', '.join(map(str, self.args))}{right}"
-        binding = _BINDING[self.op]
-        text: str = self.args[0]._inside(binding)
+        if op == "number":
+            return word
+        if op == "text":
+            return "'" + word.replace("'", "''") + "'"
+        if op in ("name", "parameter"):
+            is_plain = not self.quoted and _PLAIN.fullmatch(word)
+            return word if is_plain else "`" + word.replace("`", "``") + "`"
+        if op == "information":
+            return word.format(*self.args)
+        if op == "inv":
+            return f"1/{self.args[0]._inside(PRECEDENCE['mul'])}"
+        if op not in PRECEDENCE:
+            left, right = "[]" if op in ("E", "Var", "letter") else "()"
+            return f"{word or op}{left}{', '.join(map(str, self.args))}{right}"
+        binding, relations = PRECEDENCE[op], word.split()
+        text: str = _PREFIXES.get(op, "") + self.args[0]._inside(binding)
         for i, arg in enumerate(self.args[1:]):
-            if self.op == "chain":
-                joint = f" {self.word.split()[i]} "
-            elif (self.op, arg.op) in (("add", "neg"), ("mul", "inv")):
-                joint, arg = " - " if self.op == "add" else "/", arg.args[0]
+            if op == "chain":
+                joint = f" {relations[i]} "
+            elif (op, arg.op) in (("add", "neg"), ("mul", "inv")):
+                joint, arg = " - " if op == "add" else "/", arg.args[0]
             else:
-                joint = {"add": " + ", "mul": "*", "pow": "^"}.get(self.op, f" {self.op} ")
+                joint = _JOINTS[op]
             text += joint + arg._inside(binding)
-        return {"neg": "-", "not": "not "}.get(self.op, "") + text
+        return text
 
 
 class Computed(Expr):

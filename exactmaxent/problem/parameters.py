@@ -174,7 +174,7 @@ class Parameters(Mapping[str, Number]):
                 return None
             if node.word not in self._values:
                 return node
-            if str(node) == "pi" or (is_word(node, "pqn") and not is_entry):
+            if node.is_name("pi") or (is_word(node, "pqn") and not is_entry):
                 raise taken(node.word, "parameter")
             return Expr("parameter", (self._values[node.word].formula,), node.word, node.quoted)
 
@@ -182,7 +182,7 @@ class Parameters(Mapping[str, Number]):
 
     def _unknown(self, formula: Expr) -> list[str]:
         names = (node for node in formula.walk() if node.op in ("name", "text", "letter"))
-        return [n.word for n in names if str(n) != "pi" and n.word not in self._values]
+        return [n.word for n in names if not n.is_name("pi") and n.word not in self._values]
 
     def entry(self, given: Any, name: str, is_mass: bool = False) -> Any:
         """An `Entry`, if what was given uses a parameter. A mass cannot be negative."""

@@ -1,3 +1,4 @@
+import ast
 import math
 import pickle
 from fractions import Fraction
@@ -140,7 +141,8 @@ def test_a_problem_survives_printing_and_pickling(rng):
         ("(p1 > 0) + 1 == 2", "a number is needed"),
         ("I(p) > 0", "takes 2 arguments"),
         ("p1 == 1/0", "undefined"),
-        ("__import__('os').system('true')", "not expected"),
+        ("__import__('os').system('true')", "Unknown function"),
+        ("(p1).real == 1", "not expected"),
         ("p1 < 9^9^9", "digits"),
         ("p1 < exp(exp(exp(9)))", "digits"),
         ("p1 < sqrt(2)^(9^20)", "digits"),
@@ -213,3 +215,21 @@ def test_entropy_and_divergence_refuse_a_column_that_is_no_distribution():
         with pytest.raises(em.InputError, match="column x sums to 6"):
             em.Problem(q=[1, 2, 3], where=where)
     assert em.count(em.Problem(x={"r": [1 / 3] * 3}, where="I(p, r) == 0"), 6) == 1
+
+
+def bracketed(node):
+    """A formula as Python, with brackets around every operation."""
+    args = list(map(bracketed, node.args))
+    if node.op in ("neg", "not"):
+        return f"({'-' if node.op == 'neg' else 'not'} {args[0]})"
+    marks = {"add": "+", "mul": "*", "pow": "**", "chain": "<"}
+    return f"({f' {marks.get(node.op, node.op)} '.join(args)})" if args else node.word
+
+
+@given(generators)
+def test_operators_group_as_they_do_in_python(rng):
+    text = "a"
+    for name in "bcdefg":
+        mark = rng.choice(["or", "and", "or not", "and not", "<", "+", "*", "**", "** -", "* -"])
+        text = f"{rng.choice([text, text, f'({text})', f'-({text})'])} {mark} {name}"
+    assert ast.dump(ast.parse(bracketed(parse(text)))) == ast.dump(ast.parse(text))
