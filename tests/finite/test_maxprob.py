@@ -4,7 +4,7 @@ from itertools import islice
 from math import comb
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from reference import generators, mean, random_q, random_type, simplex
 
 import exactmaxent as em
@@ -128,3 +128,44 @@ def test_modes_on_curves():
     fermat = em.Problem(q=[1, 1, 1], where="p1^3 + p2^3 == p3^3")
     assert em.maxprob(fermat, 100).types == [(0, 50, 50), (50, 0, 50)]
     assert em.count(fermat, 99) == 0
+
+
+@given(generators)
+@settings(max_examples=settings().max_examples // 3)
+def test_the_table_agrees_with_enumeration_on_sums_over_letters(rng):
+    m, n = rng.randint(2, 5), rng.randint(1, 9)
+    weights = [rng.choice([1, 1, 2, 5]) for _ in range(m - 1)] + [rng.choice([0, 1, 3])]
+    law = rng.choice(
+        [
+            {"q": weights},
+            {"weights": [f"sqrt({w})" for w in weights]},
+            {"urn": weights, "add": 2},
+            {"urn": [w + 3 for w in weights], "add": -1},
+        ]
+    )
+    n = min(n, 3 * m)
+    sums = ["sum(p > 0)", "sum(p == 0)", f"sum(p == 1/{n})", f"sum(x * (p >= 2/{n}))/2"]
+    relations, levels = ["<", "<=", "==", ">=", ">"], [0, 1, 2, 3, 1.5, "sqrt(2)"]
+    where = [f"{rng.choice(sums)} {rng.choice(relations)} {rng.choice(levels)}"]
+    where += rng.sample(
+        ["E[x] >= 2", "p1 <= 0.4", "p2 >= 0.2", "sum(p > 0) >= 2"], rng.randint(0, 2)
+    )
+    problem, top = em.Problem(**law, x=range(1, m + 1), where=where), rng.choice([1, 1, 4])
+
+    def ranks(method):
+        try:
+            return [list(r.types) for r in em.maxprob(problem, n, top=top, method=method).ranks]
+        except em.EmptySetError:
+            return []
+
+    try:
+        found = ranks("table")
+    except em.InputError:  # the sum came down to linear constraints, which the search serves
+        found = ranks(None)
+    assert found == ranks("enumerate")
+
+
+def test_a_rare_bound_on_occupancy_has_all_its_modes():
+    best = em.maxprob(em.Problem(q=[1] * 30, where="sum(p > 0) <= 5"), 103)
+    assert (best.method, best.ties) == ("table", comb(30, 5) * comb(5, 3))
+    assert best.types[0] == (0,) * 25 + (20, 20, 21, 21, 21)

@@ -18,8 +18,8 @@ from flint import arb, ctx, fmpq
 
 from exactmaxent.caching import cached_property
 from exactmaxent.finite.modes import line_modes
-from exactmaxent.finite.modes.mode_search import union
-from exactmaxent.finite.modes.ties import Edge, Layer, TieGraph, Types, by_probability
+from exactmaxent.finite.modes.ranking import ranked_families
+from exactmaxent.finite.modes.ties import Edge, Layer, TieGraph, Types
 from exactmaxent.finite.search.branching import ModeSearch
 from exactmaxent.finite.search.dual_simplex import WORK
 from exactmaxent.finite.search.windows import Graph
@@ -173,5 +173,4 @@ def selected(working: WorkingSet, divergence: Divergence) -> Types | None:
         for leaf in ModeSearch(system, objective, working.budget, 64 + objective.extra_bits).leaves
         for family in _paths(leaf.graph, working)
     ]
-    best = next(by_probability(found, lambda item: item[1].example(), objective), None)
-    return union(best, working.budget) if best else None
+    return next(iter(ranked_families(found, replace(working, law=objective), 1)), None)

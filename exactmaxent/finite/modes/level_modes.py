@@ -20,7 +20,7 @@ from exactmaxent.finite.convex.recognition import shell_of, statistic_of
 from exactmaxent.finite.convex.statistic import Statistic
 from exactmaxent.finite.count_bounds import Box, tightened, width
 from exactmaxent.finite.modes.convex_modes import surprises
-from exactmaxent.finite.modes.line_modes import ranked
+from exactmaxent.finite.modes.ranking import ranked
 from exactmaxent.finite.modes.ties import Types
 from exactmaxent.finite.rounded_table import ROUNDING
 from exactmaxent.finite.working_set import WorkingSet

@@ -5,18 +5,17 @@ runners-up lie on either side. Where it is log-convex they lie at the ends, and 
 each type is tried. Balls discard what is clearly too low, and exact ratios rank the rest.
 """
 
-import heapq
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
 
-from flint import arb
-
 from exactmaxent.costs import FUNCTION
 from exactmaxent.finite import memory
 from exactmaxent.finite.enumeration import Enumeration, shard_count
-from exactmaxent.finite.modes.ties import Types, by_probability
+from exactmaxent.finite.modes.ranking import ranked
+from exactmaxent.finite.modes.ties import Types
+from exactmaxent.finite.search.contenders import Contenders
 from exactmaxent.finite.walk import Line
 from exactmaxent.finite.working_set import WorkingSet
 from exactmaxent.numeric.bisection import first
@@ -47,24 +46,18 @@ def _slopes(line: Line, law: Law, top: int) -> Iterable[range]:
 
 def _contenders(top: int, shards: int, working: WorkingSet, lines: Iterator[Line]) -> list[Counts]:
     """Types that include the `top` most probable, with all that tie with them."""
-    found: list[tuple[arb, Counts]] = []
-    reached = [arb.neg_inf()] * top  # a heap of lower bounds on the best log weights
-    limit = 2 * top + 1000
+    found = Contenders[Counts](top)
+    allowed = found.capacity
     for line in lines:
         with working.precision(working.n.bit_length() + 32):
             for side in _slopes(line, working.law, top):
                 working.budget.check("The enumeration")
                 for counts in map(line.at, side):
-                    height = working.law.log_weight(counts)
-                    if height < reached[0]:
+                    if not found.offer(counts, working.law.log_weight(counts)):
                         break
-                    found.append((height, counts))
-                    heapq.heappushpop(reached, height.lower())
-                if len(found) > limit:
-                    found = [item for item in found if not item[0] < reached[0]]
-                    limit = 3 * len(found) // 2 + 2 * top + 1000
-                    _require_room(working, limit * shards)
-    return [counts for height, counts in found if not height < reached[0]]
+                if found.capacity > allowed:
+                    _require_room(working, (allowed := found.capacity) * shards)
+    return found.kept()
 
 
 def _require_room(working: WorkingSet, types: int) -> None:
@@ -72,16 +65,6 @@ def _require_room(working: WorkingSet, types: int) -> None:
     memory.require_room(
         types * each, "Listing the tied types", "Leave the method out, or use a smaller n."
     )
-
-
-def ranked(contenders: Iterable[Counts], law: Law, top: int) -> list[Types]:
-    """The best ranks among some types, until they hold `top`."""
-    ranks = []
-    for tied in by_probability(contenders, tuple, law):
-        ranks.append(Types(sorted(tied)))
-        if (top := top - len(tied)) <= 0:
-            break
-    return ranks
 
 
 def plan(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]]:

@@ -6,23 +6,26 @@ larger linear one, or as one polytope for each value of one of two totals.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate, chain, combinations, count, groupby, starmap
-from operator import itemgetter
 from typing import cast
 
-from flint import arb, fmpq
+from flint import arb
 
-from exactmaxent.budget import Budget, Cost, magnitude
-from exactmaxent.costs import FUNCTION, PROJECTION, STEP
+from exactmaxent.budget import Cost, magnitude
+from exactmaxent.costs import FUNCTION, PROJECTION
 from exactmaxent.errors import TooExpensiveError
 from exactmaxent.finite import memory
-from exactmaxent.finite.modes.ties import Edge, Layer, TieGraph, Types, by_probability
+from exactmaxent.finite.modes.ranking import (
+    leading,
+    ranked_families,
+    ranked_paths,
+    require_room_for,
+)
+from exactmaxent.finite.modes.ties import Types
 from exactmaxent.finite.search.branching import ModeSearch
-from exactmaxent.finite.search.windows import Graph
 from exactmaxent.finite.sections import contains
 from exactmaxent.finite.straighten import loosened
 from exactmaxent.finite.tilting import chernoff_bound
@@ -35,77 +38,8 @@ from exactmaxent.problem.generating_function import PowerOfSum
 from exactmaxent.problem.law import SeparableLaw
 from exactmaxent.routes import Plan
 
-_COMPARING = "Comparing the most probable types"
-_FEWER = "Ask for a smaller top, or use fewer letters."
 _FEW = 32  # runners-up of a larger set that are tried for a curved one
 _PROBE_STEPS = 20_000
-
-
-def ranked_paths(graph: Graph, working: WorkingSet, keep: int) -> list[TieGraph]:
-    """The paths of each exact probability, from the greatest, until there are `keep`.
-
-    A node of the result is a node of the graph with one probability for the rest of the path.
-    """
-    law, layers, names, held = cast(SeparableLaw, working.law), [], count(1), 0.0
-    # For each node: (probability onward, number of paths, name), falling.
-    onward = {0: [(fmpq(1), 1, 0)]}
-    for (letters, size, _, _), edges, _ in reversed(graph):
-        totals = {total for out in edges.values() for total, _ in out}
-        factors = dict.fromkeys(totals, fmpq(1))
-        for total in range(min(totals), max(totals)) if letters else ():
-            factors[total + 1] = factors[total] * law.gain(letters[0], total // size + 1)
-        later, onward, kept = onward, {}, {}
-        for tail, out in edges.items():
-            options = [
-                (factors[total] * value, paths, total, name)
-                for total, head in out
-                for value, paths, name in later[head]
-            ]
-            working.budget.check(_COMPARING, steps=len(options) / 5)
-            options.sort(key=itemgetter(0), reverse=True)
-            onward[tail], found = [], 0
-            for value, group in groupby(options, itemgetter(0)):
-                if found >= keep:
-                    break
-                tied, node = list(group), next(names)
-                kept[node] = [
-                    Edge(*divmod(total, size if letters else 1), name) for _, _, total, name in tied
-                ]
-                onward[tail].append((value, sum(option[1] for option in tied), node))
-                found += onward[tail][-1][1]
-                held += len(tied) * memory.GRAPH_EDGE
-            memory.require_room(held, _COMPARING, _FEWER)
-        layers.append(Layer(letters, kept))
-    held += 2 * len(onward[0]) * memory.type_bytes(working.region.size)
-    memory.require_room(held, _COMPARING, _FEWER)
-    return [TieGraph([0] * working.region.size, node, layers[::-1]) for _, _, node in onward[0]]
-
-
-def union(found: Sequence[tuple[int, TieGraph]], budget: Budget) -> Types:
-    """The types of some families, each given with its piece. Only different pieces can overlap."""
-    pieces = groupby(sorted(found, key=itemgetter(0)), itemgetter(0))
-    groups, families = [[f for _, f in group] for _, group in pieces], [f for _, f in found]
-    total, size = sum(family.size for family in families), len(families[0].base)
-    if len(groups) == 1:
-        return Types(families=families)
-    if total > len(families) ** 2:
-        pairs = ((a, b) for first, second in combinations(groups, 2) for a in first for b in second)
-        tallest = {family: family.base.index(max(family.base)) for family in families}
-
-        def apart(a: TieGraph, b: TieGraph) -> bool:
-            budget.check("Merging the tied types of the pieces")
-            letters = chain([tallest[a]], range(size))
-            return any(a.counts_of(i).isdisjoint(b.counts_of(i)) for i in letters)
-
-        if all(starmap(apart, pairs)):
-            return Types(families=families)
-    entries = float(min(total * size, 10**300))
-    budget.require(
-        Cost(2 * entries * STEP, entries * 30),
-        "Merging the tied types of overlapping pieces",
-        "ask about one piece at a time",
-    )
-    return Types(sorted({counts for family in families for counts in family.members()}))
 
 
 def _ceiling(working: WorkingSet, system: System) -> arb:
@@ -127,21 +61,8 @@ def _ranks(working: WorkingSet, systems: list[System], keep: int) -> list[Types]
         floor = max(floor, search.floor)
         for leaf in search.leaves:
             found += [(piece, family) for family in ranked_paths(leaf.graph, working, keep)]
-            memory.require_room(
-                2 * len(found) * memory.type_bytes(working.region.size), _COMPARING, _FEWER
-            )
-    return merged_ranks(found, working, keep)
-
-
-def merged_ranks(found: list[tuple[int, TieGraph]], working: WorkingSet, keep: int) -> list[Types]:
-    """The families of all pieces by rank, until they hold `keep` types."""
-    ranks: list[Types] = []
-    examples = [(family.example(), piece, family) for piece, family in found]
-    for tied in by_probability(examples, itemgetter(0), working.law):
-        ranks.append(union([item[1:] for item in tied], working.budget))
-        if (keep := keep - ranks[-1].size) <= 0:
-            break
-    return ranks
+            require_room_for(len(found), working)
+    return ranked_families(found, working, keep)
 
 
 def _relaxed(working: WorkingSet, top: int, most: float) -> list[Types] | None:
@@ -163,9 +84,8 @@ def _relaxed(working: WorkingSet, top: int, most: float) -> list[Types] | None:
         )
         kept = ([k for k in rank if contains(region, k, working.budget)] for rank in found)
         ranks = [Types(members) for members in kept if members]
-        enough = [k for k, size in enumerate(accumulate(r.size for r in ranks), 1) if size >= top]
-        if enough or total < keep:
-            return ranks[: min(enough, default=None)]
+        if sum(rank.size for rank in ranks) >= top or total < keep:
+            return leading(ranks, top)
         keep = max(top, 2 * total)
     return None
 

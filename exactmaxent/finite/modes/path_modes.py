@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from exactmaxent.budget import Cost
 from exactmaxent.costs import FUNCTION
-from exactmaxent.finite.modes.line_modes import ranked
+from exactmaxent.finite.modes.ranking import ranked
 from exactmaxent.finite.modes.ties import Types
 from exactmaxent.finite.paths.best_counts import best_counts
 from exactmaxent.finite.working_set import WorkingSet

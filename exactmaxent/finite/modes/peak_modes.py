@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from exactmaxent.budget import Cost
 from exactmaxent.costs import FUNCTION
-from exactmaxent.finite.modes.line_modes import ranked
+from exactmaxent.finite.modes.ranking import ranked
 from exactmaxent.finite.modes.ties import Types
 from exactmaxent.finite.windows.landscape import HighBoxes, LogWeight
 from exactmaxent.finite.working_set import WorkingSet

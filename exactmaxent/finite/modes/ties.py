@@ -8,35 +8,20 @@ family, and counting paths ranks the vectors in lexicographic order.
 import math
 import operator
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cmp_to_key
-from itertools import combinations, groupby
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
 from numbers import Real
-from typing import Any, NamedTuple, TypeVar, overload
+from typing import Any, NamedTuple, overload
 
 from exactmaxent.budget import magnitude
 from exactmaxent.caching import cached_property
 from exactmaxent.errors import TooExpensiveError
 from exactmaxent.finite import memory
 from exactmaxent.numeric.rational import Integer
-from exactmaxent.problem.law import Counts, Law
-
-T = TypeVar("T")
+from exactmaxent.problem.law import Counts
 
 LISTED = 32768  # counts, in all vectors together, that are written out at the start
 _BATCH = 256  # vectors that are written out and sorted at once later
-
-
-def by_probability(
-    items: Iterable[T], counts: Callable[[T], Counts], law: Law
-) -> Iterator[list[T]]:
-    """Groups of exactly equal probability, from the greatest."""
-
-    def compare(a: T, b: T) -> int:
-        return law.compare(counts(b), counts(a))
-
-    key = cmp_to_key(compare)
-    return (list(group) for _, group in groupby(sorted(items, key=key), key))
 
 
 class Edge(NamedTuple):

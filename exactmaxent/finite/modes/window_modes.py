@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from exactmaxent.budget import Cost
 from exactmaxent.finite.modes import line_modes
+from exactmaxent.finite.modes.ranking import ranked
 from exactmaxent.finite.modes.ties import Types
 from exactmaxent.finite.windows import widening
 from exactmaxent.finite.working_set import WorkingSet
@@ -27,7 +28,7 @@ def _inside(working: WorkingSet, window: "Window", top: int) -> Modes:
 
     def run() -> list[Types]:
         found = (chain.from_iterable(plan.run()) for plan in plans)
-        return line_modes.ranked(chain.from_iterable(found), working.law, top)
+        return ranked(chain.from_iterable(found), working.law, top)
 
     return Plan(Cost.of([plan.cost for plan in plans]), run)
 

@@ -19,6 +19,7 @@ from exactmaxent.budget import advance
 from exactmaxent.finite.paths.ellipsoids import Coset, Ellipsoid
 from exactmaxent.finite.paths.parabolas import CountBox, Parabolas, clipped
 from exactmaxent.finite.paths.tangent_parabolas import touching
+from exactmaxent.finite.search.contenders import Contenders
 from exactmaxent.finite.working_set import WorkingSet
 from exactmaxent.geometry.lattice import Lattice
 from exactmaxent.geometry.system import System
@@ -34,31 +35,12 @@ _NARROW = 0.001  # a relative width at which the parabola is so close that split
 _THIN = 8  # values of a total that are split off one at a time
 
 
-class _Contenders:
-    """Counts that include the `top` most probable ones so far, with all that tie with them."""
-
-    def __init__(self, law: MarkovChain, top: int) -> None:
-        self._law, self.heights = law, dict[Counts, arb]()
-        self._reached = [arb(-1)] * top  # a heap; a weight is a whole number, and so at least 1
-
-    def threshold(self) -> arb:
-        return self._reached[0]
-
-    def offer(self, counts: Counts) -> None:
-        if counts not in self.heights and self._law.is_possible(counts):
-            height = self._law.log_weight(counts)
-            if not height < self._reached[0]:
-                self.heights[counts] = height
-                heapq.heappushpop(self._reached, height.lower())
-
-    def best(self) -> list[Counts]:
-        return [k for k, height in self.heights.items() if not height < self._reached[0]]
-
-
 class _Search:
     """The boxes of one polytope. `forms` are the totals that they bound."""
 
-    def __init__(self, law: MarkovChain, system: System, found: _Contenders, top: int) -> None:
+    def __init__(
+        self, law: MarkovChain, system: System, found: Contenders[Counts], top: int
+    ) -> None:
         self._law, self._system, self._found, self._top = law, system, found, top
         self._size, s = system.size, law.states
         letters = range(system.size)
@@ -138,12 +120,17 @@ class _Search:
                 return coset
 
     def _offer(self, totals: list[int], box: CountBox) -> None:
-        if all(a <= x <= b for a, x, b in zip(box.low, totals, box.high, strict=True)):
-            self._found.offer(tuple(totals[: self._size]))
+        counts = tuple(totals[: self._size])
+        is_inside = all(a <= x <= b for a, x, b in zip(box.low, totals, box.high, strict=True))
+        if is_inside and counts not in self._found and self._law.is_possible(counts):
+            self._found.offer(counts, self._law.log_weight(counts))
+
+    def _floor(self) -> arb:
+        return self._found.floor
 
     def _listed(self, ellipsoid: Ellipsoid, box: CountBox, coset: Coset, whole: bool) -> bool:
         """Offer the nearest points, and with `whole` all if they are few. True if none is left."""
-        levels, threshold = ellipsoid.levels(), self._found.threshold
+        levels, threshold = ellipsoid.levels(), self._floor
         nodes, allowed = ellipsoid.nodes(levels, threshold), _CROWD + 4 * self._top
         for t in filter(None, islice(nodes, len(levels[0]) + self._top)):
             self._offer(coset.at(t), box)
@@ -174,7 +161,7 @@ class _Search:
     def _halves(self, box: CountBox, ellipsoid: Ellipsoid) -> list[CountBox]:
         widths = [high - low for low, high in zip(box.low, box.high, strict=True)]
         pressed = [j for j, a in enumerate(ellipsoid.tilt) if a != 0 and widths[j]]
-        if self._found.threshold() > -1:  # until then, look for contenders on the boundary
+        if self._floor() > -1:  # until then, look for contenders on the boundary
             pressed = [j for j in pressed if widths[j] <= _THIN]
         totals = range(self._size, self._size + self._law.states)
         chords = [(widths[j] ** 2 / (box.low[j] + box.high[j] + 1), j) for j in totals]
@@ -197,7 +184,7 @@ class _Search:
     def expand(self, box: CountBox) -> tuple[arb, list[CountBox]]:
         """A bound on the log weights of a box, and smaller boxes that hold what may still count."""
         box.centre = box.centre or self._latest or [arb(self._system.n // self._size)] * self._size
-        threshold, top, ellipsoid, spans = self._found.threshold, arb.pos_inf(), None, math.inf
+        threshold, top, ellipsoid, spans = self._floor, arb.pos_inf(), None, math.inf
         listed = Coset([], fmpz_mat(0, 0))
         while (coset := self._settled(box)) is not None:
             if not coset.steps.ncols():
@@ -237,7 +224,8 @@ def best_counts(working: WorkingSet, law: MarkovChain, top: int) -> list[Counts]
 
     With `top` 0, any types will do, so there are none only if the set is empty.
     """
-    found, order = _Contenders(law, max(top, 1)), count()
+    # A weight is a whole number, so its logarithm is above the first floor.
+    found, order = Contenders[Counts](max(top, 1), arb(-1)), count()
     longest = max(
         (abs(a) for s in working.systems for r in s.ranges for a in r[0].values()), default=1
     )
@@ -245,13 +233,13 @@ def best_counts(working: WorkingSet, law: MarkovChain, top: int) -> list[Counts]
     with bits:
         searches = [_Search(law, system, found, max(top, 1)) for system in working.systems]
     pending = [(arb.neg_inf(), next(order), s, box) for s in searches for box in s.roots()]
-    while pending and (top or not found.heights):
+    while pending and (top or not found.kept()):
         working.budget.check(_WORK, steps=1000)
         with bits:
             depth, _, search, box = heapq.heappop(pending)
-            if -depth < found.threshold():
+            if -depth < found.floor:
                 break
             bound, parts = search.expand(box)
             for part in parts:
                 heapq.heappush(pending, (max(depth, (-bound).lower()), next(order), search, part))
-    return found.best()
+    return found.kept()

@@ -16,6 +16,7 @@ from flint import arb, fmpq, fmpz_mat
 
 from exactmaxent.budget import Budget
 from exactmaxent.finite import memory
+from exactmaxent.finite.search.contenders import Contenders
 from exactmaxent.finite.search.dual_simplex import WORK, DualSimplex, Gains, Variable
 from exactmaxent.finite.search.windows import Graph, GraphStep, TooWide, Windows
 from exactmaxent.finite.tilting import rough_projection
@@ -55,7 +56,7 @@ class ModeSearch:
         self.system, self._law, self.budget = system, law, budget
         self.leaves: list[Leaf] = []
         self._keep = keep
-        self._reached: list[arb] = []  # lower bounds on the best values so far, falling
+        self._best = Contenders[tuple[int, int]](keep)  # a leaf, and a place among its points
         n = system.n
         budget.check(WORK, steps=30 + len(system.letters) * (1 + len(system.ranges)))
         limits = {i: (0, law.most(i, n)) for i in system.letters}
@@ -102,7 +103,7 @@ class ModeSearch:
     @property
     def floor(self) -> arb:
         """A value that `keep` feasible points reach."""
-        return self._reached[-1] if len(self._reached) == self._keep else arb.neg_inf()
+        return self._best.floor
 
     def _guide(
         self, constraints: list[Constraint], kept: int
@@ -137,15 +138,15 @@ class ModeSearch:
 
     def _room(self, relaxation: DualSimplex) -> int | None:
         """The largest loss with which a point could still be kept."""
-        if len(self._reached) < self._keep:
+        if not self.floor.is_finite():
             return None
         return floor_mid((relaxation.ceiling() - self.floor).upper(), self._gains.bits) + 1
 
     def _record(self, values: list[arb], graph: Graph) -> None:
         """Keep a graph of feasible points, whose best have these values."""
         self.leaves.append(Leaf(values[0], graph))
-        bounds = [*self._reached, *(value.lower() for value in values)]
-        self._reached = sorted(bounds, reverse=True)[: self._keep]
+        for place, value in enumerate(values):
+            self._best.offer((len(self.leaves), place), value)
 
     def _explore(self, relaxation: DualSimplex) -> None:
         """Record the best points that meet the relaxation's rows, unless others beat them."""

@@ -9,7 +9,6 @@ L lies below a quadratic on each box. The bound holds at its real points too, wh
 `sums/coarse_lattice.py` needs. A peak costs about log n boxes, times a constant for each dimension.
 """
 
-import heapq
 import math
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -17,6 +16,7 @@ from typing import NamedTuple, cast
 
 from flint import arb, fmpq, fmpq_mat
 
+from exactmaxent.finite.search.contenders import Contenders
 from exactmaxent.finite.sections import Sections
 from exactmaxent.finite.walk import Line
 from exactmaxent.finite.working_set import WorkingSet
@@ -209,8 +209,7 @@ class HighBoxes(BranchAndBound[None]):
     ) -> None:
         self._landscape, self._depth, self._boxes = landscape, depth, boxes
         self._slack = slack
-        self._heights = [arb.neg_inf()] * top  # a heap
-        self._seen: set[Counts] = set()
+        self._found = Contenders[Counts](top)
         self._leaves: list[HighBox] = []
         whole = landscape.whole()
         ends = [(arb(side.start) - 0.5, arb(side.stop) - 0.5) for side in whole]
@@ -219,7 +218,7 @@ class HighBoxes(BranchAndBound[None]):
 
     @property
     def floor(self) -> arb:
-        best = self._heights[0]
+        best = self._found.floor
         return (best - self._depth).lower() if best.is_finite() else best
 
     @property
@@ -242,9 +241,7 @@ class HighBoxes(BranchAndBound[None]):
         if not landscape.has(centre):
             return arb.neg_inf()
         height = landscape.law.log_weight(counts).lower()
-        if height > self._heights[0] and counts not in self._seen:
-            self._seen.add(counts)
-            heapq.heapreplace(self._heights, height)
+        self._found.offer(counts, height)
         return height
 
     def bound(self, box: list[arb], parent: None) -> tuple[arb, None] | None:
@@ -257,7 +254,7 @@ class HighBoxes(BranchAndBound[None]):
         bound = self._landscape.bound(whole)
         if bound is None or bound < self.floor:
             return None
-        height, best = self._height(whole), self._heights[0]
+        height, best = self._height(whole), self._found.floor
         is_level = self._depth and bound < height + self._slack + (best - height) / 3
         if (is_level and height.is_finite()) or volume(whole) == 1:
             self._leaves.append(HighBox(whole, bound))
