@@ -1,18 +1,22 @@
-"""The two halves of `meet_in_middle.py` in NumPy arrays, which is quicker but holds fewer digits.
+"""The two halves of `meet_in_middle.py` in NumPy arrays, for sums in floats and for modes.
 
-Keys are 64-bit integers, so every comparison with a level is exact or known to be in doubt.
+Keys are 64-bit integers, so every comparison with a level is exact or known to be in doubt. Unlike
+the lists there, arrays merge no equal partial sums, so they suit only a few letters.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import itemgetter, methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactmaxent.budget import advance
+from exactmaxent.budget import advance, magnitude
 from exactmaxent.finite.convex.meet_in_middle import WORK
 from exactmaxent.finite.convex.statistic import Statistic
 from exactmaxent.finite.count_bounds import Box, width
+from exactmaxent.finite.working_set import WorkingSet
+from exactmaxent.problem.law import Counts
 
 KEY_BITS = 58  # of any sum of keys
 ABSENT = 1 << 61  # the key of a place that holds no entry
@@ -36,6 +40,13 @@ def halved(box: Box) -> tuple[list[int], list[int]]:
     return letters[(len(box) + 1) % 2 :: 2], letters[len(box) % 2 :: 2]
 
 
+def half_sizes(box: Box) -> tuple[list[float], list[float]]:
+    """For each half, the number of entries that it stores, and the number that it forms."""
+    halves = halved(box)
+    stored = [math.prod(magnitude(width(box[i])) for i in half[:-1]) for half in halves]
+    return stored, [size * width(box[half[-1]]) for size, half in zip(stored, halves, strict=True)]
+
+
 class KeyedTerms(NamedTuple):
     """Keys, weights and tags that add up. A tag is an exponent, or a share of a linear total."""
 
@@ -50,6 +61,18 @@ class KeyedTerms(NamedTuple):
     def mapped(self, function: Callable[[Any], Any]) -> "KeyedTerms":
         tags = None if self.tags is None else function(self.tags)
         return KeyedTerms(function(self.keys), function(self.weights), tags)
+
+
+class Block(NamedTuple):
+    """Entries of a half with one `total`, from its stored row `first` on.
+
+    `rest` is the weight of the entries with that total which the block leaves out.
+    """
+
+    terms: KeyedTerms
+    total: int
+    first: int
+    rest: float
 
 
 class Half:
@@ -92,9 +115,8 @@ class Half:
         self._stage = both.mapped(methodcaller("take", positions))
         self._orders.append((order, places))
 
-    def entries(self, total: int, limit: int) -> tuple[KeyedTerms, int, float]:
-        """A block that holds the entries with keys up to a limit, of which there must be one; its
-        first row; and the weight of all other entries."""
+    def entries(self, total: int, limit: int) -> Block:
+        """A block that holds the entries with keys up to a limit, of which there must be one."""
         last, stage, tails = self._last, self._stage, self._tails
         shift = len(last.keys) - 1 - total  # from a stored row to the count that completes it
         low, high = max(-shift, 0), min(total + 1, len(self._firsts))
@@ -108,12 +130,51 @@ class Half:
         rest[begin:end] = tails[places, rows]
         own = last.mapped(itemgetter(slice(rows.start + shift, rows.stop + shift)))
         block = stage.mapped(itemgetter((rows, slice(places)))).plus(own)
-        return block, rows.start, rest.dot(last.weights[low + shift : high + shift, 0])
+        left_out = rest.dot(last.weights[low + shift : high + shift, 0])
+        return Block(block, total, rows.start, left_out)
 
-    def counts(self, total: int, row: int, place: int) -> list[int]:
-        found = [total - row]
+    def distances(self, block: Block, position: int) -> list[int]:
+        """The vector at a flat position of a block."""
+        row, place = divmod(position, block.terms.keys.shape[1])
+        row += block.first
+        found = [block.total - row]
         for order, places in reversed(self._orders):
             count, place = divmod(int(order[row, place]), places)
             found.append(count)
             row -= count
         return [row, *reversed(found)][-self._size :]
+
+
+class Halves:
+    """The types in a box, as pairs of an entry of the `left` half and one of the `right`.
+
+    `columns` has each letter's terms over its range.
+    """
+
+    def __init__(self, working: WorkingSet, box: Box, columns: Mapping[int, KeyedTerms]) -> None:
+        self._box, self._letters, self._size = box, halved(box), working.region.size
+        self._spare = working.n - sum(span.start for span in box.values())
+        self.left, self.right = (Half([columns[i] for i in half]) for half in self._letters)
+
+    def totals(self) -> Iterator[tuple[int, int]]:
+        """The ways to share the draws between the halves, beyond the low ends of the ranges."""
+        spare = self._spare
+        high = min(spare + 1, len(self.left.least))
+        for t in range(max(spare - len(self.right.least) + 1, 0), high):
+            advance(WORK, t / high)
+            yield t, spare - t
+
+    def blocks(self, t: int, u: int, limit: int) -> tuple[Block, Block] | None:
+        """Blocks with these totals that hold each pair of keys up to a limit; None if none is."""
+        a, b = self.left.least[t], self.right.least[u]
+        if a + b > limit:
+            return None
+        return self.left.entries(t, limit - b), self.right.entries(u, limit - a)
+
+    def counts(self, blocks: tuple[Block, Block], i: int, j: int) -> Counts:
+        """The type that the flat positions i and j of two blocks make."""
+        found, halves = [0] * self._size, (self.left, self.right)
+        for half, letters, block, at in zip(halves, self._letters, blocks, (i, j), strict=True):
+            for letter, distance in zip(letters, half.distances(block, at), strict=True):
+                found[letter] = self._box[letter].start + distance
+        return tuple(found)

@@ -9,14 +9,16 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from operator import methodcaller
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb
 
 from exactmaxent.budget import advance
-from exactmaxent.finite.convex.array_halves import ABSENT, Half, KeyedTerms
+from exactmaxent.finite.convex.array_halves import ABSENT, Halves, KeyedTerms
 from exactmaxent.finite.convex.meet_in_middle import WORK
+from exactmaxent.finite.convex.partners import Partners
+from exactmaxent.problem.law import Counts
 
 _BLOCK = 9  # a running sum changes its unit by multiples of 2^2^9
 
@@ -45,7 +47,6 @@ class Pairing(NamedTuple):
     Otherwise any tags are exponents.
     """
 
-    total: int
     low: int
     high: int
     above: bool
@@ -65,6 +66,7 @@ class Pairing(NamedTuple):
             yield arb(float((own.weights * table[ranks[end], wanted]).sum(axis=1).sum()))
 
     def _scaled(self, own: KeyedTerms, partners: KeyedTerms, ends: Sequence[Any]) -> Iterator[arb]:
+        """Each weight is a float times 2 to the power of its tag."""
         way = -1 if self.above else 1
         sums, units = (a[::way] for a in _running(partners.weights[::way], partners.tags[::way]))
         for end in ends:
@@ -76,6 +78,7 @@ class Pairing(NamedTuple):
     def _plain(
         self, own: KeyedTerms, weights: Any, ends: Sequence[Any], *rests: float
     ) -> Iterator[arb]:
+        """`rests` are the weights that the two blocks leave out, which lie above the level."""
         if self.above:
             sums = np.concatenate([[rests[1]], weights[::-1]]).cumsum()[::-1].copy()
         else:
@@ -84,47 +87,40 @@ class Pairing(NamedTuple):
             total = np.einsum("ij,ij->i", own.weights, sums.take(end, mode="clip")).sum()
             yield arb(float(total + rests[0] * sums[0]))
 
-    def _paired(
-        self, left: Half, right: Half, t: int, doubtful: list[list[int]] | None
-    ) -> list[arb]:
-        """`sums` for the types with t draws in the left half."""
-        u = self.total - t
-        limits = self.high - right.least[u], self.high - left.least[t]
+    def _paired(self, halves: Halves, t: int, u: int, doubtful: list[Counts] | None) -> list[arb]:
+        """`sums` for the types whose halves have the totals t and u."""
+        left, right = halves.left, halves.right
         if self.above and left.has_tags:  # weights with exponents cannot be lumped together
-            limits = ABSENT, ABSENT
-        elif left.least[t] > limits[0]:
+            blocks = left.entries(t, ABSENT), right.entries(u, ABSENT)
+        elif (found := halves.blocks(t, u, self.high)) is not None:
+            blocks = found
+        else:
             return [arb(float(left.masses[t] * right.masses[u]) if self.above else 0)]
-        own, first, own_rest = left.entries(t, limits[0])
-        block, second, their_rest = right.entries(u, limits[1])
-        order = block.keys.argsort(axis=None, kind="stable")
-        partners = block.mapped(methodcaller("take", order))
-        room = np.subtract(self.high, own.keys, out=own.keys)
-        highs = partners.keys.searchsorted(room, "right")
-        # The greatest key that fits shows whether any lies from `low` on.
-        reach = np.concatenate([[-ABSENT * 2], partners.keys + (self.high - self.low)])
-        near, ends = reach.take(highs, mode="clip") >= room, [highs]
-        if near.any():
-            lows = highs.copy()
-            lows[near] = partners.keys.searchsorted(room[near] - (self.high - self.low))
-            ends = ([highs, lows] if self.above else [lows, highs])[: 1 + (doubtful is None)]
-            for i, j in np.argwhere(near).tolist() if doubtful is not None else ():
+        own, other = (block.terms for block in blocks)
+        order = other.keys.argsort(axis=None, kind="stable")
+        partners = other.mapped(methodcaller("take", order))
+        tops = np.subtract(self.high, own.keys, out=own.keys)
+        near = Partners.within(partners.keys, tops, self.high - self.low)
+        ends = [near.stops, near.starts] if self.above else [near.starts, near.stops]
+        if doubtful is not None and near.number:
+            for i, j in zip(*near.pairs(), strict=True):
                 advance(WORK)
-                for position in order[lows[i, j] : highs[i, j]].tolist():
-                    row, place = divmod(position, block.keys.shape[1])
-                    counts = left.counts(t, first + i, j) + right.counts(u, second + row, place)
-                    cast(list[list[int]], doubtful).append(counts)
+                doubtful.append(halves.counts(blocks, int(i), int(order[j])))
+        if doubtful is not None or near.starts is near.stops:
+            del ends[1]
         if own.tags is None:
-            return list(self._plain(own, partners.weights, ends, own_rest, their_rest))
+            return list(self._plain(own, partners.weights, ends, blocks[0].rest, blocks[1].rest))
         return list((self._scaled if self.target is None else self._by_row)(own, partners, ends))
 
-    def sums(self, left: Half, right: Half, is_exact: bool) -> tuple[arb, arb, list[list[int]]]:
-        """The weight beyond the level; that with the level too, if the keys are exact; and
-        otherwise the counts that are in doubt. The rounding of floats is not yet allowed for."""
+    def sums(self, halves: Halves, is_exact: bool) -> tuple[arb, arb, list[Counts]]:
+        """The weight beyond the level, that with the level too, and the types that are in doubt.
+
+        Those are in neither sum, and there are none if the keys are exact. The rounding of floats
+        is not yet allowed for.
+        """
         strict, wide = arb(0), arb(0)
-        doubtful: list[list[int]] = []
-        low, high = self.total - len(right.least) + 1, min(self.total + 1, len(left.least))
-        for t in range(max(low, 0), high):
-            advance(WORK, t / high)
-            found = self._paired(left, right, t, None if is_exact else doubtful)
+        doubtful: list[Counts] = []
+        for t, u in halves.totals():
+            found = self._paired(halves, t, u, None if is_exact else doubtful)
             strict, wide = strict + found[0], wide + found[-1]
         return strict, wide, doubtful

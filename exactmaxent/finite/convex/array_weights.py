@@ -1,8 +1,6 @@
 """The weight of a box on one side of a level, from floats, with a bound on their rounding."""
 
 import math
-from collections import Counter
-from collections.abc import Hashable
 from itertools import accumulate, repeat
 from operator import mul
 from typing import Any, cast
@@ -13,7 +11,13 @@ from flint import arb
 from exactmaxent.budget import Cost, magnitude
 from exactmaxent.costs import ARRAY_CALL, ARRAY_ENTRY, FUNCTION
 from exactmaxent.errors import TooExpensiveError
-from exactmaxent.finite.convex.array_halves import Half, KeyedTerms, halved, short_keys
+from exactmaxent.finite.convex.array_halves import (
+    Halves,
+    KeyedTerms,
+    half_sizes,
+    halved,
+    short_keys,
+)
 from exactmaxent.finite.convex.array_pairs import Pairing, shifted
 from exactmaxent.finite.convex.statistic import Statistic
 from exactmaxent.finite.count_bounds import Box, width
@@ -21,7 +25,7 @@ from exactmaxent.finite.moment_sums import Drawn
 from exactmaxent.finite.windows.factors import Factors
 from exactmaxent.finite.working_set import WorkingSet
 from exactmaxent.numeric.precision import dyadic, plus_minus
-from exactmaxent.problem.law import SeparableLaw
+from exactmaxent.problem.law import Counts, SeparableLaw
 
 # The bits from the least to the greatest product that floats hold, and that a rough look allows.
 _MAX_RANGE, _RANGE = 1800, 1300
@@ -50,9 +54,7 @@ class ArrayWeights:
             logs = [value - logs[0] for value in logs]
             self._range += 1.45 * (max(map(float, logs)) - min(map(float, logs)))
         self._halves = halved(box)
-        self._sizes = [
-            math.prod(magnitude(width(box[i])) for i in half[:-1]) for half in self._halves
-        ]
+        self._sizes, self._formed = half_sizes(box)
 
     @property
     def chain(self) -> float:
@@ -71,10 +73,7 @@ class ArrayWeights:
             return None
         widths = [magnitude(width(span)) for span in box.values()]
         totals = min(sum(width(box[i]) for i in half) for half in self._halves)
-        own, partners = (
-            size * width(box[half[-1]])
-            for size, half in zip(self._sizes, self._halves, strict=True)
-        )
+        own, partners = self._formed
         near = 1.0 if scaled else share
         entries = (own + partners) * (2 + 6 * scaled) + near * (18 * own + 25 * partners)
         entries += (60 if len(box) > 4 else 0) * sum(self._sizes)
@@ -112,44 +111,31 @@ class ArrayWeights:
 
     def weights(self, drawn: Drawn) -> tuple[Any, Any]:
         """The sums of weight times the drawn counts: beyond the level, and with the level too."""
-        box, statistic, factors = (
-            self._box,
-            self._statistic,
-            Factors(self._working, self._box, False),
-        )
+        box, statistic = self._box, self._statistic
+        factors = Factors(self._working, box, False)
         tables = {i: factors.times_counts(i, drawn.count(i)) for i in box}
         (keys, level, error), (floats, unit) = short_keys(statistic, box), self._floats(tables)
         columns = {i: KeyedTerms(keys[i], *floats[i]) for i in box}
-        spare, target = self._working.n - sum(span.start for span in box.values()), None
+        target = None
         if self._row:
             target = self._target - sum(a * box[i].start for i, a in self._row.items())
             for i, span in box.items():
                 columns[i] = columns[i]._replace(tags=self._row.get(i, 0) * np.arange(width(span)))
-        pairing = Pairing(
-            spare, level - error, level + error, self._above, target, bool(statistic.row)
-        )
-        left, right = (Half([columns[i] for i in half]) for half in self._halves)
+        pairing = Pairing(level - error, level + error, self._above, target, bool(statistic.row))
+        halves = Halves(self._working, box, columns)
         with np.errstate(all="ignore"):
-            *found, doubtful = pairing.sums(left, right, not error)
+            *found, doubtful = pairing.sums(halves, not error)
         rounding = 1 + plus_minus(arb(self.chain) * arb((1, -53)) * 1.01)
         sums = [value * rounding * unit for value in found]
-        signs: dict[Hashable, int] = {}
-        for distances in doubtful:
-            placed = dict(zip([*self._halves[0], *self._halves[1]], distances, strict=True))
-            sign = self._sign({i: box[i].start + d for i, d in placed.items()}, signs)
-            if sign >= 0:
-                weight = math.prod(tables[i][d] for i, d in placed.items())
+        for counts in doubtful:
+            if (sign := self._sign(counts)) >= 0:
+                weight = math.prod(tables[i][counts[i] - span.start] for i, span in box.items())
                 sums = [sums[0] + sign * weight, sums[1] + weight]
         return factors.weight(sums[0]), factors.weight(sums[1])
 
-    def _sign(self, counts: dict[int, int], known: dict[Hashable, int]) -> int:
+    def _sign(self, counts: Counts) -> int:
         """1 for a type beyond the level, 0 for one at it, and -1 for one that does not count."""
-        statistic = self._statistic
         slack = sum(a * counts[i] for i, a in self._row.items()) - self._target
-        if slack < 0 or (slack and statistic.row):
+        if slack < 0 or (slack and self._statistic.row):
             return -1
-        name = frozenset(Counter((statistic.kinds[i], k) for i, k in counts.items()).items())
-        if name not in known:
-            whole = tuple(counts.get(i, 0) for i in range(self._working.region.size))
-            known[name] = statistic.sign(whole) * (1 if self._above else -1)
-        return known[name]
+        return self._statistic.sign(counts) * (1 if self._above else -1)

@@ -1,8 +1,10 @@
 """A convex statistic of the counts, as a sum of one integer-valued function for each letter."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 
+from exactmaxent.caching import cached_property
 from exactmaxent.geometry.system import Constraint
 from exactmaxent.problem.law import Counts
 
@@ -48,9 +50,20 @@ class Statistic:
         steps = (term(k + 1) - term(k) for term in self.terms.values() for k in (0, n - 1))
         return max(map(abs, steps)).bit_length()
 
+    @cached_property
+    def _decided(self) -> dict[Hashable, int]:
+        return {}
+
     def sign(self, counts: Counts) -> int:
-        """The exact sign of S(counts) - c."""
+        """The exact sign of S(counts) - c.
+
+        Near ties are often permutations of each other among letters of one kind. `side` is asked
+        only once for all of those.
+        """
         gap = sum(term(counts[i]) for i, term in self.terms.items()) - self.level
-        if abs(gap) <= self.tolerance:
-            return self.side(counts)
-        return 1 if gap > 0 else -1
+        if abs(gap) > self.tolerance or not self.error:
+            return (gap > 0) - (gap < 0)
+        multiset = frozenset(Counter((self.kinds[i], counts[i]) for i in self.terms).items())
+        if multiset not in self._decided:
+            self._decided[multiset] = self.side(counts)
+        return self._decided[multiset]

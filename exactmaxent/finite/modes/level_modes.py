@@ -104,7 +104,7 @@ class _LevelSearch:
         return [counts for key, counts in self._found if key <= self.limit]
 
     def _offer(self, key: int, counts: Counts) -> None:
-        if key > self.limit or not all(shares[t.sign(counts) + 1] for t, shares in self._levels):
+        if not all(shares[t.sign(counts) + 1] for t, shares in self._levels):
             return
         self._found.append((key, counts))
         (heapq.heappush if len(self._best) < self._top else heapq.heappushpop)(self._best, -key)
@@ -118,10 +118,11 @@ class _LevelSearch:
         """The positions of the pairs within the limit, in two flat columns tagged by t."""
         import numpy as np
 
-        order = partners.tags.argsort(kind="stable")
-        keys, tags = partners.keys[order], partners.tags[order]
-        lows = tags.searchsorted(self._tables.low - own.tags)
-        highs = tags.searchsorted(self._tables.high - own.tags, "right")
+        from exactmaxent.finite.convex.partners import Partners
+
+        order, low, high = partners.tags.argsort(kind="stable"), self._tables.low, self._tables.high
+        keys = partners.keys[order]
+        lows, highs = Partners.within(partners.tags[order], high - own.tags, high - low)
         none = [np.iinfo(np.int64).max // 4]
         from_here = np.concatenate([np.minimum.accumulate(keys[::-1])[::-1], none])
         up_to_here = np.concatenate([none, np.minimum.accumulate(keys)])
@@ -137,36 +138,24 @@ class _LevelSearch:
     def run(self, box: Box) -> None:
         import numpy as np
 
-        from exactmaxent.finite.convex.array_halves import Half, KeyedTerms, halved
+        from exactmaxent.finite.convex.array_halves import Halves, KeyedTerms, half_sizes
 
-        working, tables, halves = self._working, self._tables, halved(box)
-        stored = [math.prod(magnitude(width(box[i])) for i in half[:-1]) for half in halves]
-        entries = sum(
-            size * width(box[half[-1]]) for size, half in zip(stored, halves, strict=True)
-        )
-        cost = Cost(15 * entries * ARRAY_ENTRY, 300 * sum(stored))
+        working, tables, (stored, formed) = self._working, self._tables, half_sizes(box)
+        cost = Cost(15 * sum(formed) * ARRAY_ENTRY, 300 * sum(stored))
         working.budget.require(cost, f"MaxProb at n = {working.n}", "use a smaller n")
 
         def column(i: int) -> KeyedTerms:
             cut = slice(*(end - tables.box[i].start for end in (box[i].start, box[i].stop)))
             return KeyedTerms(tables.s[i][cut], np.ones(width(box[i])), tables.t[i][cut])
 
-        left, right = (Half(list(map(column, half))) for half in halves)
-        spare = working.n - sum(span.start for span in box.values())
-        for t in range(max(spare - len(right.least) + 1, 0), min(spare + 1, len(left.least))):
-            advance(_WORK)
-            if left.least[t] + right.least[u := spare - t] > self.limit:
+        halves = Halves(working, box, {i: column(i) for i in box})
+        for t, u in halves.totals():
+            if (blocks := halves.blocks(t, u, self.limit)) is None:
                 continue
-            own, first, _ = left.entries(t, self.limit - right.least[u])
-            partners, second, _ = right.entries(u, self.limit - left.least[t])
-            for i, j in self._pairs(own.mapped(np.ravel), partners.mapped(np.ravel)):
-                if (key := int(own.keys.flat[i] + partners.keys.flat[j])) <= self.limit:
-                    (a, b), (c, d) = divmod(i, own.keys.shape[1]), divmod(j, partners.keys.shape[1])
-                    distances = left.counts(t, first + a, b) + right.counts(u, second + c, d)
-                    counts = [0] * working.region.size
-                    for letter, distance in zip([*halves[0], *halves[1]], distances, strict=True):
-                        counts[letter] = box[letter].start + distance
-                    self._offer(key, tuple(counts))
+            own, partners = (block.terms.mapped(np.ravel) for block in blocks)
+            for i, j in self._pairs(own, partners):
+                if (key := int(own.keys[i] + partners.keys[j])) <= self.limit:
+                    self._offer(key, halves.counts(blocks, i, j))
 
 
 def _below(

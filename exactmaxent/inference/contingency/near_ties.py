@@ -19,7 +19,7 @@ from exactmaxent.finite import memory
 from exactmaxent.finite.convex.statistic import Statistic
 from exactmaxent.inference.contingency.cell_keys import REMEDY, CellKeys
 from exactmaxent.inference.contingency.network import Network
-from exactmaxent.inference.contingency.partial_tables import ColumnStep, PartialTables, ragged
+from exactmaxent.inference.contingency.partial_tables import ColumnStep, PartialTables
 from exactmaxent.problem.law import Counts
 
 _WORK = "Deciding the ties"
@@ -147,11 +147,9 @@ class NearTies:
 
     def __init__(self, network: Network, statistic: Statistic, kind: str) -> None:
         self._network, self._statistic, keys = network, statistic, network.keys
-        doubtful = np.flatnonzero(network.beyond > network.inside)
-        lengths = (network.beyond - network.inside)[doubtful]
-        memory.require_room(200.0 * int(lengths.sum()), _WORK, "Ask for fewer digits.")
-        owners, fars = ragged(network.inside[doubtful], lengths)
-        nears, is_tied = doubtful[owners], np.full(len(fars), not keys.tolerance)
+        memory.require_room(200.0 * network.doubtful.number, _WORK, "Ask for fewer digits.")
+        nears, fars = network.doubtful.pairs()
+        is_tied = np.full(len(fars), not keys.tolerance)
         if keys.tolerance and (tags := _tags(keys, statistic, kind)) is not None:
             left, is_left_pure = _tagged(network.near, nears, keys, tags)
             right, is_right_pure = _tagged(network.far, fars, keys, tags)

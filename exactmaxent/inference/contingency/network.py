@@ -12,8 +12,8 @@ _LAST_COLUMN = 50  # about how many times a column multiplies the states
 class Network:
     """Both halves. A state of `near` meets states of `far` at one node, whose first is at `begins`.
 
-    Those before `inside` make less extreme tables with it. Those from `beyond` on make more extreme
-    ones, as do all states that were not kept.
+    Those before its run in `doubtful` make less extreme tables with it. Those after the run make
+    more extreme ones, as do all states that were not kept.
     """
 
     def __init__(self, keys: CellKeys) -> None:
@@ -29,7 +29,8 @@ class Network:
                 far.extend(columns.pop(), near, False)
         near.extend(0, far, True)
         nodes, values = near.values()
-        nodes, room = near.meetings(far)[nodes], keys.level - values
+        nodes, roof = near.meetings(far)[nodes], keys.level + keys.tolerance
         self.begins = far.begins[nodes]
-        self.inside = far.places(nodes, room - keys.tolerance - near.drift - far.drift - 1)
-        self.beyond = far.places(nodes, room + keys.tolerance)
+        # `CellKeys` keeps the roof within 2^VALUE_BITS of the least sum over a whole table.
+        doubt = 2 * keys.tolerance + near.drift + far.drift
+        self.doubtful = far.partners(nodes, roof - values, doubt)

@@ -15,6 +15,7 @@ import numpy as np
 from exactmaxent.budget import MEMORY_LIMIT, Cost, advance, current
 from exactmaxent.costs import ARRAY_ENTRY
 from exactmaxent.errors import TooExpensiveError
+from exactmaxent.finite.convex.partners import Partners, ragged
 from exactmaxent.inference.contingency.cell_keys import NEVER, REMEDY, VALUE_BITS, CellKeys
 
 WORK = "The exact test"
@@ -22,12 +23,6 @@ _BATCH = 2**15
 _MAX_NODES = 2 ** (62 - VALUE_BITS)
 _TOP = 2**VALUE_BITS - 1
 _ROOM = MEMORY_LIMIT / 2.2
-
-
-def ragged(starts: Any, lengths: Any) -> tuple[Any, Any]:
-    """The ranges from each start, end to end: for each entry, its range and its value."""
-    owners = np.repeat(np.arange(len(lengths)), lengths)
-    return owners, np.arange(len(owners)) + (starts - lengths.cumsum() + lengths)[owners]
 
 
 def _too_large() -> Exception:
@@ -70,10 +65,20 @@ class PartialTables:
         self.begins, self.drift, self.held = np.array([0, 1]), 0, 0.0
         self.layers: list[ColumnStep] = []
 
+    def _packed(self, nodes: Any, values: Any) -> Any:
+        return (nodes << VALUE_BITS) + np.clip(values - self.least[nodes], -1, _TOP)
+
     def places(self, nodes: Any, values: Any) -> Any:
         """For each node, the place after its last state whose value is at most the given one."""
-        excess = np.clip(values - self.least[nodes], -1, _TOP)
-        return self.packed.searchsorted((nodes << VALUE_BITS) + excess, "right")
+        return self.packed.searchsorted(self._packed(nodes, values), "right")
+
+    def partners(self, nodes: Any, tops: Any, doubt: int) -> Partners:
+        """For each node, its states with values from top - doubt to top.
+
+        No top may exceed its node's least value by 2^VALUE_BITS or more.
+        """
+        starts, stops = Partners.within(self.packed, self._packed(nodes, tops), doubt)
+        return Partners(np.maximum(starts, self.begins[nodes]), stops)
 
     def values(self) -> tuple[Any, Any]:
         """The node and the value of each state."""

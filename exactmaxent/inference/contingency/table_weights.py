@@ -67,12 +67,13 @@ class _Weights:
             for half in (network.near, network.far)
         ]
         advance(WORK)
-        some = np.flatnonzero(network.inside > network.begins)
+        inside = network.doubtful.starts
+        some = np.flatnonzero(inside > network.begins)
         if far.dtype == object:
             before = np.concatenate([[0], far.cumsum()])
-            sums = before[network.inside[some]] - before[network.begins[some]]
+            sums = before[inside[some]] - before[network.begins[some]]
         else:
-            sums = _running_sums(far.copy(), network.far.begins)[network.inside[some] - 1]
+            sums = _running_sums(far.copy(), network.far.begins)[inside[some] - 1]
         self.inside = _total(near[some] * sums)
 
     def of_pairs(self, pairs: tuple[Any, Any]) -> Any:
