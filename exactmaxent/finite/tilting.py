@@ -13,7 +13,7 @@ from flint import arb, arb_mat, fmpq, fmpz_mat
 
 from exactmaxent.errors import UndecidedError
 from exactmaxent.geometry.lattice import Lattice
-from exactmaxent.geometry.marginal import Band, Marginal
+from exactmaxent.geometry.marginal import Band, Group, Marginal
 from exactmaxent.geometry.polytope import Polytope
 from exactmaxent.limit.divergences.i_divergence import IDivergence
 from exactmaxent.limit.divergences.polya import PolyaDivergence
@@ -123,18 +123,26 @@ def solved(box: TiltedBox) -> TiltedBox:
     return box
 
 
-def _saturated(equalities: list[Band], size: int, n: int) -> list[Band] | None:
-    """Independent equalities whose values generate all integer vectors; None if insoluble."""
-    columns = {c: [1, *(band.values[c] for band in equalities)] for c in range(size)}
-    lattice = Lattice(columns)
-    target = lattice.coordinates([n, *(band.low for band in equalities)])
+def saturated(equalities: list[Band], groups: Sequence[Group]) -> list[Band] | None:
+    """Equivalent equalities, whose totals can change by every integer vector; None if insoluble.
+
+    The changes are those that moving draws within their groups can make.
+    """
+    moves = {
+        c: tuple(band.values[c] - band.values[classes[0]] for band in equalities)
+        for classes, _ in groups
+        for c in classes
+    }
+    lattice = Lattice(dict(enumerate(dict.fromkeys(moves.values()))))
+    target = lattice.coordinates(
+        [b.low - sum(b.values[classes[0]] * total for classes, total in groups) for b in equalities]
+    )
     if target is None or any(value.q != 1 for value in target.values()):
         return None
-    found = [lattice.coordinates(column) or {} for column in columns.values()]
+    found = [lattice.coordinates(moves[c]) or {} for c in range(len(moves))]
     return [
-        Band(tuple(int(at[row].p) for at in found), int(total.p), int(total.p)).from_zero(n)
+        Band(tuple(int(at[row].p) for at in found), int(total.p), int(total.p))
         for row, total in target.items()
-        if row
     ]
 
 
@@ -223,13 +231,13 @@ def tilted(
     if box is None or not box.classes:
         return box
     kept, doubts, n = box.bands, box.doubts, box.size
-    equalities = _saturated([band for band in kept if band.low == band.high], len(box.classes), n)
-    if equalities is None:
+    everything = Group(tuple(range(len(box.classes))), n)
+    if (equalities := saturated([b for b in kept if b.low == b.high], [everything])) is None:
         return None
     loose = [j for j, band in enumerate(kept) if band.low < band.high]
     box = solved(
         box._replace(
-            bands=equalities + [kept[j].from_zero(n) for j in loose],
+            bands=[band.from_zero(n) for band in (*equalities, *(kept[j] for j in loose))],
             doubts=[(0, 0)] * len(equalities) + [doubts[j] for j in loose],
         )
     )

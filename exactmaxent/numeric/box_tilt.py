@@ -58,7 +58,7 @@ def best_tilt(
         return chernoff_exponent(value(new), new, bounds).mid(), new
 
     for _ in range(_MAX_STEPS):
-        checkpoint("Tilting the chain")
+        checkpoint("Finding the tilt")
         step, gain = _newton(tilt, slopes(tilt), bounds)
         if not gain > tolerance or height < floor:
             break

@@ -13,9 +13,10 @@ from flint import arb
 from exactmaxent.budget import checkpoint
 from exactmaxent.finite.fourier.trapezoid import Total
 from exactmaxent.finite.fourier.whole_sums import WholeSum
+from exactmaxent.numeric.box_tilt import Slopes, best_tilt, chernoff_exponent
 from exactmaxent.numeric.linear import ball_dot
 
-_NEWTON_STEPS = 60
+_TOLERANCE = 1e-3  # nats that a further step of the tilt may promise
 _LIGHTER = 1.5  # what the logarithm of Chernoff's bound may lose by a lighter tilt
 _FINE = 64  # the deviation from which a lattice may be treated as a continuum
 
@@ -113,12 +114,6 @@ class Saddle:
                     top, bottom = top * self._units[k], bottom * self._units[j]
                     sums[k] = sums[k].less((2 * top + bottom) // (2 * bottom), sums[j]).reduced()
 
-    def _bound(self, slopes: Any) -> float:
-        corner = np.where(slopes > 0, self._lows, self._highs)
-        return float(
-            self._law(self._logs + slopes @ self._features)[1] @ self._sizes - slopes @ corner
-        )
-
     def _minimise(self) -> float:
         """The least bound, or -∞ for an empty box."""
         if any(band.low > band.high for band in self._sums):
@@ -143,38 +138,33 @@ class Saddle:
         self._slopes, self._exponents = best, self._logs + best @ self._features
 
     def _descend(self, free: Any) -> float:
-        """Newton's method in the `free` multipliers, each kept to one sign in a step."""
+        """The least bound over the `free` multipliers, or -∞ if it is below every type's term."""
         least = float(np.minimum.reduceat(self._logs, self._starts) @ self._sizes) - 1
-        value, is_equality = self._bound(self._slopes), self._lows == self._highs
-        for _ in range(_NEWTON_STEPS):
-            checkpoint("The Fourier sum")
+        start, lows, highs = self._slopes, self._lows[free], self._highs[free]
+        corner = start @ np.where(start > 0, self._lows, self._highs)
+
+        def move(step: Sequence[arb]) -> None:
+            self._slopes = start.copy()
+            self._slopes[free] += list(map(float, step))
             self._exponents = self._logs + self._slopes @ self._features
+
+        def value(step: Sequence[arb]) -> arb:
+            move(step)
+            return arb(self._law(self._exponents)[1] @ self._sizes - corner)
+
+        def slopes(step: Sequence[arb]) -> Slopes:
+            move(step)
             means, spread = self._moments()
-            wanted = (means < self._lows) * 1.0 - (means > self._highs)
-            sides = np.where(self._slopes == 0, wanted, np.sign(self._slopes))
-            active = np.flatnonzero(((sides != 0) | is_equality) & free)
-            gradient = (means - np.where(sides > 0, self._lows, self._highs))[active]
-            hessian = spread[np.ix_(active, active)]
-            ridge = np.diag(
-                1e-10 * np.diag(hessian) + 1e-4 * np.abs(gradient) / (1 - least) + 1e-30
-            )
-            step = np.zeros(len(sides))
-            step[active] = -np.linalg.solve(hessian + ridge, gradient)
-            if -step[active] @ gradient < 1e-3:
-                break
-            for _ in range(60):
-                trial = self._slopes + step
-                trial[(trial * sides < 0) & ~is_equality] = 0
-                if (lower := self._bound(trial)) < value:
-                    break
-                step /= 2
-            else:
-                break
-            self._slopes, value = trial, lower
-            if value < least:
-                return -math.inf
-        self._exponents = self._logs + self._slopes @ self._features
-        return value
+            means, spread = means[free], spread[np.ix_(free, free)]
+            # The ridge keeps a step finite where the tilted totals have almost no variance.
+            misses = np.abs(means - np.clip(means, lows, highs))
+            spread += np.diag(1e-10 * np.diag(spread) + 1e-4 * misses / (1 - least) + 1e-30)
+            return list(map(arb, means)), [list(map(arb, row)) for row in spread]
+
+        bounds = list(zip(map(arb, lows), map(arb, highs), strict=True))
+        step = best_tilt(value, slopes, bounds, _TOLERANCE, arb(least))
+        bound = float(chernoff_exponent(value(step), step, bounds))
+        return -math.inf if bound < least else bound
 
     def rarest(self) -> float:
         """About the logarithm of the least mean count, among the letters that can occur."""

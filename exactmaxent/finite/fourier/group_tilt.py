@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from flint import arb, arb_mat, fmpq
 
-from exactmaxent.finite.tilting import TiltedBox, decorrelated, on_face, solved
-from exactmaxent.geometry.lattice import Lattice
+from exactmaxent.finite.tilting import TiltedBox, decorrelated, on_face, saturated, solved
 from exactmaxent.geometry.marginal import (
     Band,
     Group,
@@ -72,26 +71,6 @@ class GroupTilt(NamedTuple):
         return arb_mat(rows)
 
 
-def _saturated(equalities: list[Band], groups: Sequence[Group]) -> list[Band] | None:
-    """Equalities whose moves within the groups generate all integer vectors; None if insoluble."""
-    moves = {
-        c: tuple(band.values[c] - band.values[classes[0]] for band in equalities)
-        for classes, _ in groups
-        for c in classes
-    }
-    lattice = Lattice(dict(enumerate(dict.fromkeys(moves.values()))))
-    target = lattice.coordinates(
-        [b.low - sum(b.values[classes[0]] * total for classes, total in groups) for b in equalities]
-    )
-    if target is None or any(value.q != 1 for value in target.values()):
-        return None
-    found = [lattice.coordinates(moves[c]) or {} for c in range(len(moves))]
-    return [
-        Band(tuple(int(at[row].p) for at in found), int(total.p), int(total.p))
-        for row, total in target.items()
-    ]
-
-
 def group_tilt(marginal: Marginal) -> GroupTilt | None:
     """The tilt on the classes that can occur, or None if the polytope provably holds no type."""
     n = marginal.n
@@ -102,7 +81,7 @@ def group_tilt(marginal: Marginal) -> GroupTilt | None:
     if not is_possible(groups, n) or (bands := remaining(box.bands, groups)) is None:
         return None
     loose = [band for band in bands if band.low < band.high]
-    if (equalities := _saturated([b for b in bands if b.low == b.high], groups)) is None:
+    if (equalities := saturated([b for b in bands if b.low == b.high], groups)) is None:
         return None
     fixed, count = [group.band(size) for group in groups[1:]], len(equalities)
 

@@ -7,7 +7,7 @@ rule exact, and a `Transform` sums the nodes that matter.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from flint import arb, ctx
@@ -97,20 +97,27 @@ class Transform(Protocol):
     def cost(self, axes: Sequence[Axis], allowance: arb) -> Cost: ...
 
 
-def _chernoff(cumulant: Callable[[arb], arb], depth: arb, deviation: arb, slope: arb) -> int:
-    """An h with E exp(-slope S) [S > h] < exp(-depth), for a total with this cumulant function."""
+def tail_point(transform: Transform, index: int, side: int, depth: arb, in_g: bool = False) -> int:
+    """A point beyond which, on one side, a total has probability under exp(-depth).
+
+    With `in_g`, it is the mean of the total's factor in g that is so small there. By Chernoff's
+    bound, any t > 0 gives such a point, and a few are tried.
+    """
+    total = transform.totals[index]
+    origin, slope = (total.corner, abs(total.slope)) if in_g else (0, arb(0))
 
     def bound(t: arb) -> arb:
-        return ((cumulant(t) + depth) / (t + slope)).upper()
+        cumulant = transform.cumulant(index, side * t) - side * t * origin
+        return ((cumulant + depth) / (t + slope)).upper()
 
-    t = ((2 * depth).sqrt() / (deviation + 1)).mid()  # the best t for a normal law
+    t = ((2 * depth).sqrt() / (total.deviation + 1)).mid()  # the best t for a normal law
     while not (best := bound(t)).is_finite():
         checkpoint("The Fourier sum")
         t /= 2
     for factor in (0.625, 1.5):
-        while (better := bound((t * factor).mid())) < best - (deviation + 1) / 100:
+        while (better := bound((t * factor).mid())) < best - (total.deviation + 1) / 100:
             t, best = (t * factor).mid(), better
-    return floor_mid(best) + 1
+    return origin + side * (floor_mid(best) + 1)
 
 
 class _Grid(NamedTuple):
@@ -132,22 +139,9 @@ class Inversion:
         self._density: arb | None = None  # the measured hazard over the guessed one
         self._priced: dict[tuple[int, int], _Grid] = {}  # by the bits and the precision
 
-    def _tail(self, index: int, side: int, depth: arb, weighted: bool = False) -> int:
-        """A point beyond which, on one side, a total has probability under exp(-depth).
-
-        If `weighted`, that bounds the mean of its factor in g there instead.
-        """
-        total = self._transform.totals[index]
-        origin, slope = (total.corner, abs(total.slope)) if weighted else (0, arb(0))
-
-        def cumulant(t: arb) -> arb:
-            return self._transform.cumulant(index, side * t) - side * t * origin
-
-        return origin + side * _chernoff(cumulant, depth, total.deviation, slope)
-
     def _window(self, index: int, depth: arb) -> tuple[int, int]:
         total = self._transform.totals[index]
-        low, high = (self._tail(index, side, depth) for side in (-1, 1))
+        low, high = (tail_point(self._transform, index, side, depth) for side in (-1, 1))
         return (
             low if total.least is None else max(low, total.least),
             high if total.most is None else min(high, total.most),
@@ -175,9 +169,9 @@ class Inversion:
         first = low - margin if is_open[0] and not slope > 0 else max(total.low, low - margin)
         last = high + margin if is_open[1] and not slope < 0 else min(total.high, high + margin)
         if slope > 0:
-            last = max(first, min(last, self._tail(index, 1, depth, True)))
+            last = max(first, min(last, tail_point(self._transform, index, 1, depth, True)))
         elif slope < 0:
-            first = min(last, max(first, self._tail(index, -1, depth, True)))
+            first = min(last, max(first, tail_point(self._transform, index, -1, depth, True)))
         first, last, period = cut(first, last)
         period += margin
         degree = floor_mid(period * (resolution * total.hazard()).max(2 * abs(slope)))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, cast
 
 from flint import fmpq
 
+from exactmaxent.errors import UndecidedError
 from exactmaxent.finite.fourier.sum_bounds import SumBound
 from exactmaxent.finite.rounded_table import ROUNDING, RoundedTable
 from exactmaxent.formula.comparisons import MIRRORED
@@ -105,10 +106,10 @@ def _whole(numbers: list[Any], level: Any) -> tuple[list[int], Any, int]:
     return [table[k] for k in range(len(numbers))], level * fmpq(2) ** bits, ROUNDING
 
 
-def whole_sum(bound: SumBound, terms: list[list[Value]], sizes: Sequence[int]) -> WholeSum | None:
+def whole_sum(bound: SumBound, terms: list[list[Value]], sizes: Sequence[int]) -> WholeSum:
     """The band for a bound with these terms, all of which are possible.
 
-    None for an equality that needs rounding, since it is then in doubt throughout.
+    Raises UndecidedError for an equality that needs rounding, since it is in doubt throughout.
     """
     side = -1 if "<" in bound.relation else 1
     relation = MIRRORED[bound.relation] if side < 0 else bound.relation
@@ -121,7 +122,7 @@ def whole_sum(bound: SumBound, terms: list[list[Value]], sizes: Sequence[int]) -
     else:
         low, high = (below + 1 if relation == ">" and not doubt else above) - doubt, math.inf
     if doubt and relation == "==":
-        return None
+        raise UndecidedError("An equality cannot be decided from rounded terms.")
     # An infinite term outweighs all the others.
     enough = abs(low) + 2 * doubt + 1 + sum(sizes) * max(map(abs, whole), default=0)
     entries = iter(whole)

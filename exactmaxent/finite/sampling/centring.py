@@ -16,6 +16,7 @@ from flint import arb, arb_mat, fmpz_mat
 from exactmaxent.budget import advance
 from exactmaxent.finite.sampling.staircase import TiltedFactor
 from exactmaxent.geometry.system import System
+from exactmaxent.numeric.box_tilt import Slopes, best_tilt
 from exactmaxent.numeric.linear import ball_dot
 from exactmaxent.numeric.precision import dyadic, floor_mid
 from exactmaxent.problem.law import SeparableLaw
@@ -23,8 +24,6 @@ from exactmaxent.problem.law import SeparableLaw
 Form = tuple[dict[int, int], int, int]  # a row, and the bounds on its total
 
 _COOLING = 16
-_MAX_NEWTON_STEPS = 60
-_MAX_SHORTENINGS = 40
 _MAX_ROUNDS = 6
 _UNLIKELY, _NEARLY_SURE = 0.7, 0.99  # chances of an inequality, at which it joins or leaves
 
@@ -132,18 +131,14 @@ class CountDual:
         ridge = 0.01 / len(equations.unknowns)  # a count that is held at a bound has no variance
         self._variances = {x: k * (self.moments[x].variance + ridge) for x, k in kinds.items()}
 
-    def solved(self, right: arb_mat) -> arb_mat:
-        """The inverse of the totals' covariance, applied to a column."""
+    def covariance(self) -> arb_mat:
+        """That of the equations' totals, which is the Hessian."""
         weighted = arb_mat([[a * v for a in x.column] for x, v in self._variances.items()])
-        return (self._columns * weighted).solve(right, algorithm="approx")
+        return self._columns * weighted
 
 
 def _rounded(values: Sequence[arb], places: int) -> list[arb]:
     return [arb((floor_mid(value, places), -places)) for value in values]
-
-
-def _dot(first: arb_mat, second: arb_mat) -> float:
-    return float((first.transpose() * second)[0, 0])
 
 
 def _start(equations: CountEquations, law: SeparableLaw, places: int) -> tuple[list[arb], arb]:
@@ -160,27 +155,31 @@ def _start(equations: CountEquations, law: SeparableLaw, places: int) -> tuple[l
     return multipliers, (1 / variation).mid()
 
 
+def _at_heat(
+    equations: CountEquations, law: SeparableLaw, start: list[arb], heat: arb, places: int
+) -> CountDual:
+    """A point near the minimum for one power of the factors, found from the multipliers `start`."""
+    last: dict[tuple[tuple[int, int], ...], CountDual] = {}
+
+    def at(step: Sequence[arb]) -> CountDual:
+        point = _rounded([a + d / heat for a, d in zip(start, step, strict=True)], places)
+        if (key := tuple(map(dyadic, point))) not in last:
+            last[key] = CountDual(equations, law, point, heat)
+        return last[key]
+
+    def slopes(step: Sequence[arb]) -> Slopes:
+        return at(step).excess.entries(), at(step).covariance().tolist()
+
+    zeros, tolerance = [(arb(0), arb(0))] * len(start), 0.03 if heat == 1 else 1
+    return at(best_tilt(lambda step: at(step).value, slopes, zeros, tolerance, arb.neg_inf()))
+
+
 def _centred(equations: CountEquations, law: SeparableLaw, places: int) -> CountDual:
     """A point near the minimum, whose multipliers have so many binary places."""
     multipliers, heat = _start(equations, law, places)
     while True:
-        dual, is_cold = CountDual(equations, law, multipliers, heat), heat == 1
-        for _ in range(_MAX_NEWTON_STEPS):
-            direction = -dual.solved(dual.excess)
-            if not (decrement := -_dot(direction, dual.excess)) > (0.03 if is_cold else 1):
-                break
-            for shortenings in range(_MAX_SHORTENINGS):
-                length = arb(0.4) ** (shortenings + shortenings**2 // 16)
-                moved = zip(dual.multipliers, direction.entries(), strict=True)
-                point = _rounded([a + d * length / heat for a, d in moved], places)
-                trial = CountDual(equations, law, point, heat)
-                gain = float((dual.value - trial.value) / length)
-                if gain > decrement / 10 or _dot(direction, trial.excess) <= 0:
-                    break
-            else:
-                break
-            dual = trial
-        if is_cold:
+        dual = _at_heat(equations, law, multipliers, heat, places)
+        if heat == 1:
             return dual
         multipliers, heat = dual.multipliers, (heat * _COOLING).min(1).mid()
 
@@ -196,7 +195,7 @@ def _chance(form: Form, equations: CountEquations, dual: CountDual) -> float:
             mean, variance = mean + a * centre, variance + a * a * spread
             covariances = [c + a * b * spread for c, b in zip(covariances, x.column, strict=True)]
     shared = arb_mat([[c] for c in covariances])
-    variance -= (shared.transpose() * dual.solved(shared))[0, 0]
+    variance -= (shared.transpose() * dual.covariance().solve(shared, algorithm="approx"))[0, 0]
     scale = (2 * abs(variance.mid()) + 0.01).sqrt()
     ends = (float((end - mean) / scale) for end in (arb(high) + 0.5, arb(low) - 0.5))
     return (math.erf(next(ends)) - math.erf(next(ends))) / 2

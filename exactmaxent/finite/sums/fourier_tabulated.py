@@ -12,6 +12,7 @@ from flint import arb
 
 from exactmaxent.budget import Cost
 from exactmaxent.costs import FUNCTION, PROJECTION
+from exactmaxent.errors import UndecidedError
 from exactmaxent.finite.fourier.centred_moments import centred_covariance
 from exactmaxent.finite.fourier.count_tables import CountTable, Saddle, TiltedCounts
 from exactmaxent.finite.fourier.count_windows import CountWindows, LetterClass
@@ -50,10 +51,9 @@ class _Tables:
         self._working, self._bounds, self._windows = working, separated.bounds, windows
         self.classes = _classes(working, separated)
         self._sizes = [len(members.letters) for members in self.classes]
-        self.seconds = 0.0
 
     def _saddle(self, spans: list[range]) -> Saddle | None:
-        """None if no type on these counts is in the set. LookupError if a bound has no band."""
+        """The tilt on these counts, or None if the set seems to have no type among them."""
         counts, terms = [], []
         for members, span in zip(self.classes, spans, strict=True):
             self._working.budget.check("The Fourier sum")
@@ -63,12 +63,10 @@ class _Tables:
             terms.append([rows[k] for k in counts[-1]])
         if not all(counts):
             return None
-        bands = []
-        for j, bound in enumerate(self._bounds):
-            band = whole_sum(bound, [[entry[j] for entry in row] for row in terms], self._sizes)
-            if band is None:
-                raise LookupError
-            bands.append(band)
+        bands = [
+            whole_sum(bound, [[entry[j] for entry in row] for row in terms], self._sizes)
+            for j, bound in enumerate(self._bounds)
+        ]
         n = self._working.n
         bands = [WholeSum(counts, n, n), *merged(bands, sum(self._sizes))]
         if any(band.low > band.high for band in bands):
@@ -80,7 +78,7 @@ class _Tables:
 
     def tilted(self, bits: int, order: int) -> tuple[TiltedCounts, arb] | None:
         """The counts for this accuracy, and the weight left out. None if they are out of reach."""
-        n, windows = self._working.n, self._windows
+        n, windows, seconds = self._working.n, self._windows, 0.0
         # Chernoff's estimate is high by about the spread of each total.
         margin = 0.7 * bits + (1 + len(self._bounds) + order) * math.log(4 * n)
         depth = margin + 8 + math.log(sum(self._sizes))
@@ -88,9 +86,9 @@ class _Tables:
             spans, chances = zip(*(windows.window(c, depth) for c in self.classes), strict=True)
             outside = sum(chances, arb(0))
             entries = sum(max(span.stop - span.start, 0) for span in spans)
-            self.seconds += min(entries, 1e30) * (8 + 12 * len(self._bounds)) * FUNCTION
+            seconds += min(entries, 1e30) * (8 + 12 * len(self._bounds)) * FUNCTION
             # Tables are made while planning, perhaps in vain, so they get little of a long budget.
-            if self.seconds > math.sqrt(self._working.budget.seconds) / 10:
+            if seconds > math.sqrt(self._working.budget.seconds) / 10:
                 return None
             if (saddle := self._saddle(list(spans))) is None:
                 if outside == 0:
@@ -120,12 +118,8 @@ def _spread(classes: list[LetterClass], found: dict[Moment, arb], order: int) ->
 
 def plan_separated(working: WorkingSet, separated: Separated, order: int) -> Plan[Summation] | None:
     """The plan for the types that `separated` describes. The working set holds them all."""
-    law, form, n, size = (
-        working.law,
-        working.law.generating_function,
-        working.n,
-        working.region.size,
-    )
+    law, n, size = working.law, working.n, working.region.size
+    form = law.generating_function
     # A mean is a quotient of two sums, and a covariance is often small beside the variances.
     extra, finer = (0, 1, 3)[order], (n.bit_length() + 2 if order > 1 else 0)
     least = working.least_bits + extra
@@ -140,7 +134,7 @@ def plan_separated(working: WorkingSet, separated: Separated, order: int) -> Pla
             return None
         try:
             found = tables.tilted(least + finer + _SPARE_BITS, order)
-        except LookupError:
+        except UndecidedError:  # another route may decide it
             return None
         if found is None:
             return None
@@ -181,7 +175,7 @@ def plan_separated(working: WorkingSet, separated: Separated, order: int) -> Pla
                 covariance=centred_covariance(Sums.of(values, size), Sums.of(gaps, size))
             )
 
-    seconds = cost.seconds + 10 * PROJECTION + tables.seconds
+    seconds = cost.seconds + 10 * PROJECTION  # the tables are made already
     return Plan(Cost(seconds, cost.bytes, max(cost.growth, _SLOW_GROWTH)), run)
 
 

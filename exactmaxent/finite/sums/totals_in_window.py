@@ -9,7 +9,6 @@ is about √n.
 import math
 from collections.abc import Sequence
 from functools import cache
-from itertools import islice
 from operator import mul
 from typing import TYPE_CHECKING
 
@@ -25,7 +24,7 @@ from exactmaxent.finite.totals import totals_of
 from exactmaxent.finite.windows import widening
 from exactmaxent.finite.working_set import WorkingSet
 from exactmaxent.geometry.marginal import Band
-from exactmaxent.numeric.precision import floor_mid, log2_bound, plus_minus
+from exactmaxent.numeric.precision import log2_bound, plus_minus
 from exactmaxent.routes import Plan
 
 if TYPE_CHECKING:
@@ -97,6 +96,7 @@ class _BoxSum:
         On each side of each axis, the law has at most `allowance` a period or more from the box.
         """
         from exactmaxent.finite.fourier.kernels import Axis
+        from exactmaxent.finite.fourier.trapezoid import tail_point
 
         n, depth, offsets = self._working.n, -allowance.log(), []
         axes: list[Axis] = []
@@ -105,14 +105,8 @@ class _BoxSum:
         for index in reversed(range(len(spans))):
             offsets.append(offset := n * (firsts[index] - form.columns[index][0]))
             low, high = spans[index].start - offset, spans[index].stop - 1 - offset
-            normal = ((2 * depth).sqrt() / (form.totals[index].deviation + 1)).mid()
-            reaches = []
-            for side, end in ((1, low), (-1, high)):
-                rates = (normal * arb((1, 1 - k)) for k in range(64))
-                ends = ((form.cumulant(index, side * rate) + depth) / rate for rate in rates)
-                finite = islice((x.upper() for x in ends if x.is_finite()), 4)
-                reaches.append(floor_mid(min(finite)) + 1 - side * end)
-            period = max(*reaches, 3)
+            first, last = (tail_point(form, index, side, depth) for side in (-1, 1))
+            period = max(last - low, high - first, 3)
             period = 1 << (period - 1).bit_length() if len(axes) == 1 else period | 1
             axes.append(Axis(index, arb(0), low, low, low, period))
         return axes, offsets
