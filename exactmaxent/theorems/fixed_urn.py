@@ -2,7 +2,7 @@
 
 A type k has a weight of the order of Π (k_i + 1)^(α_i - 1), where α is the urn over `add`. So the
 frequencies tend to a Dirichlet law on the set, and no type is exponentially rare.
-docs/guide/urn-limits.md has the proofs.
+docs/mathematics/urn-theorems.md has the proofs.
 """
 
 from typing import cast

@@ -2,7 +2,7 @@
 
 The weight of a type ν lies between exp(-nΦ(ν))/(n + 1)^m and exp(-nΦ(ν)), and there are at most
 (n + 1)^m types. If F is continuous and the types are dense in the set, the claims follow as they do
-for independent draws. docs/guide/gibbs.md has the proofs.
+for independent draws. docs/mathematics/mean-field.md has the proofs.
 """
 
 from collections.abc import Iterator

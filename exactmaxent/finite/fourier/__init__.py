@@ -1,4 +1,4 @@
-"""Fourier inversion for sums over letters. docs/mathematics/error-bounds.md has every error.
+"""Fourier inversion for sums over letters. docs/mathematics/fourier-inversion.md bounds the errors.
 
 `trapezoid` lays a grid over the totals, and `kernels` gives the Fourier series of the set on it.
 The characteristic function of the totals comes in closed form (`closed_forms`, at the nodes that

@@ -1,7 +1,7 @@
 """The terms of a Fourier sum over groups in float64, each with a bound on its rounding error.
 
 Phases are taken about each group's mean, and a power is held as its distance from 1, so the errors
-do not grow with n. docs/mathematics/error-bounds.md derives the constants. ε is 2^-53.
+do not grow with n. docs/mathematics/fourier-inversion.md derives the constants. ε is 2^-53.
 """
 
 import math

@@ -1,7 +1,7 @@
 """Independent draws of types from the law given a working set.
 
 A route's `plan(working, size)` runs, given a source of random bits, to that many types, or to none
-if the set is empty. docs/guide/sampling.md shows that their law is exact.
+if the set is empty. docs/mathematics/exact-sampling.md shows that their law is exact.
 """
 
 from exactmaxent.costs import PROJECTION

@@ -3,7 +3,7 @@
 With n/N = b draws for each ball, and c balls added at each draw, only t = bc matters. The urn ends
 with the composition f = (q + tp)/(1 + t), and D(p‖q) = I(p‖q) - (1 + t)/t I(f‖q)
 (Grendár and Niven, 2006). Its minima have p = q/(exp(-η) - t): the Bose-Einstein law for t > 0, and
-the Fermi-Dirac law for t < 0. docs/guide/urn-limits.md has the proofs.
+the Fermi-Dirac law for t < 0. docs/mathematics/urn-theorems.md has the proofs.
 """
 
 import math
