@@ -85,7 +85,7 @@ if TYPE_CHECKING:
     from exactmaxent.theorems.verification import Verification as Verification
     from exactmaxent.theorems.verify import verify as verify
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Each name is loaded on first use: importing takes longer than most answers do.
 _NAMES = {
