@@ -39,8 +39,9 @@ def most_digits(
 ) -> Plan[Any] | None:
     """The plan with the most digits up to `top` that takes at most `seconds`.
 
-    Up to `limit`, all `top` digits may take twice that, and any plan twice as long as the one for a
-    few digits. If no plan fits, the result is the one for the fewest digits that were tried.
+    Two kinds of plan may take longer, up to `limit`. One with all `top` digits may take twice the
+    `seconds`, and any plan may take twice as long as the one for a few digits. If no plan fits, the
+    result is the one for the fewest digits that were tried.
     """
     best = _priced(planner, working, top)
     if _fits(best, min(2 * seconds, limit)) or top == 1:

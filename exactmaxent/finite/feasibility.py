@@ -1,11 +1,11 @@
-"""Which n have a type in a polytope, and why a working set has none."""
+"""Whether a working set has a type, which n have one, and why there is none."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from exactmaxent.budget import checkpoint
 from exactmaxent.errors import EmptySetError, TooExpensiveError
@@ -19,6 +19,7 @@ from exactmaxent.geometry.polytope import Polytope
 from exactmaxent.geometry.sets import Curved, Linear
 from exactmaxent.geometry.sets import constraints as leaves
 from exactmaxent.geometry.system import reduced_row
+from exactmaxent.numeric.real import ONE, ZERO
 
 _LOOKING = "Looking for an n that has a type"
 _MAX_STEPS = 25_000  # of the search on each side
@@ -66,6 +67,27 @@ def has_type(working: WorkingSet) -> bool:
     if working.law.is_linked or any(system.others for system in working.systems):
         return any(Enumeration(working).lines())
     return any(is_feasible(system, working.law, working.budget) for system in working.systems)
+
+
+def proved_zeros(working: WorkingSet, totals: list[Any]) -> list[Any]:
+    """The sums, with an exact 0 for each moment whose letters no type has.
+
+    A difference of balls cannot show that, but a search can.
+    """
+    size = working.region.size
+
+    def occurs(index: int) -> bool:
+        letters: tuple[int, ...] = ()  # the mass comes first, then the letters, then their pairs
+        if index > size:
+            letters = divmod(index - size - 1, size)
+        elif index:
+            letters = (index - 1,)
+        seen = (Linear({i: ONE}, ">", ZERO) for i in letters)
+        return has_type(working.cut(*seen))
+
+    return [
+        t if isinstance(t, fmpz) or t > 0 or occurs(k) else fmpz(0) for k, t in enumerate(totals)
+    ]
 
 
 def _nearest(working: WorkingSet, period: int) -> list[int]:

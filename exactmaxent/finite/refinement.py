@@ -25,8 +25,8 @@ Values = Sequence[fmpq | arb]
 _LONGEST_STEP = 4  # bits
 # A last digit that the enclosure leaves open may raise the time by this factor, or to this much.
 _ROUNDING_FACTOR, _ROUNDING_SECONDS = 4, 0.3
-# So many runs in a row that gain less than so many digits have met an atom on the boundary. One
-# that is only near it yields to longer steps.
+# If this many runs in a row each gain less than this many digits, a type of some weight lies on the
+# boundary of the set, and more bits will not help. A type that is only near it yields before that.
 _STALLS, _LEAST_GAIN = 3, 0.1
 
 

@@ -1,8 +1,9 @@
 """The change of measure behind the saddle-point route, and good coordinates for it.
 
-Tilting to the projection on the box makes the box typical, so that its tiny weight becomes a
-known factor times a probability of moderate size. Any tilt gives a true enclosure; a good one makes
-it narrow.
+A band is a pair of bounds on one whole-number total of the draws, and a box is a set of bands.
+Multiply the weight of each draw by exp(λ·x), for its values x in the totals. With the multipliers λ
+of the I-projection on the box, the box becomes typical, so its tiny weight is a known factor times
+a probability of moderate size. Any λ gives a true enclosure; a good one makes it narrow.
 """
 
 from collections.abc import Sequence
@@ -21,14 +22,14 @@ from exactmaxent.limit.duality.polytope_solver import PolytopeSolver
 from exactmaxent.numeric.linear import Row, ball_dot
 from exactmaxent.numeric.precision import floor_mid, log2_bound, precision
 
-Doubt = tuple[int, int]
+Doubt = tuple[int, int]  # how far inside a rounded lower and upper bound membership is unknown
 
 
 class TiltedBox(NamedTuple):
     """The bands of a box on the classes that are free, each with the multiplier that tilts it.
 
     These classes share `size` draws. An urn adds c balls at a draw, and its number of draws has the
-    multiplier `level`. `doubts` says how far inside each bound the box may be wrong.
+    multiplier `level`. Each band has one of the `doubts`, which is (0, 0) unless it was rounded.
     """
 
     classes: list[int]
@@ -66,6 +67,7 @@ class TiltedBox(NamedTuple):
 
 
 def covariance(p: Sequence[arb], bands: Sequence[Band]) -> arb_mat:
+    """The covariance matrix of the bands' values at one draw from p."""
     centred = []
     for band in bands:
         centre = ball_dot(p, band.values)
@@ -83,7 +85,10 @@ def rough_projection(
 
 
 def _rows(bands: Sequence[Band], n: int) -> tuple[list[Row], list[bool], list[tuple[int, int]]]:
-    """Homogeneous rows, which are inequalities, and the band and side of each."""
+    """The bands as rows r with r·p >= 0 or r·p = 0.
+
+    With them come whether each is an inequality, and the band and the side that it came from.
+    """
     rows: list[Row] = []
     signed, origins = [], []
     for j, (values, low, high) in enumerate(bands):
@@ -147,6 +152,7 @@ def saturated(equalities: list[Band], groups: Sequence[Group]) -> list[Band] | N
 
 
 def _combined(multiples: Sequence[int], equalities: Sequence[Band], base: Band, n: int) -> Band:
+    """The band `base`, with these multiples of the equalities added to it."""
     values, shift = base.values, 0
     for multiple, band in zip(multiples, equalities, strict=True):
         values = tuple(a + multiple * b for a, b in zip(values, band.values, strict=True))
@@ -175,6 +181,7 @@ def decorrelated(bands: Sequence[Band], count: int, deviations: arb_mat, n: int)
 
 
 def _deviations(tilt: TiltedBox) -> arb_mat:
+    """A row for each band, whose scalar products are about the covariances of one draw."""
     n, p = tilt.size, tilt.spread()
     p = [value + arb(1) / n / len(p) for value in p]  # rarer classes add no spread
     p = [value / (1 + arb(1) / n) for value in p]

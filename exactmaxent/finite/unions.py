@@ -19,7 +19,6 @@ from exactmaxent.geometry import sets
 from exactmaxent.geometry.marginal import marginal
 from exactmaxent.geometry.sets import All, Condition, Linear
 from exactmaxent.numeric.precision import floor_mid
-from exactmaxent.numeric.real import ONE, ZERO
 from exactmaxent.problem.generating_function import PowerOfSum
 from exactmaxent.routes import Plan
 
@@ -135,6 +134,8 @@ def _added(
     exact = working.digits is None or working.weight_bits < 10**5
 
     def run(bits: int) -> Sums:
+        from exactmaxent.finite.feasibility import proved_zeros
+
         totals: list[Any] = [fmpz(0)] * number_of_sums(size, order)
         ample = max(bits, working.wanted_bits) + lost  # only steep parts go without guard bits
         for side, plan in plans:
@@ -151,29 +152,6 @@ def _added(
         return Sums.of(proved_zeros(working, totals), size)
 
     return _joined(plans, run, division_cost(working, order) if exact else Cost(0))
-
-
-def proved_zeros(working: WorkingSet, totals: list[Any]) -> list[Any]:
-    """The sums, with an exact 0 for each moment whose letters no type has.
-
-    A difference of balls cannot show that, but a search can.
-    """
-    size = working.region.size
-
-    def occurs(index: int) -> bool:
-        from exactmaxent.finite.feasibility import has_type
-
-        letters: tuple[int, ...] = ()  # the mass comes first, then the letters, then their pairs
-        if index > size:
-            letters = divmod(index - size - 1, size)
-        elif index:
-            letters = (index - 1,)
-        seen = (Linear({i: ONE}, ">", ZERO) for i in letters)
-        return has_type(working.cut(*seen))
-
-    return [
-        t if isinstance(t, fmpz) or t > 0 or occurs(k) else fmpz(0) for k, t in enumerate(totals)
-    ]
 
 
 def _log_bound(working: WorkingSet, constraints: Sequence[Linear], known: dict[Any, arb]) -> arb:

@@ -4,6 +4,7 @@ import math
 import os
 import random
 from collections import Counter
+from copy import copy
 from fractions import Fraction
 from itertools import product
 from operator import mul
@@ -364,3 +365,32 @@ def test_no_digits_are_promised_that_an_atom_on_the_boundary_hides():
     with asking(problem, 10**6, None, None) as working:
         plans = [fourier_closed.plan(working.asked(digits=digits), 0) for digits in (3, 6)]
     assert plans[0] is not None and plans[1] is None
+
+
+@pytest.mark.parametrize(
+    ("where", "is_whole"), [("E[x] == 4.5", True), ("E[x] >= 4.5 and E[x^2] <= 22", False)]
+)
+def test_an_estimate_changes_neither_the_nodes_nor_the_bound_on_the_rest(
+    where, is_whole, monkeypatch
+):
+    searches, estimate = [], peaks.Peaks.estimate
+
+    def watched(search):
+        searches.append((search, copy(search)))
+        return estimate(search)
+
+    monkeypatch.setattr(peaks.Peaks, "estimate", watched)
+    with asking(em.Problem(x=range(1, 7), where=where), 10**6, None, None, 15) as working:
+        fourier_closed.plan(working, 0)
+    ((priced, fresh),) = searches
+    assert (priced._whole is not None) == is_whole
+    assert sorted(priced.nodes()) == sorted(fresh.nodes())
+    assert priced.left_out.overlaps(fresh.left_out)
+    assert priced.left_out > 0
+
+
+def test_tables_leave_an_equality_of_irrational_terms_to_another_route():
+    even = em.Problem(q=[1, 1, 1], where="H(p) == log(3)")
+    with asking(even, 30, None, None, 3) as working:
+        assert fourier_tabulated.plan(working, 0) is None
+    assert em.probability(even, 30) == em.pmf(even, [10, 10, 10])

@@ -21,7 +21,15 @@ from exactmaxent.budget import Cost, advance
 from exactmaxent.caching import cached_property
 from exactmaxent.costs import ARRAY_CALL, ARRAY_ENTRY, FLINT_ENTRY, FUNCTION, STEP, multiplication
 from exactmaxent.finite.fourier.kernels import Axis, combined, wave
-from exactmaxent.finite.fourier.peaks import ROUNDING, Boxes, Decay, Peaks
+from exactmaxent.finite.fourier.peaks import (
+    ROUNDING,
+    Boxes,
+    Decay,
+    Peaks,
+    Rays,
+    float_above,
+    float_below,
+)
 from exactmaxent.finite.fourier.trapezoid import Integrals, Total
 from exactmaxent.finite.moment_sums import Drawn
 from exactmaxent.finite.tilting import TiltedBox, covariance
@@ -33,16 +41,6 @@ from exactmaxent.numeric.precision import floor_mid, log2_bound
 FINE = 4096  # values from which a lattice may be treated as a continuum
 _ALL_PAIRS = 6  # classes up to which every pair is used
 _MAX_PAIRS = 15
-_HUGE = 1e300
-
-
-def float_below(value: arb) -> float:
-    """A float that is at most the ball up to rounding, and at least 0."""
-    return min(max(float(value.lower()), 0.0), _HUGE)
-
-
-def _above(value: arb) -> float:
-    return max(float(value.abs_upper()), 1 / _HUGE)
 
 
 def principal_power(base: acb, exponent: fmpq) -> acb:
@@ -52,36 +50,10 @@ def principal_power(base: acb, exponent: fmpq) -> acb:
     return base ** int(exponent.p)
 
 
-class Rays:
-    """Lower bounds on sin² of half the angle θ·v over a box, for some whole vectors v."""
-
-    def __init__(self, axes: Sequence[Axis], vectors: Sequence[Vector]) -> None:
-        self._periods = [axis.period for axis in axes]
-        self._longest = [max(1, *(abs(v[j]) for v in vectors)) for j in range(len(axes))]
-        self._ratios = np.array(
-            [
-                [
-                    x and max(abs(x) / top, 1 / _HUGE)
-                    for x, top in zip(v, self._longest, strict=True)
-                ]
-                for v in vectors
-            ],
-            dtype=float,
-        )
-
-    def __call__(self, boxes: Boxes, phases: Any) -> Any:
-        reach = [
-            min(top * (width // 2), period * 10**300) / period
-            for top, width, period in zip(self._longest, boxes.widths, self._periods, strict=True)
-        ]
-        sway = (self._ratios @ reach + 2 * boxes.doubt) / ROUNDING
-        x = math.pi * np.maximum(np.abs(boxes.turns(phases)) * ROUNDING - sway, 0)
-        return (x - x * x * x / 6) ** 2
-
-
 class ClosedTransform(ABC):
-    """The `Transform` of a tilted box, for the completions of each of the `shifts`.
+    """The `Transform` of a tilted box, with one law for each of the `shifts`.
 
+    A shift lists the classes that are drawn beforehand, and `size` draws are left after them.
     `columns` has the values of the classes for each total. Make and use it at one precision.
     """
 
@@ -269,7 +241,9 @@ class IndependentDraws(ClosedTransform):
             squared = rays(boxes, boxes.phases[:, left] - boxes.phases[:, right]) @ strengths
             h = [arb(w // 2) / axis.period for w, axis in zip(boxes.widths, axes, strict=True)]
             form = sum((abs(spread[j, k]) * h[j] * h[k] for j in indices for k in indices), arb(0))
-            radius = 2 * math.pi * (_above(form.abs_upper().sqrt()) + 2 * boxes.doubt) / ROUNDING
+            radius = (
+                2 * math.pi * (float_above(form.abs_upper().sqrt()) + 2 * boxes.doubt) / ROUNDING
+            )
             if radius < 1:
                 s, c = half_angle(boxes.turns(boxes.phases - boxes.phases[:, [heaviest]]))
                 # φ = 1 - a + ib, and b² <= 2a.
@@ -340,5 +314,5 @@ class UrnCounts(ClosedTransform):
         return decay
 
 
-def closed_form(tilt: TiltedBox, size: int, shifts: Sequence[Drawn]) -> ClosedTransform:
+def closed_transform(tilt: TiltedBox, size: int, shifts: Sequence[Drawn]) -> ClosedTransform:
     return (UrnCounts if tilt.c else IndependentDraws)(tilt, size, shifts)

@@ -11,8 +11,8 @@ import numpy as np
 from flint import arb
 
 from exactmaxent.budget import checkpoint
+from exactmaxent.finite.fourier.table_bands import TableBand
 from exactmaxent.finite.fourier.trapezoid import Total
-from exactmaxent.finite.fourier.whole_sums import WholeSum
 from exactmaxent.numeric.box_tilt import Slopes, best_tilt, chernoff_exponent
 from exactmaxent.numeric.linear import ball_dot
 
@@ -54,7 +54,7 @@ def in_unit(values: list[list[int]]) -> tuple[int, Any]:
 class Saddle:
     """The multipliers λ that minimise Chernoff's bound on the terms in a box."""
 
-    def __init__(self, table: CountTable, sums: Sequence[WholeSum]) -> None:
+    def __init__(self, table: CountTable, sums: Sequence[TableBand]) -> None:
         self._table, lengths = table, list(map(len, table.counts))
         self._starts, self._lengths = np.cumsum([0, *lengths[:-1]]), lengths
         self._sizes = np.array(table.sizes, dtype=float)
@@ -204,7 +204,7 @@ class Saddle:
 
         values, totals = [trimmed(band.values) for band in self._sums], []
         for j, (band, slope) in enumerate(zip(self._sums, slopes, strict=True)):
-            least, most = WholeSum(values[j], 0, 0).extremes(sizes)
+            least, most = TableBand(values[j], 0, 0).extremes(sizes)
             low = band.low
             high, doubt = (max(most, low), 0) if band.high == math.inf else (band.high, band.doubt)
             deviation = (arb(math.sqrt(max(spread[j, j], 0))) * self._units[j]).mid()

@@ -17,11 +17,11 @@ from flint import acb, acb_mat, arb, arb_mat, ctx, fmpq
 
 from exactmaxent.budget import Cost, advance
 from exactmaxent.costs import ARRAY_CALL, ARRAY_ENTRY, FLINT_ENTRY, FUNCTION, STEP, multiplication
-from exactmaxent.finite.fourier.closed_forms import Rays, float_below, principal_power
+from exactmaxent.finite.fourier.closed_forms import principal_power
 from exactmaxent.finite.fourier.float_nodes import FloatNodes
 from exactmaxent.finite.fourier.group_tilt import GroupTilt
 from exactmaxent.finite.fourier.kernels import Axis, wave
-from exactmaxent.finite.fourier.peaks import ROUNDING, Boxes, Decay, Peaks
+from exactmaxent.finite.fourier.peaks import ROUNDING, Boxes, Decay, Peaks, Rays, float_below
 from exactmaxent.finite.fourier.trapezoid import Integrals, Total
 from exactmaxent.finite.moment_sums import Drawn
 from exactmaxent.geometry.marginal import Vector

@@ -23,6 +23,7 @@ _SHARE_BITS = 12  # a box is left out if it adds under 2^-12 of the allowance
 _ENTRIES = 2**16  # phases in one batch
 _FEW_BOXES = 100
 _LEAST_EXPONENT = -100
+_HUGE = 1e300
 
 
 class Boxes(NamedTuple):
@@ -63,6 +64,43 @@ class Boxes(NamedTuple):
 Decay = Callable[[Boxes], Any]  # a lower bound on -log |Φ| throughout each box
 
 
+def float_below(value: arb) -> float:
+    """A float that is at most the ball up to rounding, and at least 0."""
+    return min(max(float(value.lower()), 0.0), _HUGE)
+
+
+def float_above(value: arb) -> float:
+    """A positive float that is at least the ball's modulus, up to rounding."""
+    return max(float(value.abs_upper()), 1 / _HUGE)
+
+
+class Rays:
+    """Lower bounds on sin² of half the angle θ·v over a box, for some whole vectors v."""
+
+    def __init__(self, axes: Sequence[Axis], vectors: Sequence[Vector]) -> None:
+        self._periods = [axis.period for axis in axes]
+        self._longest = [max(1, *(abs(v[j]) for v in vectors)) for j in range(len(axes))]
+        self._ratios = np.array(
+            [
+                [
+                    x and max(abs(x) / top, 1 / _HUGE)
+                    for x, top in zip(v, self._longest, strict=True)
+                ]
+                for v in vectors
+            ],
+            dtype=float,
+        )
+
+    def __call__(self, boxes: Boxes, phases: Any) -> Any:
+        reach = [
+            min(top * (width // 2), period * 10**300) / period
+            for top, width, period in zip(self._longest, boxes.widths, self._periods, strict=True)
+        ]
+        sway = (self._ratios @ reach + 2 * boxes.doubt) / ROUNDING
+        x = math.pi * np.maximum(np.abs(boxes.turns(phases)) * ROUNDING - sway, 0)
+        return (x - x * x * x / 6) ** 2
+
+
 class Peaks:
     """The search on a grid, for classes at these `points`.
 
@@ -85,6 +123,7 @@ class Peaks:
         ]
         self._bits = 64 if size.bit_length() <= 44 else 64 + size.bit_length()
         self._left_out = 0.0  # in units of 2^level
+        self._is_sampled = False  # whether the last search let some boxes stand for others
         self._whole: list[Boxes] | None = None  # the nodes, if an estimate has found them all
         self.boxes = self.batches = 0.0
 

@@ -42,7 +42,7 @@ class Total(NamedTuple):
     fine: bool = False
 
     def share(self) -> arb:
-        """About the mean of its factor in g, were it normal."""
+        """About the mean of this total's factor in g, by the normal approximation."""
         length = arb(self.high - self.low + 1)
         if self.slope != 0:
             length = length.min(1 + 1 / abs(self.slope))
@@ -52,7 +52,10 @@ class Total(NamedTuple):
         return arb(1) if inside > 2 else share.mid()
 
     def hazard(self) -> arb:
-        """About the density at its bounds, weighted by g, over its `share`."""
+        """About the density of the total at its bounds, times g there, over the `share`.
+
+        The relative gap between the kernels is about this times their wavelength.
+        """
         total = arb(0)
         for end in (self.low, self.high):
             distance = abs(end - self.mean) / (self.deviation + 1)
@@ -66,6 +69,7 @@ class Total(NamedTuple):
 
     @property
     def corner(self) -> int:
+        """The bound at which the total's factor in g is 1."""
         return self.low if self.slope > 0 else self.high
 
 

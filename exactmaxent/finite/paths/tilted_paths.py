@@ -15,9 +15,8 @@ from flint import acb, acb_mat, arb, arb_mat, ctx
 from exactmaxent.budget import Cost, advance
 from exactmaxent.caching import cached_property
 from exactmaxent.costs import ARRAY_CALL, FLINT_ENTRY, FUNCTION, multiplication
-from exactmaxent.finite.fourier.closed_forms import Rays
 from exactmaxent.finite.fourier.kernels import Axis, wave
-from exactmaxent.finite.fourier.peaks import ROUNDING, Boxes, Peaks
+from exactmaxent.finite.fourier.peaks import ROUNDING, Boxes, Peaks, Rays
 from exactmaxent.finite.fourier.trapezoid import Integrals, Total
 from exactmaxent.finite.moment_sums import number_of_sums
 from exactmaxent.finite.paths.matrix_powers import path_sums, products

@@ -1,8 +1,10 @@
 """The tilts under which independent counts meet the constraints on average.
 
 They minimise the convex function Σ log Z_v(λ·column_v) - λ·targets, where Z_v sums a variable's
-tilted factor. Newton's method follows the minimum while the factors, raised to a small power at
-first, are cooled to the power 1. Every tilt gives exact draws, so nothing here needs a bound.
+tilted factor. The factors are first raised to a small power, the `heat`, which makes them nearly
+flat. Newton's method then follows the minimum as that power rises to 1.
+
+Every tilt gives exact draws, so nothing here needs a bound.
 """
 
 import math
@@ -159,18 +161,19 @@ def _at_heat(
     equations: CountEquations, law: SeparableLaw, start: list[arb], heat: arb, places: int
 ) -> CountDual:
     """A point near the minimum for one power of the factors, found from the multipliers `start`."""
-    last: dict[tuple[tuple[int, int], ...], CountDual] = {}
+    known: dict[tuple[tuple[int, int], ...], CountDual] = {}
 
     def at(step: Sequence[arb]) -> CountDual:
         point = _rounded([a + d / heat for a, d in zip(start, step, strict=True)], places)
-        if (key := tuple(map(dyadic, point))) not in last:
-            last[key] = CountDual(equations, law, point, heat)
-        return last[key]
+        if (key := tuple(map(dyadic, point))) not in known:
+            known[key] = CountDual(equations, law, point, heat)
+        return known[key]
 
     def slopes(step: Sequence[arb]) -> Slopes:
         return at(step).excess.entries(), at(step).covariance().tolist()
 
     zeros, tolerance = [(arb(0), arb(0))] * len(start), 0.03 if heat == 1 else 1
+    # The `excess` is the gradient, so each equation is a band from 0 to 0.
     return at(best_tilt(lambda step: at(step).value, slopes, zeros, tolerance, arb.neg_inf()))
 
 

@@ -185,9 +185,8 @@ def _planned(working: WorkingSet, pieces: Sequence[All], size: int, rival: float
     pilot = max(pilot, min(trials, seconds / MARGIN))
     if not (found := len(mixture.drawn(Random(0), _PILOT_DRAWS, pilot))):
         return None
-    cost = Cost(
-        1.3 * size * mixture.seconds * (found + 1) / found**2
-    )  # few draws may have been luck
+    each = mixture.seconds * (found + 1) / found**2  # few draws may have been luck
+    cost = Cost(1.3 * size * each)
     return Plan(cost, lambda source: mixture.drawn(source, size))
 
 

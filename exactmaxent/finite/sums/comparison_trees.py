@@ -180,9 +180,8 @@ def _cost(working: WorkingSet, compared: Comparisons, box: Box, order: int, bits
     parents = [link.parent for link in links]
     nested = sum(link.child in parents for link in links)
     products = max(len(links) - nested - 2 + (0 < len(links) < size - 1), 0)
-    additions = (len(links) + nested * (nested + 3)) * length * addition + 10 * len(
-        links
-    ) * FUNCTION
+    additions = (len(links) + nested * (nested + 3)) * length * addition
+    additions += 10 * len(links) * FUNCTION
     given = length * (additions + products * product(size / 3)) if links else 0.0
     loose = (size - len(links) - 1) * product(size / 3) * (1.5 if bits else 0.75)
     loose += 20 * size * FUNCTION

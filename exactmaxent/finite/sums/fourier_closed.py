@@ -14,7 +14,7 @@ from exactmaxent.budget import Cost
 from exactmaxent.costs import FUNCTION, PROJECTION, STEP, multiplication
 from exactmaxent.errors import TooExpensiveError, UndecidedError
 from exactmaxent.finite.fourier.centred_moments import centred_covariance
-from exactmaxent.finite.fourier.closed_forms import FINE, closed_form
+from exactmaxent.finite.fourier.closed_forms import FINE, closed_transform
 from exactmaxent.finite.fourier.trapezoid import Integrals, Inversion
 from exactmaxent.finite.moment_sums import Drawn, Summation, Sums, Weight
 from exactmaxent.finite.rounded_table import ROUNDING, RoundedTable
@@ -90,7 +90,7 @@ def _box(working: WorkingSet) -> _Box | None:
     return _Box(outer, outer.marginal, [(a.low - b.low, b.high - a.high) for a, b in pairs])
 
 
-class _Scaled(NamedTuple):
+class _ScaledInversion(NamedTuple):
     """An inversion, and the factors that turn its integrals into the weights of completions."""
 
     inversion: Inversion
@@ -117,7 +117,9 @@ class _Completions:
         self.tilt = tilted(weights, bands, n, self._form.c, self._doubts)
         self.near: dict[Drawn, Drawn] = {}  # with the classes renumbered
         self.far: list[Drawn] = []
-        self._priced: dict[tuple[int, int], _Scaled] = {}  # by the bits, and the finer bits
+        self._priced: dict[
+            tuple[int, int], _ScaledInversion
+        ] = {}  # by the bits, and the finer bits
         if self.tilt is None:
             return
         close = self._close(self.tilt) if self.tilt.size > len(self.wanted[0]) else {}
@@ -135,7 +137,7 @@ class _Completions:
         if not self.wanted[0]:
             return {}
         with self._precision(tilt, 32):
-            form = closed_form(tilt, tilt.size, [()])
+            form = closed_transform(tilt, tilt.size, [()])
             limits = [(t.mean / tilt.size, t.deviation + 1) for t in form.totals]
             pairs = list(zip(form.columns, limits, strict=True))
             return {
@@ -147,9 +149,9 @@ class _Completions:
     def _precision(self, tilt: TiltedBox, bits: int) -> precision:
         return self._working.precision(bits + 32 + tilt.extra_bits + 2 * tilt.size.bit_length())
 
-    def _inversion(self, tilt: TiltedBox, shifts: Sequence[Drawn], finer: int) -> _Scaled:
-        form = closed_form(tilt, tilt.size - len(shifts[0]), shifts)
-        return _Scaled(Inversion(form, finer, self._working.context.steep), form.factors())
+    def _inversion(self, tilt: TiltedBox, shifts: Sequence[Drawn], finer: int) -> _ScaledInversion:
+        form = closed_transform(tilt, tilt.size - len(shifts[0]), shifts)
+        return _ScaledInversion(Inversion(form, finer, self._working.context.steep), form.factors())
 
     def cost(self, bits: int, finer: int = 0) -> Cost | None:
         if self.tilt is None or not self.tilt.size or not self._left:

@@ -13,15 +13,15 @@ from flint import arb
 from exactmaxent.budget import Cost
 from exactmaxent.costs import FUNCTION, PROJECTION
 from exactmaxent.errors import UndecidedError
+from exactmaxent.finite.feasibility import proved_zeros
 from exactmaxent.finite.fourier.centred_moments import centred_covariance
 from exactmaxent.finite.fourier.count_tables import CountTable, Saddle, TiltedCounts
 from exactmaxent.finite.fourier.count_windows import CountWindows, LetterClass
 from exactmaxent.finite.fourier.sum_bounds import Separated, separate
+from exactmaxent.finite.fourier.table_bands import TableBand, is_possible, merged, table_band
 from exactmaxent.finite.fourier.table_transform import Moment, TableTransform
 from exactmaxent.finite.fourier.trapezoid import MAX_AXES, Inversion
-from exactmaxent.finite.fourier.whole_sums import WholeSum, is_possible, merged, whole_sum
 from exactmaxent.finite.moment_sums import Summation, Sums, Weight, number_of_sums
-from exactmaxent.finite.unions import proved_zeros
 from exactmaxent.finite.working_set import WorkingSet
 from exactmaxent.numeric.precision import plus_minus
 from exactmaxent.problem.law import SeparableLaw
@@ -64,11 +64,11 @@ class _Tables:
         if not all(counts):
             return None
         bands = [
-            whole_sum(bound, [[entry[j] for entry in row] for row in terms], self._sizes)
+            table_band(bound, [[entry[j] for entry in row] for row in terms], self._sizes)
             for j, bound in enumerate(self._bounds)
         ]
         n = self._working.n
-        bands = [WholeSum(counts, n, n), *merged(bands, sum(self._sizes))]
+        bands = [TableBand(counts, n, n), *merged(bands, sum(self._sizes))]
         if any(band.low > band.high for band in bands):
             return None
         pairs = zip(self.classes, counts, strict=True)

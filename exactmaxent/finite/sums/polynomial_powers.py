@@ -5,8 +5,8 @@ Q obeys P Q' = N P' Q. So its coefficients, which are integers, obey
     P_0 k c_k = Σ_{j >= 1} ((N + 1) j - k) P_j c_{k-j}.
 
 Stepping through this is quadratic in N, but suits a sparse P. Multiplying its step matrices by
-binary splitting is quasi-linear (see Johansson, 2013). Repeated squaring suits a long, dense P and
-a small N.
+binary splitting is quasi-linear (see Johansson, 2013). Either carries the partial sum along.
+Repeated squaring suits a long, dense P and a small N.
 """
 
 import math

@@ -86,9 +86,9 @@ class _BoxSum:
         )
 
     def _form(self, shifts: Sequence[tuple[int, ...]]) -> "ClosedTransform":
-        from exactmaxent.finite.fourier.closed_forms import closed_form
+        from exactmaxent.finite.fourier.closed_forms import closed_transform
 
-        return closed_form(self._tilt, self._working.n - len(shifts[0]), shifts)
+        return closed_transform(self._tilt, self._working.n - len(shifts[0]), shifts)
 
     def _grid(self, form: "ClosedTransform", allowance: arb) -> tuple[list["Axis"], list[int]]:
         """Axes for t, s and an urn's number of draws, and what the form takes from each total.

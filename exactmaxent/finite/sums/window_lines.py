@@ -52,12 +52,8 @@ class _LineSums:
     """Sums along the lines of one box, where the counts at position j are origin + j direction."""
 
     def __init__(self, working: WorkingSet, box: Box, order: int, bits: int, c: int) -> None:
-        self._law, self._order, self._bits, self._c = (
-            cast(SeparableLaw, working.law),
-            order,
-            bits,
-            c,
-        )
+        self._law = cast(SeparableLaw, working.law)
+        self._order, self._bits, self._c = order, bits, c
         self._box, self.factors = box, Factors(working, box, exact=False)
         self._concave = all(self._law.convexity(i) <= 0 for i in box)
         self._unit = arb(self._law.gain(min(box), 1) / self._law.weights[min(box)])

@@ -22,7 +22,7 @@ _ROUNDED_BITS = 72  # of a term, below the greatest
 _LONGEST_SCALE = 2**200
 
 
-class WholeSum(NamedTuple):
+class TableBand(NamedTuple):
     """low <= Σ values <= high, with a row of values for each class and an entry for each count.
 
     Within `doubt` inside a bound, it is unknown whether the set holds. `high` may be infinite.
@@ -41,17 +41,17 @@ class WholeSum(NamedTuple):
         )
         return low, high
 
-    def less(self, multiple: int, equality: "WholeSum") -> "WholeSum":
+    def less(self, multiple: int, equality: "TableBand") -> "TableBand":
         """The same band, where the equality holds."""
         pairs = zip(self.values, equality.values, strict=True)
         values = [[a - multiple * b for a, b in zip(*rows, strict=True)] for rows in pairs]
         return self._moved(values, multiple * equality.low)
 
-    def _moved(self, values: list[list[int]], shift: int) -> "WholeSum":
+    def _moved(self, values: list[list[int]], shift: int) -> "TableBand":
         high = self.high if self.high == math.inf else self.high - shift
-        return WholeSum(values, self.low - shift, high, self.doubt)
+        return TableBand(values, self.low - shift, high, self.doubt)
 
-    def centred(self, places: Sequence[int], sizes: Sequence[int]) -> "WholeSum":
+    def centred(self, places: Sequence[int], sizes: Sequence[int]) -> "TableBand":
         """The same band, with the value 0 at one place in each row."""
         origins = [row[k] for row, k in zip(self.values, places, strict=True)]
         values = [
@@ -61,16 +61,16 @@ class WholeSum(NamedTuple):
             values, sum(r * origin for r, origin in zip(sizes, origins, strict=True))
         )
 
-    def reduced(self) -> "WholeSum":
+    def reduced(self) -> "TableBand":
         """The same band, with the common factor of its values taken out."""
         unit = 0 if self.doubt else math.gcd(*(x for row in self.values for x in row))
         if unit < 2:
             return self
         low = -(-self.low // unit)
         high = self.high if self.high == math.inf else self.high // unit
-        return WholeSum([[x // unit for x in row] for row in self.values], low, high)
+        return TableBand([[x // unit for x in row] for row in self.values], low, high)
 
-    def capped(self, sizes: Sequence[int]) -> "WholeSum":
+    def capped(self, sizes: Sequence[int]) -> "TableBand":
         """The same band, with no value far above the one that alone meets its lower bound.
 
         That gives a total with heavy tails a short window, and room for a tilt.
@@ -106,7 +106,7 @@ def _whole(numbers: list[Any], level: Any) -> tuple[list[int], Any, int]:
     return [table[k] for k in range(len(numbers))], level * fmpq(2) ** bits, ROUNDING
 
 
-def whole_sum(bound: SumBound, terms: list[list[Value]], sizes: Sequence[int]) -> WholeSum:
+def table_band(bound: SumBound, terms: list[list[Value]], sizes: Sequence[int]) -> TableBand:
     """The band for a bound with these terms, all of which are possible.
 
     Raises UndecidedError for an equality that needs rounding, since it is in doubt throughout.
@@ -129,12 +129,12 @@ def whole_sum(bound: SumBound, terms: list[list[Value]], sizes: Sequence[int]) -
     values = [
         [enough if isinstance(x, Special) else side * next(entries) for x in row] for row in terms
     ]
-    return WholeSum(values, low, high, doubt and 2 * doubt + 1)
+    return TableBand(values, low, high, doubt and 2 * doubt + 1)
 
 
-def merged(sums: Sequence[WholeSum], letters: int) -> list[WholeSum]:
+def merged(sums: Sequence[TableBand], letters: int) -> list[TableBand]:
     """The same bands, with a lower and an upper bound on one total made into one."""
-    found: list[WholeSum] = []
+    found: list[TableBand] = []
     for new in sums:
         for k, old in enumerate(found):
             error = 2 * ROUNDING if old.doubt and new.doubt else 0
@@ -145,7 +145,7 @@ def merged(sums: Sequence[WholeSum], letters: int) -> list[WholeSum]:
             )
             if old.high == new.high == math.inf and all(abs(a + b) <= error for a, b in pairs):
                 doubt = max(old.doubt, new.doubt + 2 * error * letters)
-                found[k] = WholeSum(old.values, old.low, error * letters - new.low, doubt)
+                found[k] = TableBand(old.values, old.low, error * letters - new.low, doubt)
                 break
         else:
             found.append(new)
