@@ -1,13 +1,16 @@
 """A concave quadratic that lies above the log weight of a chain's counts, throughout a box.
 
 Whittle's formula is a product of multinomial coefficients, times a factor of at most 1 for the
-trees. For any chances Q, a row of counts k with sum r has the log probability
+trees. Write log k! = x log x - x + ρ(k) with x = k + 1/2. This ρ is nearly constant, and it is
+concave since (log Γ)''(k + 1) < 1/x. For any chances Q, a row of s counts k with sum r has the
+coefficient whose logarithm is
 
-    σ(r) - Σ σ(k) - Σ (k log(k/m) - k + m),  where m = rQ and σ(k) = log k! - k log k + k.
+    g(r) - Σ ρ(k) - Σ x log Q - Σ (x log(x/m) - x + m),
 
-The last terms are at least 3 (k - m)²/(2 (2m + k)), as in Bernstein's inequality. Q is taken from
-the centre c, so they vanish there. σ is concave, and lies between its chords and its tangents. It
-is also subadditive, so on a wide box it may be left out.
+where R = r + s/2, m = R Q and g(r) = log r! - R log R + R. The last terms are at least
+3 (x - m)²/(2 (2m + x)), as in Bernstein's inequality. Q is taken from the centre c, so they vanish
+there. For s >= 2, g is convex since (log Γ)''(r + 1) > 1/(r + 1). So g and -ρ lie below
+their chords.
 
 T(k)/T(c) is the mean of Π k_e/c_e over a random tree, and so at most that of exp Σ ψ(k_e/c_e),
 where ψ(y) is y - 1 up to 1, and then log y. Hoeffding's lemma bounds its logarithm by the tangent
@@ -16,6 +19,7 @@ and a constant. Each gap shrinks like the square of the box's relative width.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from flint import arb, arb_mat
@@ -48,8 +52,9 @@ class _Line(NamedTuple):
     slopes: dict[int, arb]
 
 
-def _stirling(k: arb) -> arb:
-    return (k + 1).lgamma() - k * k.log() + k if k > 0 else arb(0)
+def _remainder(shift: float, k: arb) -> arb:
+    """log k! - x log x + x, for x = k + shift. That is ρ for a shift of 1/2, and g for s/2."""
+    return (k + 1).lgamma() - (k + shift) * ((k + shift).log() - 1)
 
 
 def _chord(f: Callable[[arb], arb], low: int, high: int, x: arb) -> tuple[arb, arb]:
@@ -90,14 +95,17 @@ class Parabolas:
         totals = range(self._size, self._size + self.law.states)
         return [j for j in totals if j != last and box.low[j] == 0 < box.high[j]]
 
-    def _remainder(self, box: CountBox, row: Sequence[int]) -> _Line:
-        """Above σ(r) - Σ σ(k)."""
-        r = sum((box.centre[e] for e in row), arb(0))
-        height, rise, slopes = _stirling(r), (r + 1).digamma() - r.log(), {}
+    def _chords(self, box: CountBox, state: int, row: Sequence[int]) -> _Line:
+        """Above g(r) - Σ ρ(k), which is 0 for a row of one step."""
+        if len(row) == 1:
+            return _Line(arb(0), {})
+        r, j = sum((box.centre[e] for e in row), arb(0)), self._size + state
+        height, rise = _chord(partial(_remainder, len(row) / 2), box.low[j], box.high[j], r)
+        slopes = {}
         for e in row:
-            value, slope = _chord(_stirling, box.low[e], box.high[e], box.centre[e])
+            value, slope = _chord(partial(_remainder, 0.5), box.low[e], box.high[e], box.centre[e])
             height, slopes[e] = height - value, rise - slope
-        return _Line(height, slopes) if height < 0 else _Line(arb(0), {})
+        return _Line(height, slopes)
 
     def trees(self, box: CountBox, rows: dict[int, list[int]]) -> _Line:
         """The tangent of log T, with a slope for each step that a tree can have."""
@@ -145,22 +153,21 @@ class Parabolas:
         c, size, rows = box.centre, self._size, self.rows(box)
         height, slopes, matrix = arb(0), [arb(0)] * size, arb_mat(size, size)
         for i, row in rows.items():
-            total, most = sum(c[e] for e in row), box.high[size + i]
-            q = {e: c[e] / total for e in row}
-            widths = {e: c[e] if local else (2 * most * q[e] + box.high[e]) / 3 for e in row}
+            x = {e: c[e] + 0.5 for e in row}
+            total, most = sum(x.values()), arb(box.high[size + i]) + len(row) / 2
+            q = {e: x[e] / total for e in row}
+            widths = {e: x[e] if local else (2 * most * q[e] + box.high[e] + 0.5) / 3 for e in row}
             pulls = {e: q[e] / widths[e] for e in row}
             shared = sum(q[e] * pulls[e] for e in row)
             for e in row:
                 slopes[e] = self.logs[e] - q[e].log()
-                height += c[e] * slopes[e]
+                height += c[e] * self.logs[e] - x[e] * q[e].log()
                 for f in row:
                     matrix[e, f] = shared - pulls[e] - pulls[f]
                 matrix[e, e] += 1 / widths[e]
         if not local:
-            for line in (
-                self._factor(box, rows),
-                *(self._remainder(box, r) for r in rows.values()),
-            ):
+            chords = (self._chords(box, i, row) for i, row in rows.items())
+            for line in (self._factor(box, rows), *chords):
                 height += line.height
                 for e, slope in line.slopes.items():
                     slopes[e] += slope
