@@ -35,7 +35,9 @@ def is_model(text):
 )
 def test_python_examples(page, monkeypatch):
     monkeypatch.chdir(ROOT)
-    failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
+    text = page.read_text("utf-8").replace("\n```\n", "\n\n")  # a closing fence ends the output
+    examples = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
+    failed, attempted = doctest.DocTestRunner().run(examples)
     assert attempted and not failed
 
 
@@ -70,6 +72,17 @@ def test_model_files_load_and_have_a_projection(text, tmp_path):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_has_each_public_name_once():
+    page = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    assert sorted(re.findall(r"^\.\. auto\w+:: (\w+)", page, re.MULTILINE)) == em.__all__
+
+
+def test_the_contents_list_every_page():
+    contents = ROOT / "docs" / "contents.md"
+    targets = re.findall(r"\]\((.*?)\)", contents.read_text("utf-8"))
+    assert set(PAGES) - {(contents.parent / target).resolve() for target in targets} == {contents}
 
 
 def test_the_table_of_methods_has_exactly_the_routes():
