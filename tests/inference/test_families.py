@@ -187,7 +187,7 @@ def test_most_optima_are_proved_and_beat_every_other_member():
     count = max(settings.default.max_examples // 6, 20)
     ends, found = zip(*(checked_optimum(Random(seed)) for seed in range(count)), strict=True)
     assert ends.count("proved") >= max(0.6 * count, 0.9 * (count - ends.count("empty")))
-    assert sum(found) >= 0.6 * ends.count("proved")  # a set may be one point, which it misses
+    assert sum(found) >= 0.8 * ends.count("proved")  # it can miss a set on a slanted face
 
 
 def test_theta_has_its_digits_after_cancellation():
@@ -258,3 +258,27 @@ def test_a_limit_at_which_an_equation_is_undefined_is_no_optimum(question):
 def test_a_continuum_has_infinitely_many_ties():
     family = em.Family(range(4), ["x - t", "(x == 0) - 1/2"], {"t": 1})
     assert family.lprojection([1, 0, 0, 0]).ties == np.inf
+
+
+@pytest.mark.parametrize(
+    ("x", "equation", "r"),
+    [
+        ([0, 1, 2, 3], "x^2 - 2*t^2", [100, 1, 1, 1]),  # a vertex beats the rest of the family
+        ([-2, 1], "x^2 - t^2", [1, 1]),  # two vertices tie
+        ([2, -3, 3, -2], "x*(x - t)", [3, 1, 5, 5]),
+        ([0, 5], "(x - t)^2 - 4", [2, 50]),  # two inner points, of which one is better
+    ],
+)
+def test_the_search_finds_the_isolated_points_that_elimination_proves(x, equation, r):
+    family = em.Family(x, ["x - t", equation], {"t": 0.5})
+    proved, found = (
+        np.array(sorted([*map(float, (*s.theta, *s.p))] for s in fit.solutions))
+        for fit in (family.maxmaxent(r), family.maxmaxent(r, method="search"))
+    )
+    assert found == pytest.approx(proved, abs=1e-9)
+
+
+def test_the_end_of_a_segment_is_not_taken_for_an_isolated_point():
+    family = em.Family([-1, 3, 2], ["x - t", "abs(x) - t"], {"t": 0.5})
+    with suppress(em.UndecidedError):
+        assert family.maxmaxent([5, 2, 1], method="search").parameters["t"] == pytest.approx(8 / 3)

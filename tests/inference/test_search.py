@@ -344,3 +344,28 @@ def test_a_shared_sum_has_the_slopes_of_the_chain_rule():
         for h in 1e-6 * np.eye(4)
     ]
     assert equations.slopes(columns, w, theta, 1) == pytest.approx(np.array(rises).T / 2e-6)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "criterion", "name", "value"),
+    [
+        (
+            [1.34, 0.46, 0.8, 0.31, 0.6, 0.41, 1.47, 1.88],
+            [2.3, 1.45, 2.75, 0.81, 2.77, 2.5, 2.87, 0.67],
+            *("emme", "a", -3.6),
+        ),
+        (
+            [1.42, 0.25, 0.38, -0.43, -1.81, 0.37, 1.04, -0.41, 1.88, 0.5],
+            [2.98, 1.5, 1.72, 1.22, -0.49, 2.32, 2.39, -0.69, 1.81, 2.18],
+            *("el", "b", -2.2),
+        ),
+    ],
+)
+def test_a_far_hypothesis_finds_a_narrow_valley_and_warns(x, y, criterion, name, value):
+    data = {"x": np.array(x), "y": np.array(y)}
+    fit = em.estimate(data, LINE, ORIGIN, criterion=criterion)
+    far, near = fit.test({name: value}), fit.test({name: fit.parameters[name] + 0.1})
+    assert far.statistic == pytest.approx(brute_profile(data, criterion, name, value), abs=0.01)
+    assert "p-value is then larger" in str(far)
+    assert not near.notes
+    assert near.degrees_of_freedom == near.df == 1

@@ -24,7 +24,7 @@ BOUNDARY = "Zero is on the boundary of the convex hull, where some weights must 
 
 
 class Outcome(NamedTuple):
-    """Without weights, the statistic is infinite and `reason` says why."""
+    """Without weights, the statistic is infinite and `reason` says why. It may be any note."""
 
     statistic: Any
     rank: int

@@ -14,7 +14,7 @@ from exactmaxent.display.progress import tracked
 from exactmaxent.display.table import Table
 from exactmaxent.errors import InputError, TooExpensiveError, clip, one_of, quoted
 from exactmaxent.inference.estimating.calibration import read_level
-from exactmaxent.inference.estimating.fitted import Fit, SmoothFit
+from exactmaxent.inference.estimating.fitted import MAY_BE_TOO_SMALL, Fit, SmoothFit
 from exactmaxent.inference.estimating.moment_results import (
     EVEN_IF_TRUE,
     MomentTest,
@@ -163,13 +163,14 @@ class Estimate(MomentTest):
         with self._working(None):
             return self._fit.boundary(list(map(self._place, names)), threshold, count)
 
-    def _pvalue_of_zero(self, j: int) -> Cell:
-        if (statistic := self._fit.statistic_of_zero(j)) is None:
-            return None
-        pvalue = self._fit.law([j]).pvalue(statistic)
+    def _pvalue_of_zero(self, j: int) -> tuple[Cell, bool]:
+        """The cell for one parameter, and whether its p-value may be too small."""
+        if (found := self._fit.test_of_zero(j)) is None:
+            return None, False
+        pvalue = self._fit.law([j]).pvalue(statistic := float(found.statistic))
         if statistic == math.inf and not pvalue:
-            return _NO_WEIGHTS
-        return pvalue_cell(pvalue, statistic, 4)
+            return _NO_WEIGHTS, False
+        return pvalue_cell(pvalue, statistic, 4), found.reason == MAY_BE_TOO_SMALL
 
     def table(self, level: Any = 0.95, *, budget: float | None = None) -> Table:
         """Each estimate with its standard error, its profile interval and the p-value of 0.
@@ -182,14 +183,16 @@ class Estimate(MomentTest):
         """
         if (share := read_level(level)) in self._tables:
             return self._tables[share]
-        rows, refusals = list[tuple[Cell, ...]](), list[str]()
+        rows, refusals, doubtful = list[tuple[Cell, ...]](), list[str](), list[str]()
         with self._working(budget, series=True):
             for j, (name, value) in enumerate(self.parameters.items()):
                 ends, pvalue = (math.nan, math.nan), None
                 try:
                     ends = self.interval(name, share, budget=budget)
                     with self._working(budget):
-                        pvalue = self._pvalue_of_zero(j)
+                        pvalue, is_doubtful = self._pvalue_of_zero(j)
+                    if is_doubtful:
+                        doubtful.append(name)
                 except TooExpensiveError as error:
                     refusals.append(f"Some cells are left blank. {error}")
                 digits = _digits(*ends)
@@ -201,6 +204,10 @@ class Estimate(MomentTest):
         )
         if any(row[-1] == _NO_WEIGHTS for row in rows):
             legend += f"\nWhere no weights were found for 0, the test rejects it. {EVEN_IF_TRUE}"
+        if doubtful:
+            legend += (
+                f"\nThe value 0 fits {clip(', '.join(doubtful), 200)} badly. {MAY_BE_TOO_SMALL}"
+            )
         remarks = self._remarks("The estimates are certified; the other columns are in float64.")
         notes = (*legend.splitlines(), *remarks, *refusals[:1])
         title = f"Estimates from {self.observations} observations, by {self._method()}"

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq
@@ -23,6 +23,18 @@ from exactmaxent.inference.estimating.strictness import MANY
 _FAR = 45  # standard errors, at which a normal tail has underflowed
 _HALVINGS = 4  # of the angle between two rays
 _NO_WEIGHTS = "No weights were found that meet the equations under this hypothesis."
+MAY_BE_TOO_SMALL = (
+    "So far from the estimate, the search over the other parameters can miss their best values. "
+    "The true p-value is then larger."
+)
+
+
+class Constrained(NamedTuple):
+    """The best fit under a hypothesis. `is_doubtful` says that a better one may well exist."""
+
+    statistic: float
+    weighting: Weighting | None
+    is_doubtful: bool = False
 
 
 class Fit(ABC):
@@ -45,7 +57,7 @@ class Fit(ABC):
     def _interval(self, j: int, threshold: float) -> tuple[float, float]: ...
 
     @abstractmethod
-    def _held(self, places: list[int], values: Any) -> tuple[float, Weighting | None]: ...
+    def _held(self, places: list[int], values: Any) -> Constrained: ...
 
     def _draws(self, held: Sequence[int]) -> Any:
         every = list(range(len(self.theta)))
@@ -72,24 +84,25 @@ class Fit(ABC):
         """A value so far on the way to 0 that the p-value may already be as low as it can be."""
         return None
 
-    def statistic_of_zero(self, j: int) -> float | None:
-        """That of one parameter, or one with its p-value. None if the equations are undefined."""
+    def test_of_zero(self, j: int) -> Outcome | None:
+        """That one parameter is 0, or a test with the same p-value. None if u is undefined at 0."""
         theta = np.where(np.arange(len(self.theta)) == j, 0.0, self.theta)
         if not np.isfinite(self.profile.values(theta)).all():
             return None
         if (value := self._before_zero(j)) is not None:
             (statistic,), law = self.statistics(j, [value]), self.law([j])
             if law.pvalue(math.inf) == law.pvalue(statistic):
-                return statistic
-        return float(self.test([j], np.zeros(1)).statistic)
+                return Outcome(statistic, 1)
+        return self.test([j], np.zeros(1))
 
     def test(self, places: list[int], values: Any) -> Outcome:
         """That some parameters have these values."""
-        statistic, found = self._held(places, values)
+        statistic, found, is_doubtful = self._held(places, values)
         if found is None:
             return Outcome(math.inf, len(places), reason=_NO_WEIGHTS)
         multipliers = found.unique_multipliers(self.profile.equations)
-        return Outcome(max(statistic, 0.0), len(places), found.w, multipliers)
+        reason = MAY_BE_TOO_SMALL if is_doubtful else None
+        return Outcome(max(statistic, 0.0), len(places), found.w, multipliers, reason)
 
 
 class SmoothFit(Fit):
@@ -142,21 +155,22 @@ class SmoothFit(Fit):
             return float(estimate - math.copysign(step, estimate))
         return None
 
-    def _held(self, places: list[int], values: Any) -> tuple[float, Weighting | None]:
+    def _held(self, places: list[int], values: Any) -> Constrained:
         theta, best = self.theta.copy(), self._points[0]
         theta[places] = values
         if (theta == self.theta).all():
-            return 0.0, self.profile.weighting(theta, best)
+            return Constrained(0.0, self.profile.weighting(theta, best))
         if not np.isfinite(self.profile.slopes(theta, self.profile.centre())).all():
             # The equations may still be defined, as with sqrt(t) at 0, and then their limit counts.
             nudged = values + 1e-16 * (self.theta[places] - values)
             values = nudged if np.isfinite(self.profile.values(theta)).all() else values
         free = [j for j in range(len(theta)) if j not in places]
         if self.profile.ruled_out_by(theta, free) is not None:
-            return math.inf, None
+            return Constrained(math.inf, None)
         k, profile = self._along(places, values, values - self.theta[places])
-        (point,) = profile.lowest([values[k]])
-        return profile.excess(point), point and self.profile.weighting(point.theta, point)
+        point, is_doubtful = profile.lowest(values[k])
+        found = point and self.profile.weighting(point.theta, point)
+        return Constrained(profile.excess(point), found, is_doubtful)
 
     def boundary(self, places: list[int], threshold: float, count: int) -> Any:
         """Where each of some rays from the estimate leaves the confidence set of two parameters.
@@ -215,5 +229,5 @@ class StepFit(Fit):
     def _interval(self, j: int, threshold: float) -> tuple[float, float]:
         return self._steps.end(-1, threshold), self._steps.end(1, threshold)
 
-    def _held(self, places: list[int], values: Any) -> tuple[float, Weighting | None]:
-        return self._steps.held(values[0])
+    def _held(self, places: list[int], values: Any) -> Constrained:
+        return Constrained(*self._steps.held(values[0]))

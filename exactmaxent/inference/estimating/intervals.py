@@ -19,6 +19,7 @@ from exactmaxent.inference.estimating.profile import ProfileDivergence, ProfileP
 from exactmaxent.inference.estimating.strictness import FEW
 
 _VALLEYS = 20  # changes of valley, after which an end is taken to be infinite
+_UNEVEN = 0.3  # about the divergence of weights that give up a quarter of the observations
 _SPACING = 1.0  # standard errors between the searches of a profile at close values
 
 
@@ -102,8 +103,8 @@ class ParameterProfile:
             near = self._in_valley(near, between) or near
         return near
 
-    def _sweep(self, values: Sequence[float]) -> list[ProfilePoint | None]:
-        """The lowest point at each of some values that lead away from the estimate.
+    def _sweep(self, values: Sequence[float]) -> list[Multistart]:
+        """The search at each of some values that lead away from the estimate.
 
         Every valley is followed outwards and then back. New ones are sought at the last value,
         wherever one is lost, and often enough that no value is far from such a search.
@@ -122,21 +123,32 @@ class ParameterProfile:
             near, valleys = search.lowest() or start, search.optima
         for k in range(len(values) - 2, -1, -1):
             self._follow(searches[k], searches[k + 1].optima, values[k])
-        return [search.lowest() for search in searches]
+        return searches
 
     def statistics(self, values: Sequence[float]) -> list[float]:
         """The least statistic at each value, less that of the estimate."""
-        return list(map(self.excess, self.lowest(values)))
-
-    def lowest(self, values: Sequence[float]) -> list[ProfilePoint | None]:
-        """The lowest point that is found at each value."""
         if not self._free:
-            return [self._in_valley(self._best, value) for value in values]
-        centre, lowest = self._best.theta[self._j], dict[float, ProfilePoint | None]()
+            return [self.excess(self._in_valley(self._best, value)) for value in values]
+        centre, searches = self._best.theta[self._j], dict[float, Multistart]()
         for is_below in (True, False):
             side = sorted({v for v in values if (v < centre) == is_below}, reverse=is_below)
-            lowest.update(zip(side, self._sweep(side), strict=True))
-        return [lowest[value] for value in values]
+            searches.update(zip(side, self._sweep(side), strict=True))
+        return [self.excess(searches[value].lowest()) for value in values]
+
+    def lowest(self, value: float) -> tuple[ProfilePoint | None, bool]:
+        """The lowest point that is found at one value, and whether a lower one may well exist.
+
+        It may if the weights are very uneven, since each group of observations that they can favour
+        then makes its own valley. So fits to such groups are tried as further starts.
+        """
+        if not self._free:
+            return self._in_valley(self._best, value), False
+        (search,), theta = self._sweep([value]), self._predicted(self._best, value)
+        point = search.lowest()
+        if point is not None and (point.divergence < _UNEVEN or self._is_alone(point)):
+            return point, False
+        search.try_subsets(theta, len(self._best.drift))
+        return search.lowest(), True
 
     def _crossing(
         self, near: ProfilePoint, step: float, height: float

@@ -60,6 +60,11 @@ class MomentTest(Result):
     _subject: str = field(repr=False)
     adjusted: bool
 
+    @property
+    def degrees_of_freedom(self) -> int:
+        """`df`, under the name that the exact tests give it."""
+        return self.df
+
     @cached_property
     def weights(self) -> Any:
         """One for each row of the data that was not skipped."""

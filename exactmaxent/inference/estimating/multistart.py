@@ -24,13 +24,20 @@ from exactmaxent.caching import cached_property
 from exactmaxent.inference.estimating.descent import descend, is_near, match_moments, restore
 from exactmaxent.inference.estimating.edges import on_edge
 from exactmaxent.inference.estimating.profile import ProfileDivergence, ProfilePoint
-from exactmaxent.inference.estimating.start_points import reweighted, scattered, variations
+from exactmaxent.inference.estimating.start_points import (
+    reweighted,
+    scattered,
+    sparse_weights,
+    uneven_weights,
+    variations,
+)
 from exactmaxent.inference.estimating.strictness import CLOSE, FEW, MANY, fits, is_strict
 from exactmaxent.inference.estimating.weights import is_flat
 
 TIED = 1e-6  # statistics this close are reported as a tie
 
 _DRAWS = 16  # of random weights
+_SUBSETS = 150  # of a few observations; a sample of over 20 needs and gets far fewer
 _HOPELESS = 4  # the excess divergence of a start: its weights are e^4 times off, on average
 _DOUBTFUL = 0.1  # a divergence so high that the optimum may be the wrong one
 _DESCENTS = 16  # from the starts of one round, once an optimum is known
@@ -143,11 +150,11 @@ class Multistart:
                 match = self._matched(self.profile, match.theta) or match
             self._start_at(match.theta)
 
-    def _follow_reweighted(self, theta: Any, draws: int) -> None:
+    def _follow_reweighted(self, theta: Any, weights: Iterable[Any]) -> None:
         centres = [point.theta for point in (*self.optima, *self.matches)[:4]] or [theta]
         seen = list(self.optima)
-        self._tried += draws
-        for start in reweighted(self._sample, centres, self._free, draws):
+        self._tried += len(weights := list(weights))
+        for start in reweighted(self._sample, centres, self._free, weights):
             if not is_near(self.profile, seen, start, 0.1):
                 self._start_at(start)
                 seen += [point._replace(theta=start) for point in self.optima[:1]]
@@ -195,9 +202,9 @@ class Multistart:
             for start in (theta, *self._spread(starts, _DESCENTS)):
                 self._start_at(start)
         if not self.optima or (size <= FEW and not self._has_root()):
-            self._follow_reweighted(theta, _DRAWS)
+            self._follow_reweighted(theta, uneven_weights(self._sample, _DRAWS))
         elif is_partial:
-            self._follow_reweighted(theta, _DRAWS // 4)
+            self._follow_reweighted(theta, uneven_weights(self._sample, _DRAWS // 4))
         for match in self.matches[:3]:
             if not profile.equations.matches_once and not self._is_settled():
                 self._match(variations(self._sample, match.theta, self._free))
@@ -236,6 +243,11 @@ class Multistart:
                 self.follow(restore(profile, start, self._free, limit))
         if self.restarts and not is_partial and not profile.equations.matches_once:
             self._mirror()
+
+    def try_subsets(self, theta: Any, rank: int) -> None:
+        """Descend also from fits to a few observations at a time, for equations of this rank."""
+        draws = int(_SUBSETS * min(1, 20 / self.profile.size) ** 3)
+        self._follow_reweighted(theta, sparse_weights(self._sample, rank, draws))
 
 
 def _merit(match: ProfilePoint) -> tuple[bool, float]:

@@ -1,6 +1,6 @@
 """Values of θ from which a search may start, besides the user's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,14 +45,33 @@ def scattered(profile: ProfileDivergence) -> list[Any]:
     return sorted(signs * sizes * np.exp(random.normal(0, 1.5, shape)), key=misfit)
 
 
-def reweighted(
-    profile: ProfileDivergence, centres: Sequence[Any], free: list[int], draws: int
-) -> Iterator[Any]:
-    """Where the moments are matched under random weights, which get ever more uneven."""
+def uneven_weights(profile: ProfileDivergence, draws: int) -> Iterator[Any]:
+    """Random weights, which get ever more uneven."""
     random = np.random.default_rng(0)
-    steps = 1 if profile.equations.is_linear else 4  # a start need not be accurate
     for k in range(draws):
-        w = profile.centre() * (random.gamma(0.7 ** (k / 2), size=profile.size) + 1e-4)
+        yield profile.centre() * (random.gamma(0.7 ** (k / 2), size=profile.size) + 1e-4)
+
+
+def sparse_weights(profile: ProfileDivergence, rank: int, draws: int) -> Iterator[Any]:
+    """Random weights that lie almost wholly on rank - 1, rank or rank + 1 observations.
+
+    Wherever weights meet that many independent equations, some on rank + 1 observations do, by
+    Carathéodory's theorem.
+    """
+    random = np.random.default_rng(0)
+    for k in range(draws):
+        w = profile.centre() * 1e-3
+        chosen = random.permutation(profile.size)[: max(rank + 1 - k % 3, 1)]
+        w[chosen] += random.uniform(0.2, 1, len(chosen))
+        yield w
+
+
+def reweighted(
+    profile: ProfileDivergence, centres: Sequence[Any], free: list[int], weights: Iterable[Any]
+) -> Iterator[Any]:
+    """Where the moments are matched under each of the weights, from the centres in turn."""
+    steps = 1 if profile.equations.is_linear else 4  # a start need not be accurate
+    for k, w in enumerate(weights):
         centre = centres[k % len(centres)]
         if found := match_moments(profile, centre, free, w / w.sum(), (), steps, 1):
             yield found.theta

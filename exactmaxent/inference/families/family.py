@@ -23,12 +23,8 @@ from exactmaxent.inference.families.eliminated_fits import (
 )
 from exactmaxent.inference.families.elimination import ParameterUnion, eliminate
 from exactmaxent.inference.families.family_fit import FamilyFit
-from exactmaxent.inference.families.objectives import (
-    TOTAL,
-    EntropyProfile,
-    LikelihoodProfile,
-    searched,
-)
+from exactmaxent.inference.families.objectives import TOTAL, EntropyProfile, LikelihoodProfile
+from exactmaxent.inference.families.searched_fits import searched_fit
 from exactmaxent.limit.iprojection import iprojection
 from exactmaxent.limit.lprojection import lprojection
 from exactmaxent.numeric import real
@@ -164,7 +160,7 @@ class Family:
     def _likeliest(self, title: str, e: Any, prior: Density | None = None, n: int = 1) -> FamilyFit:
         profile = LikelihoodProfile(LOGARITHMIC, *self._setting(e), density=prior, n=n)
         with np.errstate(all="ignore"):
-            return searched(title, profile, self._start, self._restarts)._labelled(self.letters)
+            return searched_fit(title, profile, self._start, self._restarts)._labelled(self.letters)
 
     def _nearest(self, title: str, r: list[int] | Density) -> FamilyFit:
         with np.errstate(all="ignore"):
@@ -174,7 +170,7 @@ class Family:
             else:
                 e, density = _floats(inputs.law(r, "r").q), None
             profile = EntropyProfile(EXPONENTIAL, *self._setting(e), density=density)
-            return searched(title, profile, self._start, self._restarts)._labelled(self.letters)
+            return searched_fit(title, profile, self._start, self._restarts)._labelled(self.letters)
 
     def _reference(self, r: Any) -> list[int] | Density:
         """Whole ratios if r is fixed and rational, or else its formula."""

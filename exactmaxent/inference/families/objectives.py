@@ -5,22 +5,20 @@ The likelihood gains a prior and unobserved letters, and the entropy an r that m
 """
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from exactmaxent.inference.estimating.multistart import Multistart
 from exactmaxent.inference.estimating.profile import (
     ProfileDivergence,
     ProfilePoint,
     Weighting,
     spread,
 )
-from exactmaxent.inference.estimating.search_messages import edge_notes, failure
 from exactmaxent.inference.estimating.weights import gram, solve_dual
 from exactmaxent.inference.families.densities import Density
-from exactmaxent.inference.families.family_fit import FamilyFit, Solution
 from exactmaxent.limit.duality.central_path import float_path
 
 TOTAL = 1000  # the sample size on whose statistic the search sets its tolerances
@@ -29,11 +27,23 @@ _FLOOR = 1e-12  # the weight left on an unobserved letter, relative to the least
 _SPREAD = 16  # of log r, that Newton's method takes in one go
 
 
+def _relative_entropy(p: Any, log_q: Any) -> float:
+    return float(p[p > 0] @ (np.log(p[p > 0]) - log_q[p > 0]))
+
+
 @dataclass(frozen=True)
-class _OnLetters(ProfileDivergence):
+class OnLetters(ProfileDivergence, ABC):
     """`density` is a prior or an r, if it is given by a formula."""
 
     density: Density | None = field(default=None, kw_only=True)
+
+    @abstractmethod
+    def divergence(self, theta: Any, p: Any) -> float:
+        """The objective at one member of the family."""
+
+    @abstractmethod
+    def floor(self, support: list[int]) -> float:
+        """A lower bound on the objective where p has this support."""
 
     def subsample(self, size: int) -> Any:
         return self
@@ -49,10 +59,19 @@ class _OnLetters(ProfileDivergence):
 
 
 @dataclass(frozen=True)
-class LikelihoodProfile(_OnLetters):
+class LikelihoodProfile(OnLetters):
     """I(e‖p) - log prior(θ) / n, at the best p. Unlike EL, it may use letters where e is 0."""
 
     n: int = field(default=1, kw_only=True)
+
+    def _penalty(self, theta: Any) -> float:
+        return -float(self.density.log(self._named(theta))) / self.n if self.density else 0.0
+
+    def divergence(self, theta: Any, p: Any) -> float:
+        return _relative_entropy(self.e, np.log(p)) + self._penalty(theta)
+
+    def floor(self, support: list[int]) -> float:
+        return math.inf if np.delete(self.e, support).any() else -math.inf
 
     def target(self) -> Any:
         """A root under e itself is the optimum."""
@@ -79,7 +98,7 @@ class LikelihoodProfile(_OnLetters):
             return None
         if not basis.is_met(p):
             return None
-        divergence = float(e[e > 0] @ np.log(e[e > 0] / p[e > 0]))
+        divergence = _relative_entropy(e, np.log(p))
         curvature, multipliers = gram(basis.rows, p), found[2] / basis.reach
         return Weighting(divergence, spread(p, live), basis, multipliers, curvature, live)
 
@@ -87,21 +106,26 @@ class LikelihoodProfile(_OnLetters):
         point = super()._point(theta, found)
         if self.density is None:
             return point
-        values = self._named(theta)
         return point._replace(
-            divergence=point.divergence - float(self.density.log(values)) / self.n,
-            gradient=point.gradient - np.array(self.density.slopes(values)) / self.n,
+            divergence=point.divergence + self._penalty(theta),
+            gradient=point.gradient - np.array(self.density.slopes(self._named(theta))) / self.n,
         )
 
 
 @dataclass(frozen=True)
-class EntropyProfile(_OnLetters):
+class EntropyProfile(OnLetters):
     """I(p‖r(θ)), at the best p. Without a formula, r is `e`."""
 
     def _log_r(self, theta: Any) -> Any:
         if self.density is None:
             return np.log(self.e)
         return self.density.normalised(self._named(theta), self.size)
+
+    def divergence(self, theta: Any, p: Any) -> float:
+        return _relative_entropy(p, self._log_r(theta))
+
+    def floor(self, support: list[int]) -> float:
+        return 0.0 if self.density else -float(np.log(self.e[support].sum()))
 
     def _weighting(self, theta: Any, start: Any, limit: float, usual: Any) -> Weighting | None:
         """r may underflow where p does not, so it is reached by squaring a root of it."""
@@ -130,29 +154,3 @@ class EntropyProfile(_OnLetters):
         log_r, scores = self._log_r(theta), self.density.slopes(self._named(theta))
         pull = [np.where(log_r > -np.inf, d, 0) @ (found.w - np.exp(log_r)) for d in scores]
         return point._replace(gradient=point.gradient - pull)
-
-
-def searched(title: str, profile: ProfileDivergence, start: Any, restarts: bool) -> FamilyFit:
-    """The best strict local minima that a search finds, unless it sees a lower point."""
-    search, names = Multistart(profile, restarts=restarts), profile.equations.parameters
-    search.run(start)
-    least = min((point.divergence for point in search.optima), default=0.0)
-    tie = 1e-11 * (1 + abs(least))
-    best = [point for point in search.optima if point.divergence <= least + tie]
-    solutions = sorted(
-        Solution(tuple(point.theta.tolist()), tuple(found.w.tolist()))
-        for point in best
-        if (found := profile.weighting(point.theta, point))
-    )
-    if (lower := search.beats_the_optima(tie)) is not None or not solutions:
-        raise failure(search, start, lower, "letter")
-    notes = [
-        f"These are float64 estimates: the best local optimum from {search.tried}, which "
-        "is not proved to be global.",
-        *(note for point in best for note in edge_notes(names, point)),
-    ]
-    if len(solutions) > 1:
-        notes.append("The solutions tie up to rounding.")
-    if worse := len(search.optima) - len(solutions):
-        notes.append(f"Worse local optima found: {worse}.")
-    return FamilyFit(title, names, tuple(solutions), "search", False, tuple(notes))
