@@ -146,7 +146,7 @@ def table_test(
             the ratio "llr".
         digits: give balls with this many proved digits, in place of exact fractions.
             "auto" gives 15 on the smallest tables, and 6 on others.
-        method: force "enumerate", which visits every table, or "network".
+        method: force "enumerate", which rounds nothing, or "network".
         budget: the seconds allowed, 60 by default.
 
     >>> em.table_test([[7, 2], [3, 9]]).pvalue

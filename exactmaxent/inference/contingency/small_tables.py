@@ -1,15 +1,17 @@
-"""The law of a statistic on every table with the given margins, in exact integers.
+"""The p-values of a small table, from the tables that are at most as extreme, in exact integers.
 
-Columns are added one at a time. Partial tables merge if they leave the same row totals and have the
-same value, which is Π k!, Π k^k, or a multiple of Σ k²/(r c). Nothing is rounded or left out.
+Columns are added one at a time. Partial tables merge if they leave the same row totals, their
+*node*, and have the same value, which is Π k!, Π k^k, or a multiple of Σ k²/(r c). Nothing is
+rounded, and this needs no NumPy.
 """
 
 import math
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from functools import cache, partial, reduce
-from itertools import accumulate, starmap
+from functools import reduce
+from itertools import accumulate, repeat
 from operator import add, mul
+from typing import NamedTuple
 
 from flint import fmpq
 
@@ -19,7 +21,6 @@ from exactmaxent.inference.contingency.two_way import TwoWay, multinomial
 from exactmaxent.problem.law import Counts
 
 Terms = list[list[int]]  # of a column: for each row, the value of each count
-Splits = dict[int, tuple[int, int]]
 Join = Callable[[int, int], int]
 
 
@@ -46,31 +47,55 @@ def _ways(node: Counts, total: int, terms: Terms, join: Join) -> list[tuple[Coun
     return [(left, value, weight) for left, _, value, weight in ways]
 
 
-def _splits(terms: list[Terms], join: Join, row: int, total: int) -> Splits:
-    """For each count of a row in the first of two columns: the value of both, and C(total, k)."""
-    own, other = terms[0][row], terms[1][row]
-    counts = range(max(total - len(other) + 1, 0), min(total + 1, len(own)))
-    return {k: (join(own[k], other[total - k]), math.comb(total, k)) for k in counts}
+class _Split(NamedTuple):
+    """A row's total in the last two columns. The lists are indexed by its count in one of them."""
+
+    values: list[int]  # of both cells; 0 where the count is too small for the other column
+    binomials: list[int]
+    least: int
 
 
-def _endings(node: Counts, total: int, splits: list[Splits], join: Join) -> dict[int, int]:
-    """The weight of each value that the last two columns can have. The first has this total."""
+def _split(terms: list[Terms], join: Join, row: int, total: int) -> _Split:
+    own, other = terms[1][row], terms[0][row]
+    start = max(total - len(other) + 1, 0)
+    values = list(map(join, own[start : total + 1], other[total - start :: -1]))
+    binomials = list(map(math.comb, repeat(total), range(start + len(values))))
+    return _Split([0] * start + values, binomials, min(values))
+
+
+def _endings(
+    node: Counts, total: int, splits: list[_Split], join: Join, limit: int
+) -> list[tuple[int, int]]:
+    """The values up to a limit that the last two columns can have, sorted, with their weights.
+
+    One of the columns has this total.
+    """
+    floors = list(accumulate([split.least for split in reversed(splits)], join))
+    if floors.pop() > limit:
+        return []
     ways, room = [(total, int(join is mul), 1)], sum(node)
-    for most, split in zip(node[:-2], splits, strict=False):
-        room -= most
+    for most, (values, binomials, _) in zip(node[:-2], splits, strict=False):
+        room, roof = room - most, _room(join, limit, floors.pop())
         ways = [
-            (rest - k, join(value, split[k][0]), weight * split[k][1])
+            (rest - k, joined, weight * binomials[k])
             for rest, value, weight in ways
             for k in range(max(rest - room, 0), min(most, rest) + 1)
+            if (joined := join(value, values[k])) <= roof
         ]
-    found: dict[int, int] = {}
-    *_, first, second = splits
-    for rest, value, weight in ways:
-        for k in range(max(rest - node[-1], 0), min(node[-2], rest) + 1):
-            (a, x), (b, y) = first[k], second[rest - k]
-            end = join(join(a, b), value)
-            found[end] = found.get(end, 0) + x * y * weight
-    return found
+    (a, b), ((first, xs, _), (second, ys, _)) = node[-2:], splits[-2:]
+    return sorted(
+        [
+            (end, weight * xs[k] * ys[rest - k])
+            for rest, value, weight in ways
+            for k in range(rest - b if rest > b else 0, (a if a < rest else rest) + 1)
+            if (end := join(value, join(first[k], second[rest - k]))) <= limit
+        ]
+    )
+
+
+def _room(join: Join, limit: int, value: int) -> int:
+    """The greatest value that can join this one within the limit."""
+    return limit // value if join is mul else limit - value
 
 
 def pvalues(table: TwoWay, kind: str) -> tuple[fmpq, fmpq]:
@@ -78,6 +103,8 @@ def pvalues(table: TwoWay, kind: str) -> tuple[fmpq, fmpq]:
     if len(table.rows) == 1:
         return fmpq(1), fmpq(1, 2)
     terms, join, columns = _terms(table, kind), add if kind == "chi2" else mul, table.columns
+    cells = enumerate(table.counts)
+    level = reduce(join, (terms[at % len(columns)][at // len(columns)][k] for at, k in cells))
     nodes: dict[Counts, dict[int, int]] = {table.rows: {int(join is mul): 1}}
     for j in range(2, len(columns)):
         after: dict[Counts, dict[int, int]] = {}
@@ -90,23 +117,24 @@ def pvalues(table: TwoWay, kind: str) -> tuple[fmpq, fmpq]:
                     value = join(value, step)
                     merged[value] = merged.get(value, 0) + weight * factor
         nodes = after
-    cells = enumerate(table.counts)
-    level = reduce(join, (terms[at % len(columns)][at // len(columns)][k] for at, k in cells))
-    whole = tied = beyond = 0
-    splits = cache(partial(_splits, terms[1::-1], join))
+    less = up_to = 0
+    known: dict[tuple[int, int], _Split] = {}
     for node, values in nodes.items():
         advance("The enumeration")
-        found = _endings(node, columns[1], list(starmap(splits, enumerate(node))), join)
-        ends, orders = sorted(found), int(multinomial(node))
-        before = list(accumulate(map(found.__getitem__, ends), initial=0))
+        splits = []
+        for row, total in enumerate(node):
+            if (key := (row if join is add else 0, total)) not in known:
+                known[key] = _split(terms, join, *key)
+            splits.append(known[key])
+        if not (found := _endings(node, columns[1], splits, join, _room(join, level, min(values)))):
+            continue
+        ends, weights = zip(*found, strict=True)
+        before, orders = list(accumulate(weights, initial=0)), int(multinomial(node))
         for value, weight in values.items():
-            weight *= orders
-            bound, excess = divmod(level, value) if join is mul else (level - value, 0)
-            upto = before[bisect_right(ends, bound)]
-            tied += 0 if excess else weight * (upto - before[bisect_left(ends, bound)])
-            beyond += weight * (before[-1] - upto)
-            whole += weight * before[-1]
-    return fmpq(beyond + tied, whole), fmpq(2 * beyond + tied, 2 * whole)
+            less += orders * weight * before[bisect_right(ends, _room(join, level - 1, value))]
+            up_to += orders * weight * before[bisect_right(ends, _room(join, level, value))]
+    whole = multinomial(table.rows) * math.comb(columns[0] + columns[1], columns[1])
+    return fmpq(whole - less, whole), fmpq(2 * whole - less - up_to, 2 * whole)
 
 
 def _vectors(tops: Sequence[int], total: int) -> float:
