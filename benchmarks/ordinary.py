@@ -1,6 +1,6 @@
 """The share of ordinary requests that are answered and proved within 20 imports of sympy.
 
-Each request in `requests/` runs as a process of its own, and prints its answer. Times are CPU times.
+Each request in `requests/` runs as a process of its own, which prints its answer. CPU time counts.
 `python benchmarks/ordinary.py [WORD ...]` lists the requests whose file, subject or description has
 one of the words, with their answers.
 """
@@ -78,7 +78,8 @@ def ordinary_rows(words=(), report=lambda outcome: None):
             others = [f"{o.description} ({o.status})" for o in found if o.status != "proved"]
             share = 1 - len(others) / len(found)
             target = f"≥ {TARGET:.0%}{' MISSED' * (share < TARGET)}" if path.stem == "first" else ""
-            yield f"| {len(found)} in `{path.name}` | {share:.1%} | {target} | {'; '.join(others)} |"
+            cells = f"{len(found)} in `{path.name}`", f"{share:.1%}", target, "; ".join(others)
+            yield f"| {' | '.join(cells)} |"
 
 
 def _show(outcome):

@@ -9,14 +9,13 @@ from functools import lru_cache, partial
 
 from flint import arb
 
+from exactmaxent.finite.addends import Run
 from exactmaxent.finite.rounded_table import ROUNDING, RoundedTable
 from exactmaxent.finite.walk import Line
 from exactmaxent.formula.terms import Entropic
 from exactmaxent.numeric import real
 from exactmaxent.numeric.bisection import first
 from exactmaxent.numeric.precision import log2_bound, precision
-
-Run = tuple[int, int, int | None]  # a span of positions, and the sign on it
 
 
 def _term(function: Entropic, letter: int, n: int, k: int) -> arb:

@@ -12,7 +12,7 @@ from exactmaxent.costs import FUNCTION, PROJECTION
 from exactmaxent.errors import InputError
 from exactmaxent.finite.affordable import FEW_DIGITS, Planner, automatic, fewer_digits, smaller_size
 from exactmaxent.finite.working_set import WorkingSet
-from exactmaxent.geometry.sets import Linear, constraints
+from exactmaxent.geometry.sets import Linear, constraints, folded
 from exactmaxent.routes import Plan, Route, cheapest, choose, named
 
 DEFINITION = "enumerate"  # the method that visits every type of the set as it was stated
@@ -139,6 +139,12 @@ class Question(NamedTuple):
         """The cheapest plan, whether or not the budget allows it."""
         if all(route.method == DEFINITION for route in self.routes):
             return self._as_stated(working, *arguments)
+        if (whole := folded(working.region.condition)) is working.region.condition:
+            return self._simplified(working, *arguments)
+        plans = (self._simplified(way, *arguments) for way in (working.where(whole), working))
+        return cheapest(plans, working.budget, len(working.region.pieces) * 10 * PROJECTION)
+
+    def _simplified(self, working: WorkingSet, *arguments: Any) -> Plan[Any] | None:
         if working.region.kind not in ("polytope", "union of polytopes"):
             from exactmaxent.finite.straighten import straightened
 

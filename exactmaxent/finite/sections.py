@@ -1,8 +1,9 @@
 """The positions on a lattice line at which a condition holds, as sorted half-open spans.
 
 A polynomial is cut where its sign changes, by bisection between the turning points. Entropy and
-divergence use their convexity. Any other function is enclosed over a whole span, which is split
-while its sign is in doubt; exact arithmetic settles the single points that remain.
+divergence use their convexity. A short line is scanned if the function is a sum of tabulated
+addends. Otherwise the function is enclosed over a whole span, which is split while its sign is in
+doubt. Exact arithmetic settles the single points that remain.
 """
 
 import math
@@ -16,7 +17,8 @@ from flint import fmpq, fmpq_poly, fmpz_poly
 
 from exactmaxent.budget import Budget, magnitude
 from exactmaxent.costs import FUNCTION, STEP
-from exactmaxent.finite.entropic import Run, entropic_runs
+from exactmaxent.finite.addends import Run, line_scan
+from exactmaxent.finite.entropic import entropic_runs
 from exactmaxent.finite.rounded_table import ROUNDING, RoundedTable
 from exactmaxent.finite.walk import Line
 from exactmaxent.formula import values
@@ -32,6 +34,7 @@ from exactmaxent.numeric.real import Number
 Span: TypeAlias = tuple[int, int]
 
 _NEXT = fmpz_poly([1, 1])
+_LONGEST_SCAN = 3000  # types of a line
 
 
 def _merged(spans: Iterable[Span]) -> list[Span]:
@@ -152,8 +155,12 @@ class Sections:
         exact, found = partial(self._exact_sign, function), None
         if function.entropic:
             found = entropic_runs(function.entropic, self._line, self._n, low, high, exact)
-        elif isinstance(function.term, Affine) and isinstance(sum(self._line.start), int):
-            found = _affine_runs(function.term, self._line, self._n, low, high, exact)
+        elif isinstance(sum(self._line.start), int):  # a line of totals has fractional counts
+            if isinstance(function.term, Affine):
+                found = _affine_runs(function.term, self._line, self._n, low, high, exact)
+            elif high - low <= _LONGEST_SCAN and (scan := line_scan(function, self._n)):
+                self._budget.check("The enumeration", steps=1 + (high - low) / 100)
+                return scan.runs(self._line, low, high, exact)
         return found or self._enclosed_runs(function, low, high)
 
     def _accepts(self, condition: Opaque, t: int) -> bool:
@@ -205,6 +212,8 @@ def solving_seconds(test: Linear | Curved | Opaque, line: Line, size: int) -> fl
         return (8 + size / 5) * FUNCTION
     if function.degree is not None:
         return inputs + (8 + function.size + 4 * function.degree**2) * FUNCTION
+    if size and length <= _LONGEST_SCAN and line_scan(function, sum(line.start)):
+        return inputs + 8 * FUNCTION + length * (2 + len(line.direction)) * STEP
     return inputs + min(1.2 * length, 12 * math.log2(length + 1)) * (4 + function.size) * 3 * STEP
 
 

@@ -8,13 +8,23 @@ from exactmaxent.formula.comparisons import MIRRORED, NEGATED, SIGNS
 from exactmaxent.formula.mistakes import is_word, refuse_constant_condition
 from exactmaxent.formula.scope import Scope, mentions_size, undefined
 from exactmaxent.formula.syntax import require_condition
-from exactmaxent.formula.terms import Affine, Apply, Function, Term, apply, is_constant, minus
+from exactmaxent.formula.terms import (
+    Affine,
+    Apply,
+    Function,
+    Term,
+    apply,
+    is_constant,
+    minus,
+    summands,
+)
 from exactmaxent.formula.values import Special
 from exactmaxent.geometry.sets import (
     FALSE,
     TRUE,
     All,
     Any,
+    Cases,
     Condition,
     Curved,
     Linear,
@@ -23,6 +33,8 @@ from exactmaxent.geometry.sets import (
 from exactmaxent.numeric import work_limit
 from exactmaxent.numeric.expr import Expr
 from exactmaxent.numeric.real import ONE, ZERO, Real, sign
+
+_FEW_KINKS = 2
 
 
 def condition(node: Expr, scope: Scope) -> Condition:
@@ -65,10 +77,11 @@ def _condition(node: Expr, scope: Scope, negate: bool) -> Condition:
         ):
             links.append(Curved(Function(gap), relation, source))
         else:
-            stated = terms[right]
-            links.append(
-                compare(gap, relation, source, stated if isinstance(stated, fmpq | Real) else None)
-            )
+            last = terms[right]
+            link = compare(gap, relation, source, last if isinstance(last, fmpq | Real) else None)
+            if len(summands(gap)) > _FEW_KINKS + 1:
+                link = Cases((link,), Curved(Function(gap), relation, source))
+            links.append(link)
     if not negate:
         return _without(set().union(*barred), All(tuple(links)))
     return Any(tuple(_without(barred[i] | barred[i + 1], link) for i, link in enumerate(links)))

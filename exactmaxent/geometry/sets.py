@@ -118,6 +118,13 @@ class All:
 
 
 @dataclass(frozen=True, eq=False)
+class Cases(All):
+    """The linear cases of a sum of absolute values or extremes, with that sum as it was written."""
+
+    whole: Curved
+
+
+@dataclass(frozen=True, eq=False)
 class Any:
     """A disjunction."""
 
@@ -141,6 +148,16 @@ def constraints(condition: Condition) -> Iterator[Linear | Curved | Opaque]:
             yield from constraints(part)
     else:
         yield condition
+
+
+def folded(condition: Condition) -> Condition:
+    """The same set, with each sum in the place of its `Cases`. Without any, the same object."""
+    if isinstance(condition, Cases):
+        return condition.whole
+    if isinstance(condition, All | Any):
+        parts = tuple(map(folded, condition.parts))
+        return condition if parts == condition.parts else type(condition)(parts)
+    return condition
 
 
 def holds(condition: Condition, test: Callable[[Anything], bool]) -> bool:

@@ -1,6 +1,7 @@
 """Recognising a set as one side of a level of a convex statistic that is a sum over letters."""
 
 import math
+from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -9,20 +10,23 @@ from typing import Any
 
 from flint import arb, fmpq, fmpq_mpoly_ctx
 
+from exactmaxent.finite.addends import Addend, addends, typical_size
 from exactmaxent.finite.convex.statistic import MAX_LETTERS, Statistic
 from exactmaxent.finite.entropic import tables
 from exactmaxent.finite.rounded_table import ROUNDING, RoundedTable
 from exactmaxent.finite.working_set import WorkingSet
 from exactmaxent.formula import values
+from exactmaxent.formula.calculus import signature
 from exactmaxent.formula.comparisons import SIGNS
-from exactmaxent.formula.terms import Affine, Apply, Entropic, Function, summands
+from exactmaxent.formula.terms import Affine, Apply, Entropic, Function, apply, summands
+from exactmaxent.formula.values import Special
 from exactmaxent.geometry import sets
 from exactmaxent.geometry.sets import Curved, Linear
 from exactmaxent.geometry.system import System
 from exactmaxent.numeric import real
 from exactmaxent.numeric.arithmetic import whole_multiple
 from exactmaxent.numeric.precision import log2_bound, precision
-from exactmaxent.numeric.real import Number, Real
+from exactmaxent.numeric.real import ONE
 from exactmaxent.problem.law import Counts, SeparableLaw
 
 _MAX_QUADRATIC_LETTERS = 100
@@ -47,53 +51,48 @@ def _entropic(function: Function, working: WorkingSet) -> tuple[int, Statistic] 
     return form.side, Statistic(terms, kinds, -found[-1][0], ROUNDING, side)
 
 
-def _reversed_divergence(function: Function, working: WorkingSet) -> tuple[int, Statistic] | None:
-    """A mean plus terms s a log(a/p_i) whose scales s have one sign, such as I(q, p).
+def _curving(function: Function, working: WorkingSet) -> tuple[int, Statistic] | None:
+    """Any sum over the letters whose terms are proved to be all convex, or all concave.
 
-    Such a term is infinite at a count of 0. There it gets a finite value that keeps it convex, and
-    that puts every type above the level.
+    A term may be infinite at a count of 0, as those of I(q, p) are. There it gets a finite value
+    that keeps it convex, and that puts every type above the level.
     """
-    mean, *parts = summands(function.term)
-    logs: dict[int, tuple[Number, Number]] = {}
-    for part in parts:
-        scale: Number = real.ONE
-        match part:
-            case Apply("mul", (fmpq() | Real() as factor, inner)):
-                scale, part = factor, inner
-        match part:
-            case Apply("relative", (fmpq() | Real() as a, Affine(slopes, fmpq() as offset))) if (
-                list(slopes.values()) == [1] and not offset and logs.keys().isdisjoint(slopes)
-            ):
-                logs |= dict.fromkeys(slopes, (scale, a)) if real.sign(a) else {}
-            case _:
-                return None
-    sides = {real.sign(scale) * (real.sign(a) > 0) for scale, a in logs.values()}
-    if not isinstance(mean, Affine) or sides not in ({1}, {-1}) or logs.keys() - working.letters:
+    n, found = working.n, addends(function, working.n)
+    if found is None or (letters := found.by_letter()) is None:
         return None
-    side, n = sides.pop(), working.n
-    kinds = {
-        i: (side * mean.slopes.get(i, real.ZERO), side * real.product(logs.get(i, [real.ZERO])))
-        for i in working.letters
-    }
-    constant = mean.offset + real.total(scale * a * real.log(a) for scale, a in logs.values())
-    with precision(64):
-        total = sum(map(abs, real.balls([x for kind in kinds.values() for x in kind])), arb(0))
+    kinds = {i: letters[i].shape if i in letters else () for i in working.letters}
+    shapes = {addend.shape: addend for i, addend in letters.items() if i in kinds}
+    unseen = [addend.exact(0) for i, addend in letters.items() if i not in kinds]
+    constant = values.add(found.constant, *unseen)
+    with precision(64 + 2 * n.bit_length()):
+        curvatures = {shape: addend.curvature() for shape, addend in shapes.items()}
+        if isinstance(constant, Special) or set(curvatures.values()) - {0} not in ({1}, {-1}):
+            return None
+        side = next(filter(None, curvatures.values()))
+        for shape, addend in shapes.items():
+            if isinstance(first := addend.exact(0), Special):
+                if values.side(first) != side:
+                    return None
+            elif curvatures[shape] and not side * addend.second_difference(1) > 0:
+                return None
+        # On 1..n, a convex term is within 5 times its greatest size at the ends and the middle.
+        total = 5 * len(kinds) * arb((1, typical_size(found, n)))
         # All moderate levels get one unit, so that two of them can bound a shell.
-        size = max(
-            log2_bound(x * (n.bit_length() + 2))
-            for x in (64 * total, total + abs(real.ball(constant)))
-        )
+        size = max(log2_bound(x) for x in (64 * total, total + abs(real.ball(constant))))
 
-    def term(slope: Number, strength: Number, k: int) -> arb:
-        if not k:
-            return arb((1, size + 2)) if strength != 0 else arb(0)
-        return real.ball(slope) * k / n - real.ball(strength) * (arb(k) / n).log()
+    def term(addend: Addend, k: int) -> arb:
+        is_infinite = not k and isinstance(addend.exact(0), Special)
+        return arb((1, size + 2)) if is_infinite else side * addend.ball(k)
 
     bits = 3 * n.bit_length() + 62 - size
-    rounded = {kind: RoundedTable(partial(term, *kind), bits) for kind in kinds.values()}
+    rounded = {shape: RoundedTable(partial(term, a), bits) for shape, a in shapes.items()}
+    rounded[()] = RoundedTable(lambda _: arb(0), bits)
     level = RoundedTable(lambda _: -side * real.ball(constant), bits)[0]
     terms = {i: rounded[kind].__getitem__ for i, kind in kinds.items()}
-    return side, Statistic(terms, kinds, level, ROUNDING, partial(_exact_side, function, side, n))
+    # Unlike shapes, signatures can be compared between two functions.
+    written = {shape: signature(a.function.term, defaultdict(int)) for shape, a in shapes.items()}
+    signed = {i: (side, written.get(kind)) for i, kind in kinds.items()}
+    return side, Statistic(terms, signed, level, ROUNDING, partial(_exact_side, function, side, n))
 
 
 def _parabola(a: int, b: int, k: int) -> int:
@@ -133,40 +132,45 @@ def _kinked(slope: int, lines: tuple[tuple[int, int], ...], k: int) -> int:
 
 
 def _piecewise(function: Function, working: WorkingSet) -> tuple[int, Statistic] | None:
-    """A sum with one maximum of linear terms for each of some letters, such as Σ |p_i - q_i|."""
-    term, n = function.term, working.n
-    if (
-        not isinstance(term, Apply)
-        or term.op != "add"
-        or not all(map(Affine.is_rational, function.inputs))
-    ):
+    """A sum with one maximum of linear terms for each of some letters, such as Σ |p_i - q_i|.
+
+    With minima in their place, it is concave.
+    """
+    affine, *parts = summands(function.term)
+    if not isinstance(affine, Affine) or not affine.is_rational():
         return None
-    affine: Any = term.args[0]
     kinks: dict[int, list[Any]] = {}
-    for part in term.args[1:]:
-        options = [a for a in part.args if isinstance(a, Affine)] if isinstance(part, Apply) else []
-        letters = {i for option in options for i in option.slopes}
-        if not isinstance(part, Apply) or part.op != "max" or len(options) < len(part.args):
+    sides = set()
+    for part in parts:
+        scale: Any = ONE
+        match part:
+            case Apply("mul", (fmpq() as factor, inner)) if factor != 0:
+                scale, part = factor, inner
+        if not isinstance(part, Apply) or part.op not in ("max", "min"):
             return None
-        if (
-            len(letters) != 1
-            or not letters.isdisjoint(kinks)
-            or not letters <= set(working.letters)
-        ):
+        options: Any = [apply("add", Affine({}), apply("mul", scale, arg)) for arg in part.args]
+        if not all(isinstance(option, Affine) and option.is_rational() for option in options):
+            return None
+        letters = {i for option in options for i in option.slopes}
+        if len(letters) != 1 or letters & kinks.keys() or not letters <= set(working.letters):
             return None
         kinks[letters.pop()] = options
-    numbers: list[Any] = [x for f in function.inputs for x in (f.offset, *f.slopes.values())]
-    unit = math.lcm(*(int(x.q) for x in numbers))
+        sides.add(1 if (part.op == "max") == (scale > 0) else -1)
+    if len(sides) != 1:
+        return None
+    lines: list[Any] = [affine, *(f for options in kinks.values() for f in options)]
+    side = sides.pop()
+    unit = side * math.lcm(*(int(x.q) for f in lines for x in (f.offset, *f.slopes.values())))
 
     def line(f: Any, i: int) -> tuple[int, int]:
-        return int(f.slopes.get(i, 0) * unit), int(f.offset * unit * n)
+        return int(f.slopes.get(i, 0) * unit), int(f.offset * unit * working.n)
 
     kinds = {
         i: (line(affine, i)[0], tuple(line(f, i) for f in kinks.get(i, [Affine({})])))
         for i in working.letters
     }
     terms = {i: partial(_kinked, *kind) for i, kind in kinds.items()}
-    return 1, Statistic(terms, kinds, -line(affine, 0)[1])
+    return side, Statistic(terms, kinds, -line(affine, 0)[1])
 
 
 def _alone(condition: sets.Condition) -> sets.Condition | None:
@@ -215,8 +219,7 @@ def statistic_of(
     if not isinstance(first, Curved | Linear):
         return None
     forms = (
-        form(first.function, working)
-        for form in (_entropic, _reversed_divergence, _quadratic, _piecewise)
+        form(first.function, working) for form in (_entropic, _quadratic, _piecewise, _curving)
     )
     if (found := next(filter(None, forms), None)) is None:
         return None

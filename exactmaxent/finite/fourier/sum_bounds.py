@@ -1,17 +1,17 @@
 """Recognising a set as bounds on single counts, and on sums of one term for each letter."""
 
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from flint import fmpq
 
+from exactmaxent.finite.addends import addends
 from exactmaxent.finite.working_set import WorkingSet
-from exactmaxent.formula.terms import Affine, Apply, Function, Term, apply, summands
-from exactmaxent.formula.values import Special, Value
+from exactmaxent.formula.values import Value
 from exactmaxent.geometry.sets import All, Condition, Curved, Linear
 from exactmaxent.geometry.sets import Any as Union
 from exactmaxent.numeric import real
-from exactmaxent.numeric.real import Number, Real
+from exactmaxent.numeric.real import Number
 
 
 class SumBound(NamedTuple):
@@ -34,47 +34,16 @@ class Separated(NamedTuple):
     bounds: list[SumBound]
 
 
-def _shape(part: Any, known: dict[Any, Hashable]) -> Hashable:
-    """A key for a term or a number that leaves out its letter. `known` is a cache."""
-    if isinstance(part, Affine):
-        return tuple(_shape(x, known) for x in (*part.slopes.values(), part.offset))
-    if isinstance(part, Apply | Real):
-        if part not in known:  # equal shapes get one number, so that shared parts stay short
-            shape = part.op, *(_shape(arg, known) for arg in part.args)
-            known[part] = known.setdefault(shape, len(known))
-        return known[part]
-    return str(part)
-
-
 def _sum_bound(condition: Linear | Curved, size: int, n: int) -> SumBound | None:
-    parts: dict[int, list[Term]] = {i: [] for i in range(size)}
-    shapes: dict[int, list[Hashable]] = {i: [] for i in range(size)}
-    known: dict[Any, Hashable] = {}
-    pending, offsets = list(summands(condition.function.term)), []
-    for part in pending:
-        if isinstance(part, Affine) and (len(part.slopes) != 1 or part.offset != 0):
-            pending += (Affine({i: slope}) for i, slope in part.slopes.items())
-            offsets.append(part.offset)
-            continue
-        nodes = () if isinstance(part, fmpq | Special) else part.walk()
-        letters = {i for node in nodes if isinstance(node, Affine) for i in node.slopes}
-        if len(letters) != 1:
-            return None
-        (letter,) = letters
-        parts[letter].append(part)
-        shapes[letter].append(_shape(part, known))
-    functions: dict[int, Function] = {}
+    found = addends(condition.function, n)
+    if found is None or (letters := found.by_letter()) is None:
+        return None
 
     def term(letter: int, k: int) -> Value:
-        if not parts[letter]:
-            return real.ZERO
-        if letter not in functions:
-            functions[letter] = Function(apply("add", *parts[letter]))
-        counts: Any = {letter: k}
-        return functions[letter].exact_at(counts, n)
+        return letters[letter].exact(k) if letter in letters else real.ZERO
 
-    kinds = {i: tuple(found) for i, found in shapes.items()}
-    return SumBound(term, kinds, condition.relation, -real.total(offsets))
+    kinds = {i: letters[i].shape if i in letters else () for i in range(size)}
+    return SumBound(term, kinds, condition.relation, -found.constant)
 
 
 def _row_bound(row: Mapping[int, int], size: int, relation: str, level: int) -> SumBound:

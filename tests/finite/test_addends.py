@@ -1,0 +1,86 @@
+"""Sums of functions of one total each, against their values at every type."""
+
+import math
+import random
+from fractions import Fraction
+
+import mpmath
+import pytest
+from reference import polya, simplex
+
+import exactmaxent as em
+from exactmaxent.finite.addends import addends
+from exactmaxent.geometry.sets import constraints
+
+
+def _relative(a, b):
+    return 0 if a == 0 else mpmath.inf if b == 0 else a * mpmath.log(a / b)
+
+
+# A formula, its term, and whether the route for convex regions must take it.
+SUMS = [
+    ("sum(sqrt(p*q))", lambda p, q: mpmath.sqrt(p * q), True),
+    ("sum((sqrt(p) - sqrt(q))^2)", lambda p, q: (mpmath.sqrt(p) - mpmath.sqrt(q)) ** 2, True),
+    ("sum(p^1.5/q)", lambda p, q: p**1.5 / q, True),
+    ("I(p, q) + I(q, p)", lambda p, q: _relative(p, q) + _relative(q, p), True),
+    ("-I(q, p)", lambda p, q: -_relative(q, p), True),
+    ("sum(abs(p - q))/2", lambda p, q: abs(p - q) / 2, True),
+    ("sum(min(p, q))", min, True),
+    ("sum((p - q)^2/p)", lambda p, q: (p - q) ** 2 / p if p else mpmath.nan, False),
+    ("sum(sin(9*p))", lambda p, q: mpmath.sin(9 * p), False),
+    ("sum(p^3/q - p^2)", lambda p, q: p**3 / q - p**2, False),
+]
+
+
+def _chosen(rng, values):
+    """A relation and a level that no value is near, and the types that meet them."""
+    finite = [value for value in values.values() if mpmath.isfinite(value)]
+    level, relation = round(float(rng.choice(finite)), 4) + 3.3e-6, rng.choice(["<=", ">"])
+    kept = [k for k, v in values.items() if (v <= level if relation == "<=" else v > level)]
+    return f"{relation} {level:.7f}", kept
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_sums_over_letters_agree_with_their_values(seed):
+    rng = random.Random(seed)
+    formula, term, is_convex = SUMS[seed % len(SUMS)]
+    w, n = [rng.randint(1, 4) for _ in range(rng.randint(3, 4))], rng.randint(4, 10)
+    q = [mpmath.mpf(a) / sum(w) for a in w]
+    values = {k: sum(map(term, [mpmath.mpf(c) / n for c in k], q)) for k in simplex(n, len(w))}
+    bound, kept = _chosen(rng, values)
+    problem = em.Problem(q=w, where=f"{formula} {bound}")
+    assert list(em.types(problem, n)) == kept
+    mass = sum(polya(w, 0, k) for k in kept)
+    assert em.probability(problem, n, method="convex-sums" if is_convex else None) == mass
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_mutual_information_is_scanned_from_tables(seed):
+    rng, n = random.Random(seed), 9
+    values = {
+        (a, b, c, d): sum(_relative(k / n, 1) for k in (a, b, c, d))
+        - sum(_relative(k / n, 1) for k in (a + b, c + d, a + c, b + d))
+        for a, b, c, d in simplex(n, 4)
+    }
+    bound, kept = _chosen(rng, values)
+    assert list(em.types(em.Problem(axes={"a": 2, "b": 2}, where=f"I(a; b) {bound}"), n)) == kept
+
+
+def test_a_scan_decides_ties_exactly():
+    tables = em.types(em.Problem(axes={"a": 2, "b": 2}, where="I(a; b) == 0"), 12)
+    assert list(tables) == [k for k in simplex(12, 4) if k[0] * k[3] == k[1] * k[2]]
+    roots = em.Problem(q=[1] * 3, where="sum(sqrt(p)) == 3/2")
+    assert em.probability(roots, 36) == sum(
+        Fraction(polya([1] * 3, 0, k))
+        for k in simplex(36, 3)
+        if all(math.isqrt(c) ** 2 == c for c in k) and sum(map(math.isqrt, k)) == 9
+    )
+
+
+@pytest.mark.parametrize(
+    ("term", "n", "curvature"),
+    [("sqrt(p)", 10**12, -1), ("1/p", 10**6, 1), ("(p - 1/2)^3", 100, None), ("p^3 - p^2", 3, 1)],
+)
+def test_curvature_is_that_of_the_second_differences(term, n, curvature):
+    (bound,) = constraints(em.Problem(q=[1, 1], where=f"sum({term}) >= 1").region(n).condition)
+    assert addends(bound.function, n).by_letter()[0].curvature() == curvature
