@@ -4,7 +4,7 @@ PIP = -m pip install --quiet --disable-pip-version-check
 # -rfEs lists the tests that failed, and those that were skipped with the reason.
 PYTEST = -m pytest -n 2 --dist worksteal -rfEs $(TESTS)
 
-.PHONY: reproduce proofs formal gallery notebooks test oldest wheel lint benchmarks clean
+.PHONY: reproduce proofs formal gallery notebooks test campaign oldest wheel lint benchmarks clean
 
 reproduce: .venv/base
 	$(BIN)/exactmaxent reproduce --out out
@@ -23,6 +23,13 @@ notebooks: .venv/with-notebooks
 
 test: .venv/with-test
 	$(BIN)/python $(PYTEST)
+
+# Random problems against their definitions, one for each seed from FIRST up to LAST.
+FIRST ?= 0
+LAST ?= 20000
+PROCESSES ?= 2
+campaign: .venv/with-test
+	OMP_NUM_THREADS=1 $(BIN)/python tests/trust/campaign.py $(FIRST) $(LAST) --processes $(PROCESSES)
 
 # The tests against the lowest versions that pyproject.toml allows, which need Python 3.11.
 oldest: .venv-oldest/ready

@@ -6,11 +6,14 @@ a Python function.
 
 import operator
 import random
+from collections import Counter
 from fractions import Fraction
-from itertools import combinations, pairwise
-from math import factorial, prod
+from itertools import accumulate, combinations, pairwise
+from math import lcm, prod
 from typing import NamedTuple
 
+import mpmath
+from flint import arb
 from hypothesis import strategies
 
 import exactmaxent as em
@@ -34,20 +37,65 @@ def simplex(n, m):
 
 
 def multinomial(q, counts):
-    shares = (Fraction(p, sum(q)) ** k / factorial(k) for p, k in zip(q, counts, strict=True))
-    return factorial(sum(counts)) * prod(shares)
+    return polya(q, 0, counts)
+
+
+def polya(urn, add, counts):
+    weight, total = urn_weights(urn, add, sum(counts))
+    return Fraction(weight(counts), total)
+
+
+def urn_weights(urn, add, n):
+    """The weight of a type as a function, and that of all types. They are whole if they can be."""
+    if not isinstance(urn[0], mpmath.mpf):
+        unit = lcm(*(a.denominator for a in (*urn, add)))
+        urn, add = [int(a * unit) for a in urn], int(add * unit)
+
+    def rising(a, step):
+        return list(accumulate((a + j * step for j in range(n)), operator.mul, initial=1))
+
+    factors, factorials = [rising(a, add) for a in urn], rising(1, 1)
+
+    def weight(counts):
+        ways = factorials[n] // prod([factorials[k] for k in counts])
+        return prod(map(operator.getitem, factors, counts), start=ways)
+
+    return weight, rising(sum(urn), add)[n]
+
+
+def real(x):
+    return x if isinstance(x, mpmath.mpf) else mpmath.mpf(int(x.numerator)) / int(x.denominator)
+
+
+def quotient(a, b):
+    """A Fraction, unless one of the two is an mpmath number."""
+    return a / b if isinstance(a, mpmath.mpf) or isinstance(b, mpmath.mpf) else Fraction(a, b)
 
 
 def fraction(value):
     """An mpmath number, exactly."""
     sign, mantissa, exponent, _ = value._mpf_
-    return (-1) ** sign * int(mantissa) * Fraction(2) ** int(exponent)
+    return Fraction((-1) ** sign * int(mantissa) << max(exponent, 0), 1 << max(-exponent, 0))
 
 
 def assert_encloses(ball, value, digits):
     low, high = fraction(ball.lower), fraction(ball.upper)
     assert low <= value <= high
     assert high - low <= abs(value) / 10**digits
+
+
+def follows(drawn, weights, level=1e-6):
+    """Whether the draws are possible and pass Pearson's test, with the rare types pooled."""
+    seen, total = Counter(drawn), sum(weights.values())
+    classes = [[0, 0.0]]
+    for counts, weight in sorted(weights.items(), key=lambda item: item[1]):
+        if classes[-1][1] >= 20:
+            classes.append([0, 0.0])
+        classes[-1][0] += seen[counts]
+        classes[-1][1] += float(weight / total) * len(drawn)
+    statistic = sum((o - e) ** 2 / e for o, e in classes if e)
+    tail = arb(statistic / 2).gamma_upper(max(len(classes) - 1, 1) / 2, regularized=1)
+    return all(map(weights.get, seen)) and tail > level
 
 
 class Case(NamedTuple):
@@ -61,15 +109,26 @@ class Case(NamedTuple):
     def problem(self):
         return em.Problem(q=self.q, x=self.x, where=self.where)
 
+    def types(self):
+        shares = [Fraction(k, self.n) for k in range(self.n + 1)]
+        return [k for k in simplex(self.n, len(self.q)) if self.holds([shares[c] for c in k])]
+
     def weights(self):
-        inside = (
-            k for k in simplex(self.n, len(self.q)) if self.holds([Fraction(c, self.n) for c in k])
-        )
-        return {k: multinomial(self.q, k) for k in inside}
+        weight, total = urn_weights(self.q, 0, self.n)
+        return {k: Fraction(weight(k), total) for k in self.types()}
 
 
 def mean(column, p):
     return sum(a * b for a, b in zip(column, p, strict=True))
+
+
+def _rational_mean(column, p):
+    """The same, several times faster: the sum is reduced only once."""
+    top, bottom = 0, 1
+    for a, b in zip(column, p, strict=True):
+        below = a.denominator * b.denominator
+        top, bottom = top * below + a.numerator * b.numerator * bottom, bottom * below
+    return Fraction(top, bottom)
 
 
 def random_q(rng, m):
@@ -89,7 +148,7 @@ def random_type(rng, n, m):
 
 
 def _statistic(rng, x, m, n, kinds):
-    name = rng.choice(list(x))
+    name, mean = rng.choice(list(x)), _rational_mean
     column, i, j = x[name], rng.randrange(m), rng.randrange(m)
     squares = [value**2 for value in column]
     options = {
@@ -132,10 +191,10 @@ SUMS = ["occupied", "singletons", "crowded", "pearson"]
 
 
 def random_case(
-    rng, kinds=LINEAR, relations=("==",), constraints=1, logic=False, letters=6, size=None
+    rng, kinds=LINEAR, relations=("==",), constraints=1, logic=False, letters=6, size=None, fewest=1
 ):
     """Constraints pass through one random type, so that most sets have members and ties occur."""
-    m = rng.randint(1, letters)
+    m = rng.randint(fewest, letters)
     n = rng.randint(1, size or {1: 9, 2: 60, 3: 30, 4: 16, 5: 10}.get(m, 7))
     x = {name: random_column(rng, m) for name in "xy"}
     anchor = [Fraction(k, n) for k in random_type(rng, n, m)]
@@ -160,14 +219,6 @@ def random_case(
     parts = [condition(0) for _ in range(rng.randint(1, constraints))]
     where = " and ".join(text for text, _ in parts)
     return Case(random_q(rng, m), x, where, lambda p: all(holds(p) for _, holds in parts), n)
-
-
-def polya(urn, add, counts):
-    def rising(a, k):
-        return prod((Fraction(a) + j * add for j in range(k)), start=Fraction(1))
-
-    shares = (rising(a, k) / factorial(k) for a, k in zip(urn, counts, strict=True))
-    return prod(shares) * factorial(sum(counts)) / rising(sum(urn), sum(counts))
 
 
 def random_urn(rng, m, n):

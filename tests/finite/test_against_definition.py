@@ -2,7 +2,7 @@
 
 import pytest
 from hypothesis import given
-from reference import ANY, PIECEWISE, RELATIONS, assert_encloses, generators, random_case
+from reference import ANY, RELATIONS, assert_encloses, generators, random_case
 
 import exactmaxent as em
 
@@ -44,11 +44,6 @@ def test_several_equalities(rng):
 @given(generators)
 def test_polytopes(rng):
     check(random_case(rng, relations=EVERY_RELATION[:5], constraints=4), modes="search")
-
-
-@given(generators)
-def test_unions_of_polytopes(rng):
-    check(random_case(rng, PIECEWISE, EVERY_RELATION, constraints=2, logic=True, letters=5))
 
 
 @given(generators)

@@ -1,4 +1,4 @@
-"""Markov chains at finite n, against the list of all paths."""
+"""Markov chains at finite n. `trust/laws.py` has the short random ones, with all their paths."""
 
 import pickle
 import random
@@ -25,81 +25,6 @@ def random_law(rng, states, zeros=2):
     while not any(weights := rng.choices([0] * zeros + [1, 1, 2, 5], k=states)):
         pass
     return normalised(weights)
-
-
-def random_case(seed):
-    """Forbidden steps are common, so many chains are periodic or reducible."""
-    rng = random.Random(seed)
-    s = rng.choice([1, 2, 2, 3, 3, 3, 4])
-    n = rng.randint(1, {1: 5, 2: 9, 3: 6, 4: 4}[s])
-    x, y = ([rng.randint(-1, 2) for _ in range(s * s)] for _ in range(2))
-    a, b = (Fraction(rng.randint(-n // 2, n), n) for _ in range(2))
-    where, holds = rng.choice(
-        [
-            (None, lambda *_: True),
-            (f"E[x] >= {a}", lambda u, _: u >= a),
-            (f"E[x] == {a}", lambda u, _: u == a),
-            (f"E[x] > {a} and E[y] <= {b}", lambda u, v: u > a and v <= b),
-            (f"E[x] > {a} or E[y] < {b}", lambda u, v: u > a or v < b),
-            (f"E[x] * E[y] <= {a}", lambda u, v: u * v <= a),
-        ]
-    )
-    chain, start = [random_law(rng, s) for _ in range(s)], random_law(rng, s)
-    weights = Counter()
-    for path in product(range(s), repeat=n + 1):
-        counts, weight = [0] * s * s, start[path[0]]
-        for i, j in pairwise(path):
-            counts[i * s + j] += 1
-            weight *= chain[i][j]
-        weights[tuple(counts)] += weight
-
-    def mean(column, counts):
-        return Fraction(sum(map(int.__mul__, column, counts)), n)
-
-    inside = {k: w for k, w in weights.items() if holds(mean(x, k), mean(y, k))}
-    return em.Problem(chain=chain, start=start, x={"x": x, "y": y}, where=where), n, inside
-
-
-def answers(question, problem, n, methods, **options):
-    """By default, and by each method that covers the set."""
-    yield question(problem, n, **options)
-    for method in methods:
-        try:
-            yield question(problem, n, method=method, **options)
-        except em.InputError as error:
-            assert "does not cover" in str(error)
-
-
-@pytest.mark.parametrize("seed", SEEDS)
-def test_every_question_agrees_with_the_list_of_paths(seed):
-    problem, n, weights = random_case(seed)
-    mass, letters = sum(weights.values()), range(problem.size)
-    routes = ["enumerate", "transfer-matrix"]
-    assert em.count(problem, n) == len(weights)
-    assert list(em.types(problem, n)) == sorted(weights)
-    assert all(em.pmf(problem, k) == w for k, w in list(weights.items())[:20])
-    assert set(answers(em.probability, problem, n, routes)) == {mass}
-    if not mass:
-        for question in (em.expoc, em.maxprob, em.sample):
-            with pytest.raises(em.EmptySetError, match="No path"):
-                question(problem, n)
-        return
-    mean = [sum(k[e] * w for k, w in weights.items()) / mass for e in letters]
-    assert {found.counts for found in answers(em.expoc, problem, n, routes)} == {tuple(mean)}
-    if problem.size < 10:
-        possible = [(k, w / mass) for k, w in weights.items() if w]
-        matrix = tuple(
-            tuple(sum(k[e] * k[f] * w for k, w in possible) - mean[e] * mean[f] for f in letters)
-            for e in letters
-        )
-        assert {found.matrix for found in answers(em.covariance, problem, n, routes)} == {matrix}
-    ranked = sorted((-w, k) for k, w in weights.items() if w)
-    best = [k for w, k in ranked if w <= ranked[:3][-1][0]]
-    for found in answers(
-        em.maxprob, problem, n, ["enumerate", "path-modes"][: 1 + (problem.size < 10)], top=3
-    ):
-        assert list(found.types) == best
-    assert all(weights[k] for k in em.sample(problem, n, 5, seed=seed))
 
 
 def longer_case(seed, sizes):

@@ -1,78 +1,18 @@
-"""Gibbs laws at finite n, against the definition."""
+"""Gibbs laws at finite n. `trust/laws.py` has the random ones, with their definition."""
 
 import pickle
 from collections import Counter
 from fractions import Fraction
-from math import factorial, prod
-from random import Random
 
 import mpmath as mp
 import pytest
-from hypothesis import given
-from reference import generators, simplex
+from laws import gibbs
+from reference import simplex
+from trial import Trial
 
 import exactmaxent as em
 
 MAGNET = em.Problem(x=[-1, 1], gibbs="b/2 * E[x]^2", parameters={"b": 2})
-
-
-def mean(x, p):
-    return sum(a * b for a, b in zip(x, p, strict=True))
-
-
-def random_gibbs(rng, size):
-    """A problem, its weights of q, and F and the set as functions of exact frequencies."""
-    q = [rng.choice([1, 1, 2, 3]) for _ in range(size)] if rng.random() < 0.6 else [1] * size
-    x = rng.sample(range(-2, 3), size)
-    b, h = Fraction(rng.randint(-3, 8), 2), Fraction(rng.randint(-1, 1), 3)
-    formula, energy = rng.choice(
-        [
-            (f"({b})*E[x]^2/4 + ({h})*E[x]", lambda p: b * mean(x, p) ** 2 / 4 + h * mean(x, p)),
-            (f"({b})*E[p] + ({h})*p1", lambda p: b * mean(p, p) + h * p[0]),
-            (f"({b})*Var[x]/4", lambda p: b * (mean([a * a for a in x], p) - mean(x, p) ** 2) / 4),
-            (f"({b})/(3 + E[x])", lambda p: b / (3 + mean(x, p))),
-            (f"({b})*abs(E[x])/3", lambda p: b * abs(mean(x, p)) / 3),
-        ]
-    )
-    where, test = rng.choice(
-        [
-            (None, lambda _: True),
-            (None, lambda _: True),
-            ("p1 >= 1/3", lambda p: 3 * p[0] >= 1),
-            ("p1 >= p2", lambda p: p[0] >= p[1]),
-            ("p1 <= 1/4 or p2 < 1/5", lambda p: 4 * p[0] <= 1 or 5 * p[1] < 1),
-            ("p1*p2 <= 1/8", lambda p: 8 * p[0] * p[1] <= 1),
-        ]
-    )
-    return em.Problem(q, x, where, gibbs=formula), q, energy, test
-
-
-def assert_close(ball, value):
-    assert abs(mp.mpf(str(ball)) - value) <= 1e-14 * abs(value) + 1e-14 * (abs(value) < 1e-30)
-
-
-@given(rng=generators)
-def test_every_question_agrees_with_the_definition(rng):
-    size, n = rng.randint(2, 4), rng.randint(1, 9)
-    problem, q, energy, test = random_gibbs(rng, size)
-    with mp.workdps(60):
-        every = {}
-        for k in simplex(n, size):
-            f = n * energy([Fraction(a, n) for a in k])
-            ways = factorial(n) // prod(map(factorial, k)) * prod(map(pow, q, k))
-            every[k] = ways * mp.exp(mp.mpf(f.numerator) / f.denominator) / sum(q) ** n
-        inside = {k: w for k, w in every.items() if test([Fraction(a, n) for a in k])}
-        mass, total = sum(inside.values()), sum(every.values())
-        assert_close(em.partition(problem, n), mass)
-        assert_close(em.probability(problem, n), mass / total)
-        means = [sum(k[i] * w for k, w in inside.items()) / mass for i in range(size)]
-        for found, value in zip(em.expoc(problem, n).counts, means, strict=True):
-            assert_close(found, value)
-        cross = sum(k[0] * k[1] * w for k, w in inside.items()) / mass - means[0] * means[1]
-        assert_close(em.covariance(problem, n).matrix[0][1], cross)
-        top, modes = max(inside.values()), em.maxprob(problem, n)
-        assert list(modes.types) == sorted(k for k, w in inside.items() if top - w < top / 10**50)
-        assert_close(modes.probability, top / total)
 
 
 def test_the_magnet_has_its_known_partition_function():
@@ -168,19 +108,10 @@ def agree(first, second):
     return all(a.arb().overlaps(b.arb()) for a, b in zip(first, second, strict=True))
 
 
-@given(rng=generators)
-def test_the_series_and_the_search_agree_with_enumeration(rng):
-    problem, n = random_gibbs(rng, rng.choice([2, 3, 3, 3, 4]))[0], rng.randint(1, 6)
-    if found := forced(em.covariance, problem, n, "energy-series"):
-        assert agree(found.matrix[0], em.covariance(problem, n, method="enumerate").matrix[0])
-    if problem.size < 4 and (found := forced(em.maxprob, problem, n, "peaks", top=3)):
-        assert list(found.types) == list(em.maxprob(problem, n, top=3, method="enumerate").types)
-
-
 @pytest.mark.parametrize("seed", range(10))
 def test_the_coarse_lattice_agrees_with_enumeration(seed):
     """At 3 digits, the errors that are bounded come nearest to their bounds."""
-    problem = random_gibbs(Random(seed), 2)[0]
+    problem = gibbs(Trial("gibbs", seed), sizes=[(2, 1, 1)]).problem
     plain = em.expoc(problem, 2500, method="enumerate", digits=25).frequencies
     for digits in (3, 25):
         if found := forced(em.expoc, problem, 2500, "peaks", digits=digits):

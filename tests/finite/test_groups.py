@@ -5,12 +5,11 @@ import os
 import random
 from collections import Counter
 from fractions import Fraction
-from itertools import product
 
 import numpy as np
 import pytest
 from flint import acb, arb
-from reference import assert_encloses, fraction, polya, simplex
+from reference import assert_encloses, fraction, polya
 from scipy.stats import chisquare, nchypergeom_fisher
 
 import exactmaxent as em
@@ -28,75 +27,6 @@ def table_problem(rows, columns, weights=None, **more):
 def five_by_five():
     weights = [[Fraction(1, w) for w in row] for row in ODDS]
     return table_problem([1, 2, 3, 4, 5], [1, 2, 3, 4, 5], weights)
-
-
-def random_case(seed):
-    """A problem with row totals, perhaps column totals and one more constraint, and its tables."""
-    rng = random.Random(seed)
-    height, width = rng.choice([(2, 2), (2, 3), (3, 2), (3, 3), (2, 4), (4, 2)])
-    size = height * width
-    q = [rng.choice([1, 1, 2, 3, 7, 0 if seed % 3 == 0 else 1]) for _ in range(size)]
-    q[0], add = q[0] or 1, rng.choice([0, 0, 0, 1, -1, 2])
-    seen = [rng.randint(0, min(w, 2) if add < 0 else 2 * bool(w)) for w in q]
-    seen[0] = seen[0] or 1
-    rows = [sum(seen[i * width : (i + 1) * width]) for i in range(height)]
-    columns = [sum(seen[j::width]) for j in range(width)]
-    margins = {"a": rows} | ({"b": columns} if rng.random() < 0.8 else {})
-    x, relation = [rng.randint(0, 3) for _ in q], rng.choice([None, None, "==", ">=", "<="])
-    bound = sum(a * k for a, k in zip(x, seen, strict=True)) + (rng.random() < 0.2)
-    where = relation and f"{' + '.join(f'{a}*n{i}' for i, a in enumerate(x, 1))} {relation} {bound}"
-    tables = []
-    for parts in product(*(list(simplex(total, width)) for total in rows)):
-        table = sum(parts, ())
-        if "b" in margins and columns != [sum(table[j::width]) for j in range(width)]:
-            continue
-        gap = sum(a * k for a, k in zip(x, table, strict=True)) - bound
-        if {None: True, "==": gap == 0, ">=": gap >= 0, "<=": gap <= 0}[relation]:
-            tables.append(table)
-    axes = {"a": height, "b": width}
-    problem = em.Problem(axes=axes, urn=q, add=add, margins=margins, where=where)
-    return problem, sum(seen), {table: polya(q, add, table) for table in tables}
-
-
-def forced(question, *arguments, **options):
-    """None if the route does not cover the case, as when a single row holds every draw."""
-    try:
-        return question(*arguments, **options)
-    except em.InputError as error:
-        assert "does not cover" in str(error)
-        return None
-
-
-@pytest.mark.parametrize("seed", SEEDS)
-def test_both_routes_agree_with_the_sum_over_all_tables(seed):
-    problem, n, weights = random_case(seed)
-    mass, cells = sum(weights.values()), range(problem.size)
-    assert forced(em.count, problem, n, method="group-count") in (None, len(weights))
-    assert forced(em.probability, problem, n, method="group-products") in (None, mass)
-    digits = [3, 10, 25][seed % 3]
-    if (
-        ball := forced(em.probability, problem, n, method="fourier-groups", digits=digits)
-    ) is not None:
-        assert_encloses(ball, mass, digits)
-    if not mass:
-        return
-    means = [sum(k[i] * w for k, w in weights.items()) / mass for i in cells]
-    matrix = [
-        sum((k[i] - means[i]) * k[j] * w for k, w in weights.items()) / mass
-        for i, j in product(cells, repeat=2)
-    ]
-    if found := forced(em.expoc, problem, n, method="group-products"):
-        assert list(found.counts) == means
-        found = em.covariance(problem, n, method="group-products")
-        assert [entry for row in found.matrix for entry in row] == matrix
-    if ball is not None:
-        found = em.expoc(problem, n, method="fourier-groups", digits=digits)
-        for value, mean in zip(found.frequencies, means, strict=True):
-            assert_encloses(value, mean / n, digits)
-        found = em.covariance(problem, n, method="fourier-groups", digits=digits)
-        for value, entry in zip((x for row in found.matrix for x in row), matrix, strict=True):
-            assert fraction(value.lower) <= entry <= fraction(value.upper)
-            assert float(value.upper - value.lower) <= 10**-digits * (abs(entry) or 1)
 
 
 def test_the_five_by_five_table_has_its_known_means():

@@ -9,7 +9,7 @@ from itertools import product
 
 import pytest
 from flint import arb, fmpq
-from reference import PIECEWISE, RELATIONS, random_case
+from reference import PIECEWISE, RELATIONS, follows, random_case
 
 import exactmaxent as em
 from exactmaxent.finite.sampling import inversion, rejection, staircase
@@ -21,26 +21,11 @@ from exactmaxent.numeric.precision import precision
 from exactmaxent.problem.law import Multinomial
 from exactmaxent.problem.urn import Polya
 
-SEEDS = range(int(os.environ.get("EXAMPLES", "40")))
+SEEDS = range(int(os.environ.get("EXAMPLES", "24")))
 
 
 def die(where):
     return em.Problem(x=range(1, 7), where=where)
-
-
-def assert_follows(drawn, weights):
-    """Pearson's test at the level 10^-6, with the rare types in one class."""
-    seen, total = Counter(drawn), sum(weights.values())
-    assert all(weights.get(counts) for counts in seen)
-    classes = [[0, 0.0]]
-    for counts, weight in sorted(weights.items(), key=lambda item: item[1]):
-        if classes[-1][1] >= 20:
-            classes.append([0, 0.0])
-        classes[-1][0] += seen[counts]
-        classes[-1][1] += float(weight / total) * len(drawn)
-    statistic = sum((o - e) ** 2 / e for o, e in classes if e)
-    if len(classes) > 1:
-        assert arb(statistic / 2).gamma_upper((len(classes) - 1) / 2, regularized=1) > 1e-6
 
 
 def definition(problem, n):
@@ -57,7 +42,7 @@ def test_random_sets_are_sampled_from_their_law(seed, method):
     if 0 < sum(weights.values()) < 1e-4 and case.n < 8 and method == "rejection":
         method = None  # a rare set of one or two types, which rejection may decline
     if any(weights.values()):
-        assert_follows(em.sample(case.problem, case.n, 600, seed=seed, method=method), weights)
+        assert follows(em.sample(case.problem, case.n, 600, seed=seed, method=method), weights)
     else:
         with pytest.raises(em.EmptySetError):
             em.sample(case.problem, case.n, seed=seed)
@@ -80,7 +65,7 @@ SETS = {
 @pytest.mark.parametrize("name", SETS)
 def test_rejection_follows_the_law(name):
     problem, n = SETS[name]
-    assert_follows(em.sample(problem, n, 3000, seed=1, method="rejection"), definition(problem, n))
+    assert follows(em.sample(problem, n, 3000, seed=1, method="rejection"), definition(problem, n))
 
 
 @pytest.mark.parametrize("method", ["rejection", "enumerate"])
@@ -90,7 +75,7 @@ def test_the_law_holds_where_most_comparisons_need_more_bits(name, method, monke
     monkeypatch.setattr(rejection, "_SHARE_BITS", 1)
     monkeypatch.setattr(inversion, "MORE_BITS", 6)
     problem, n = SETS[name]
-    assert_follows(em.sample(problem, n, 2000, seed=2, method=method), definition(problem, n))
+    assert follows(em.sample(problem, n, 2000, seed=2, method=method), definition(problem, n))
 
 
 @pytest.mark.parametrize("where", ["E[x] == 4.5", "E[x] >= 4", "E[x] >= 3.5", "E[x] != 3.5"])
@@ -109,7 +94,7 @@ def test_an_urn_with_convex_factors_has_the_arcsine_law_at_a_large_n():
     n = 10**7
     drawn = em.sample(em.Problem(urn=[1, 1], add=2), n, 2000, seed=4)
     tenths = [int(20 / math.pi * math.asin(math.sqrt(k / (n + 1)))) + 1 for k, _ in drawn]
-    assert_follows(tenths, dict.fromkeys(range(1, 11), 1))
+    assert follows(tenths, dict.fromkeys(range(1, 11), 1))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

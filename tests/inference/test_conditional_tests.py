@@ -1,14 +1,13 @@
 """Tests given a set, and tests of independence, against sums over every outcome."""
 
-import math
 import os
 import random
 from fractions import Fraction
-from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
+from pvalues import KINDS, defined
 from reference import assert_encloses, polya, simplex
 from scipy import stats
 
@@ -16,24 +15,7 @@ import exactmaxent as em
 from exactmaxent.inference.contingency import cell_keys, partial_tables
 
 SEEDS = range(int(os.environ.get("EXAMPLES", "45")))
-KINDS = "probability", "chi2", "llr"
 JOBS = [[1, 3, 10, 6], [2, 3, 10, 7], [1, 6, 14, 12], [0, 1, 9, 11]]
-
-
-def extremeness(kind, counts, chance, expected):
-    pairs = [(k, e) for k, e in zip(counts, expected, strict=True) if k]
-    if kind == "chi2":
-        return sum(Fraction(k * k) / e for k, e in pairs)
-    return -chance if kind == "probability" else math.prod((Fraction(k) / e) ** k for k, e in pairs)
-
-
-def defined(kind, weights, observed, expected):
-    """The p-value, the mid-p value and the probability of the observed counts."""
-    values = {k: extremeness(kind, k, w, expected) for k, w in weights.items() if w}
-    level, mass = values[observed], sum(weights.values())
-    at = sum(weights[k] for k, value in values.items() if value == level)
-    beyond = sum(weights[k] for k, value in values.items() if value > level)
-    return (at + beyond) / mass, (at / 2 + beyond) / mass, weights[observed] / mass
 
 
 def random_table(rng, shapes, top):
@@ -41,25 +23,6 @@ def random_table(rng, shapes, top):
     table = [[rng.randint(0, top) for _ in range(width)] for _ in range(height)]
     table[0][0] += 1
     return table
-
-
-@pytest.mark.parametrize("seed", SEEDS)
-def test_table_test_agrees_with_the_sum_over_all_tables(seed):
-    rng, kind = random.Random(seed), KINDS[seed % 3]
-    table = random_table(rng, [(1, 3), (2, 2), (2, 3), (3, 2), (3, 3), (5, 2)], 3)
-    rows, columns = list(map(sum, table)), list(map(sum, zip(*table, strict=True)))
-    weights = {}
-    for parts in product(*(list(simplex(total, len(columns))) for total in rows[:-1])):
-        last = [c - sum(part[j] for part in parts) for j, c in enumerate(columns)]
-        if min(last) >= 0:
-            counts = (*sum(parts, ()), *last)
-            weights[counts] = Fraction(1, math.prod(map(math.factorial, counts)))
-    expected = [Fraction(r * c, sum(rows)) for r in rows for c in columns]
-    pvalue, mid, chance = defined(kind, weights, tuple(np.ravel(table).tolist()), expected)
-    for method in ("enumerate", "network"):
-        test = em.table_test(table, statistic=kind, method=method)
-        assert (test.pvalue, test.mid_pvalue) == (pvalue, mid)
-        assert kind != "probability" or test.statistic == chance
 
 
 @pytest.mark.parametrize("value_bits", [41, 12])
@@ -141,42 +104,6 @@ def test_a_bad_table_is_refused(table, message):
         em.table_test(table)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_a_test_given_a_set_agrees_with_the_definition(seed):
-    rng, kind = random.Random(seed), KINDS[seed % 3]
-    size, add = rng.randint(2, 4), rng.choice([0, 0, -1, 1, 2])
-    urn, x = [rng.choice([1, 3, 3, 6, 9]) for _ in range(size)], rng.sample(range(5), size)
-    observed = tuple(rng.randint(not i, min(a, 5) if add < 0 else 5) for i, a in enumerate(urn))
-    n, total = sum(observed), np.dot(x, observed)
-    relation = rng.choice([None, "==", "==", ">="])
-    if relation == "==" and not add and kind == "chi2":
-        relation = ">="  # the fitted counts have a test of their own
-    inside = {None: lambda s: True, "==": total.__eq__, ">=": total.__le__}[relation]
-    weights = {k: polya(urn, add, k) for k in simplex(n, size) if inside(np.dot(x, k))}
-    if relation == ">=" and not add and kind == "chi2" and total == n * max(x):
-        return
-    pvalue, mid, chance = defined(kind, weights, observed, urn)
-    problem = em.Problem(urn=urn, add=add, x=x, where=relation and f"E[x] {relation} {total}/n")
-    for method in (None, "enumerate", "convex-test", "window-test", "two-tails", "fourier-test"):
-        digits = None if method in (None, "enumerate") else 2 if method == "fourier-test" else 8
-        try:
-            test = em.multinomial_test(
-                observed, problem, statistic=kind, digits=digits, method=method, budget=0.5
-            )
-        except em.TooExpensiveError:
-            assert digits
-            continue
-        except em.InputError as error:
-            assert digits
-            assert "does not cover" in str(error) or "Unknown method" in str(error)
-            continue
-        pairs = [(test.pvalue, pvalue), (test.mid_pvalue, mid), (test.statistic, chance)]
-        for found, value in pairs[: 2 + (kind == "probability")]:
-            assert (
-                found == value if digits is None else assert_encloses(found, value, digits) is None
-            )
-
-
 def genotypes(alleles):
     return em.Problem(q=[1, 2, 1], x=[0, 1, 2], where=f"E[x] == {alleles}/n")
 
@@ -190,7 +117,7 @@ def test_hardy_weinberg_expects_the_counts_of_the_observed_allele_frequency():
     weights = {k: polya([1, 2, 1], 0, k) for k in simplex(25, 3) if k[1] + 2 * k[2] == 17}
     for kind, power in (("chi2", 1), ("llr", 0)):
         test = em.multinomial_test(observed, genotypes(17), statistic=kind)
-        assert (test.pvalue, test.mid_pvalue) == defined(kind, weights, observed, expected)[:2]
+        assert [test.pvalue, test.mid_pvalue] == defined(kind, weights, observed, expected)[:2]
         limit = stats.power_divergence(observed, list(map(float, expected)), 1, lambda_=power)
         assert float(test.asymptotic_pvalue) == pytest.approx(limit.pvalue)
 

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import pytest
 from hypothesis import given
+from pvalues import KINDS, defined
 from reference import assert_encloses, generators, multinomial, random_q, random_type, simplex
 from scipy import stats
 
@@ -13,23 +14,16 @@ import exactmaxent as em
 from exactmaxent.finite.convex import level
 
 MENDEL = [315, 108, 101, 32], [9, 3, 3, 1]
-EXTREMITY = {
-    "probability": lambda q, k: -multinomial(q, k),
-    "chi2": lambda q, k: sum(Fraction(c * c, w) for w, c in zip(q, k, strict=True) if c),
-    "llr": lambda q, k: math.prod(Fraction(c, w) ** c for w, c in zip(q, k, strict=True) if c),
-}
 
 
 @given(generators)
 def test_pvalues_agree_with_the_definition(rng):
     m = rng.randint(1, 8)
     n = rng.randint(1, {1: 9, 2: 150, 3: 40, 4: 18, 5: 11, 6: 8}.get(m, 6))
-    q, kind = random_q(rng, m), rng.choice(list(EXTREMITY))
+    q, kind = random_q(rng, m), rng.choice(KINDS)
     weights = {k: w for k in simplex(n, m) if (w := multinomial(q, k))}
     counts = rng.choices(list(weights), rng.choice([None, list(weights.values())]))[0]
-    sizes = {k: EXTREMITY[kind](q, k) for k in weights}
-    pvalue = sum(w for k, w in weights.items() if sizes[k] >= sizes[counts])
-    mid = pvalue - sum(w for k, w in weights.items() if sizes[k] == sizes[counts]) / 2
+    pvalue, mid, _ = defined(kind, weights, counts, q)
     with pytest.MonkeyPatch.context() as patch:  # small problems must reach every branch
         patch.setattr(level, "_QUICK", rng.choice([0, 0, 1]))
         patch.setattr(level, "_SHORT_BITS", 0)
@@ -43,7 +37,7 @@ def test_pvalues_agree_with_the_definition(rng):
 
 @given(generators)
 def test_enclosures_hold_the_exact_pvalue_at_larger_n(rng):
-    m, kind = rng.randint(2, 3), rng.choice(list(EXTREMITY))
+    m, kind = rng.randint(2, 3), rng.choice(KINDS)
     q = [rng.randint(1, 10 ** rng.randint(1, 6)) for _ in range(m)]
     counts = random_type(rng, rng.randint(100, 600 if m == 2 else 130), m)
     exact = em.multinomial_test(counts, q, statistic=kind)
@@ -98,7 +92,7 @@ def test_the_asymptotic_pvalue_of_the_probability_is_close_at_large_n():
     assert float(found.asymptotic_pvalue) == pytest.approx(float(found.pvalue), rel=0.01)
 
 
-@pytest.mark.parametrize("kind", EXTREMITY)
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_perfect_fit_and_an_impossible_one(kind):
     found = em.multinomial_test([6, 3, 0], [2, 1, 0], statistic=kind)
     assert found.pvalue == found.asymptotic_pvalue == 1
@@ -111,7 +105,7 @@ def test_a_perfect_fit_and_an_impossible_one(kind):
 def test_the_tails_of_two_letters_enclose_the_exact_pvalue(rng):
     q, n = [rng.randint(1, 3), 0, rng.randint(1, 3)], rng.randint(1, 400)
     k = rng.choice([rng.randint(0, n), min(n * q[0] // sum(q) + rng.randint(0, 1), n)])
-    options = {"counts": [k, 0, n - k], "q": q, "statistic": rng.choice(list(EXTREMITY))}
+    options = {"counts": [k, 0, n - k], "q": q, "statistic": rng.choice(KINDS)}
     exact = em.multinomial_test(**options)
     found = em.multinomial_test(**options, digits=10, method="two-tails")
     assert_encloses(found.pvalue, exact.pvalue, 10)

@@ -1,151 +1,203 @@
-"""Runs hostile inputs in a process of limited memory and time, and lists those that go wrong.
+"""Random problems of every kind against their definitions, one for each seed from FIRST to LAST.
 
-A case is made from its number alone. `python tests/trust/campaign.py formulas 7 8` runs case 7.
+It prints each failure at once, and its totals at the end or on SIGTERM. The exit status is 1 if a
+problem fails, or if the run is cut short.
 """
 
-import faulthandler
-import inspect
-import os
+import argparse
+import gc
+import hashlib
 import random
 import resource
 import signal
-import subprocess
 import sys
-import tempfile
 import traceback
-import warnings
-from contextlib import suppress
-from functools import cache
+from collections import Counter, defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
-import calls
-import hostile
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
-import exactmaxent as em
+import differential
+import laws
+import mpmath
+import posteriors
+import projections
+import pvalues
+import spellings
+import windowed
+from trial import DIGITS, Trial, counting_runs
 
-BUDGET = 0.1  # seconds; a curved projection is refused outright below 0.07
-CPU_SECONDS = float(os.environ.get("CASE_SECONDS", "20"))
-MEMORY = 3 * 2**30
-CALLBACKS = {"question", "equations"}  # what a user's own function raises is passed on
+from exactmaxent.finite import counts, modes, sampling, sums
+from exactmaxent.inference.contingency import independence
+from exactmaxent.inference.goodness import extreme_types
+from exactmaxent.inference.posteriors import integrator
+
+MODULES = counts, sums, modes, sampling, extreme_types, independence, integrator
+ROUTES = [route.name for module in MODULES for route in module.ROUTES]
+BATCH = 250
 
 
-def ask(*questions):
-    for question in questions:
-        with suppress(em.Error):
-            repr(question())
+def _finite(law, **options):
+    return partial(differential.check, law=law, **options)
 
 
-def ask_problem(problem):
-    ask(
-        lambda: (problem, hash(problem)),
-        lambda: em.count(problem, 6, budget=BUDGET),
-        lambda: em.probability(problem, 5, budget=BUDGET),
-        lambda: em.iprojection(problem, budget=BUDGET),
+def _on(shapes, forced):
+    def law(trial):
+        return trial.rng.choice([laws.rational, laws.urns])(trial, shapes)
+
+    return _finite(law, forced=forced)
+
+
+def _any_law(trial):
+    every = [laws.rational, laws.urns, laws.irrational, laws.tables, laws.gibbs, laws.chains]
+    return trial.rng.choice(every)(trial)
+
+
+_LEVELS = partial(laws.rational, shapes=laws.LEVELS)
+_LONG_GIBBS = partial(laws.gibbs, sizes=[(2, 200, 400)])
+_LONG_CHAINS = partial(laws.chains, sizes=[(2, 15, 35)] * 3 + [(3, 5, 6)])
+# The number of problems of each kind in a thousand, and its check. Costly kinds have small shares.
+KINDS = {
+    "draws-one-row": (440, _finite(partial(laws.rational, shapes=laws.ONE_ROW), forced=0.35)),
+    "urns-one-row": (270, _finite(partial(laws.urns, shapes=laws.ONE_ROW), forced=0.35)),
+    "polytopes": (70, _on(laws.POLYTOPES, 0.5)),
+    "unions": (6, _on(laws.UNIONS, 0.5)),
+    "curved-sets": (20, _on(laws.CURVED, 1.5)),
+    "level-sets": (7, _finite(_LEVELS, questions=["maxprob"] * 3 + ["count", "expoc"], forced=3)),
+    "irrational-q": (20, _finite(laws.irrational, forced=0.5)),
+    "tables": (10, _finite(laws.tables, forced=1.5)),
+    "gibbs": (8, _finite(laws.gibbs, questions=[*differential.QUESTIONS, "partition"], forced=3)),
+    "long-gibbs": (2, _finite(_LONG_GIBBS, questions=differential.SUMS, forced=5)),
+    "chains": (8, _finite(laws.chains, forced=0.7)),
+    "long-chains": (2, _finite(_LONG_CHAINS, forced=0.7)),
+    "sampling": (6, _finite(_any_law, questions=["sample"], forced=1.5)),
+    "windows": (2, windowed.check),
+    "goodness-of-fit": (20, pvalues.goodness),
+    "tests-given-a-set": (8, pvalues.given_a_set),
+    "contingency": (25, pvalues.contingency),
+    "candidates": (30, posteriors.candidates),
+    "dirichlet": (5, posteriors.dirichlet),
+    "i-projection": (15, projections.i_divergence),
+    "l-projection": (6, projections.likelihood),
+    "j-projection": (4, projections.j_divergence),
+    "tsallis": (4, projections.tsallis),
+    "polya": (4, projections.polya),
+    "chain-rate": (2, projections.chain_rate),
+    "curved-projection": (2, projections.curved),
+    "free-energy": (2, projections.free_energy),
+    "spellings": (2, spellings.check),
+}
+_DECK = [kind for kind, (share, _) in KINDS.items() for _ in range(share)]
+random.Random(0).shuffle(_DECK)
+
+
+class Totals:
+    def __init__(self):
+        self.kinds = defaultdict(Counter)
+        self.runs = Counter()
+        self.distinct = set()
+
+    def add(self, other):
+        for kind, row in other.kinds.items():
+            self.kinds[kind].update(row)
+        self.runs.update(other.runs)
+        self.distinct |= other.distinct
+
+    def __getitem__(self, column):
+        return sum(row[column] for row in self.kinds.values())
+
+    def line(self):
+        return (
+            f"{self['problems']} problems, {len(self.distinct)} distinct, "
+            f"{self['answers']} answers compared, {self['unanswered']} unanswered, "
+            f"{self['failures']} failures, "
+            f"{1000 * self['seconds'] / max(self['problems'], 1):.2f} ms of CPU a problem"
+        )
+
+    def report(self):
+        columns = "problems", "answers", "unanswered", "failures"
+        yield f"{'kind':20}{''.join(f'{name:>12}' for name in columns)}{'ms each':>12}"
+        for kind in filter(self.kinds.get, KINDS):
+            row = self.kinds[kind]
+            each = 1000 * row["seconds"] / row["problems"]
+            yield f"{kind:20}{''.join(f'{row[name]:12}' for name in columns)}{each:12.1f}"
+        yield f"\n{'route':32}{'runs':>12}"
+        for name in dict.fromkeys([*ROUTES, *sorted(self.runs)]):
+            yield f"{name:32}{self.runs[name] or 'never ran':>12}"
+        yield f"\n{self.line()}"
+
+
+def _seconds():
+    return sum(resource.getrusage(resource.RUSAGE_SELF)[:2])
+
+
+def run(seeds, only=None, force=()):
+    """The totals of these seeds. A problem depends on its kind and its seed alone."""
+    totals = Totals()
+    with counting_runs(lambda name: totals.runs.update([name])), mpmath.workdps(DIGITS):
+        for seed in seeds:
+            kind = only or _DECK[seed % len(_DECK)]
+            trial, row, start = Trial(kind, seed, force), totals.kinds[kind], _seconds()
+            try:
+                KINDS[kind][1](trial)
+            except Exception:
+                row["failures"] += 1
+                replay = " --force ".join([f"{seed} {seed + 1} --kind {kind}", *force])
+                print(
+                    f"FAILED seed {seed}, {kind}: {trial.statement}\n"
+                    f"{traceback.format_exc(-3)[:2500]}"
+                    f"Replay it with: python tests/trust/campaign.py {replay}",
+                    flush=True,
+                )
+            row.update(problems=1, answers=trial.compared, unanswered=trial.unanswered)
+            row["seconds"] += _seconds() - start
+            totals.runs.update(trial.runs)
+            totals.distinct.add(
+                hashlib.blake2b(f"{trial.statement}".encode(), digest_size=8).digest()
+            )
+    return totals
+
+
+def _start_worker():
+    gc.freeze()  # the collector need not visit the libraries again and again
+    gc.set_threshold(20000)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("first", type=int, metavar="FIRST")
+    parser.add_argument("last", type=int, metavar="LAST", help="the first seed that is left out")
+    parser.add_argument("--processes", type=int, default=1)
+    parser.add_argument("--kind", choices=KINDS, help="draw every problem from this kind")
+    parser.add_argument(
+        "--force", action="append", choices=ROUTES, metavar="ROUTE", help="in place of drawn routes"
     )
-
-
-def formulas(rng, announce):
-    where = hostile.formula(rng)
-    if rng.random() < 0.3:
-        where = hostile.mutated(rng, where)
-    x = [0, 1, hostile.value(rng, 2, []) if rng.random() < 0.15 else 2]
-    q = rng.choice([[1, 1, 1], [1, 2, 3], [1, 0, 2]])
-    announce({"q": q, "x": x, "where": where})
-    ask_problem(em.Problem(q, x, where))
-
-
-def load(kind, content):
-    with tempfile.NamedTemporaryFile(buffering=0) as file:
-        file.write(content)
-        return kind.load(file.name)
-
-
-def problem_files(rng, announce):
-    announce(content := hostile.toml_file(rng, ["q", "x", "x", "where"], "examples"))
-    ask_problem(load(em.Problem, content))
-
-
-def model_files(rng, announce):
-    keys = ["x", "x", "where", "alpha", "candidates", "prior"]
-    announce(content := hostile.toml_file(rng, keys, "examples/models"))
-    model = load(em.Model, content)
-    ask(
-        lambda: (model, hash(model)),
-        lambda: em.lprojection(model, [1] * model.size, budget=BUDGET),
-        lambda: em.posterior(model, [1] * model.size, budget=BUDGET),
-    )
-
-
-@cache
-def replacements():
-    """Every argument of every call with every wrong value, in a fixed random order."""
-    found = {}
-    for one in calls.CALLS:
-        for name, parameter in inspect.signature(one.function()).parameters.items():
-            if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-                found.setdefault((one.path, name, name in one.arguments), (one, name))
-    values = hostile.wrong_values()
-    cases = [
-        (one, name, k)
-        for one, name in found.values()
-        for k, value in enumerate(values)
-        if not (name in CALLBACKS and any(map(callable, value if type(value) is list else [value])))
-    ]
-    random.Random(0).shuffle(cases)
-    return cases, values
-
-
-def arguments(seed, announce):
-    cases, values = replacements()
-    one, name, k = cases[seed % len(cases)]
-    announce(f"{one.path}({name}=wrong_values()[{k}])")
-    limit = (
-        {"budget": 5 * BUDGET} if "budget" in inspect.signature(one.function()).parameters else {}
-    )
-    calls.shown(one(**{**limit, **calls.with_axes(one), name: values[k]}))
-
-
-KINDS = {kind.__name__: kind for kind in (formulas, problem_files, model_files, arguments)}
-
-
-def run(kind, seeds):
-    """Prints each case before it runs. The kernel ends a case that overruns, even inside FLINT."""
-    resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
-    faulthandler.enable()
-    faulthandler.register(signal.SIGPROF, chain=True)
-    warnings.simplefilter("error", RuntimeWarning)
-    for seed in seeds:
-
-        def announce(case, seed=seed):
-            print(seed, f"{case!a:.600}", flush=True)
-            signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
-
-        try:
-            kind(seed if kind is arguments else random.Random(seed), announce)
-        except em.Error as error:
-            assert 0 < len(str(error)) < 2000, "The message is empty or too long to read."
-        except Exception:
-            print("FAULT", ascii(traceback.format_exc(-6)[-1500:]), flush=True)
-        signal.setitimer(signal.ITIMER_PROF, 0)
-
-
-def faults(kind, start, stop):
-    """Each case that crashed, overran, or raised anything but an em.Error, with its traceback."""
-    while start < stop:
-        command = [sys.executable, str(Path(__file__)), kind, str(start), str(stop)]
-        threads = {"OPENBLAS_NUM_THREADS": "1", "MPLBACKEND": "agg"}  # each reserves memory
-        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | threads)
-        case = None
-        for line in done.stdout.splitlines():
-            if line.startswith("FAULT"):
-                yield case, line
-            elif line[:1].isdigit():
-                case = line
-        assert case is not None, done.stderr
-        if done.returncode:
-            yield case, f"exit status {done.returncode}: {done.stderr[:3000]}"
-        start = int(case.split()[0]) + 1
+    options = parser.parse_args()
+    seeds, totals = range(options.first, options.last), Totals()
+    batches = [seeds[i : i + BATCH] for i in range(0, len(seeds), BATCH)]
+    work = partial(run, only=options.kind, force=options.force or ())
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    pool = ProcessPoolExecutor(options.processes, initializer=_start_worker)
+    try:
+        for done, found in enumerate(pool.map(work, batches), 1):
+            totals.add(found)
+            if done % 20 == 1:
+                print(totals.line(), flush=True)
+    except KeyboardInterrupt:
+        print("Stopped.")
+    finally:
+        print(*totals.report(), sep="\n")
+        print(
+            f"These are the seeds from {seeds.start} to {seeds.start + totals['problems']}.",
+            flush=True,
+        )
+        pool.shutdown(cancel_futures=True)
+    return bool(totals["failures"]) or totals["problems"] < len(seeds)
 
 
 if __name__ == "__main__":
-    run(KINDS[sys.argv[1]], range(int(sys.argv[2]), int(sys.argv[3])))
+    sys.exit(main())

@@ -1,15 +1,9 @@
 """One set, written in several ways, must give one projection and one verdict.
 
-    python tests/trust/spellings.py FIRST LAST
-
-runs the seeds in that range, prints each disagreement, and ends with the shares that were proved.
 A set is a union of conjunctions of plain comparisons. Their levels come from a coarse grid, so that
 pieces touch, shrink to points and vanish, and the edges of domains pass through the minimisers.
 """
 
-import random
-import sys
-from collections import Counter
 from fractions import Fraction
 
 import exactmaxent as em
@@ -90,6 +84,7 @@ SPELLINGS = {
         "({a} <= 0 and max(I(x == {j}, p), I(x > 0, p)) >= 1)",
     ],
 }
+STEPS = 100  # after which a search is given up
 _SHARES = [6, 5, 2, 2, 2, 1, 1]
 _LEVELS = [Fraction(k, 4) for k in range(4)] + [Fraction(3, 5)]
 
@@ -104,9 +99,8 @@ def _comparison(rng, size):
     return rng.choices(list(SPELLINGS), _SHARES)[0], words
 
 
-def written(seed, ways=2):
-    """Weights, counts, and formulas for one set, of which the first is plain."""
-    rng = random.Random(seed)
+def written(rng):
+    """Weights, counts, and two formulas for one set, of which the first is plain."""
     size = rng.choice([2, 3, 3, 3, 4])
     pieces = [
         [_comparison(rng, size) for _ in range(rng.choice([1, 2, 2, 3]))]
@@ -120,14 +114,13 @@ def written(seed, ways=2):
     q = [rng.choice([1, 1, 2, 3, "sqrt(2)"]) for _ in range(size)]
     counts = [rng.choice([0, 1, 1, 2]) for _ in range(size - 1)] + [1]
     rng.shuffle(counts)
-    spelt = (formula(lambda plain: rng.choice(SPELLINGS[plain])) for _ in range(ways))
-    return q, counts, [formula(str), *spelt]
+    return q, counts, formula(str), formula(lambda plain: rng.choice(SPELLINGS[plain]))
 
 
-def _answer(ask, steps):
+def _answer(ask):
     """What is claimed as proved, or None."""
     try:
-        with current().probe(steps).running():
+        with current().probe(STEPS).running():
             return ask()
     except (em.EmptySetError, em.InputError) as error:
         if isinstance(error, em.InputError) and "probability" not in str(error):
@@ -145,47 +138,28 @@ def _points(limit, letters):
     return sorted(shown), getattr(limit, "dimension", 0)
 
 
-def answers(q, counts, where, steps):
-    problem = em.Problem(weights=q, where=where)
-
-    def likelihood():
-        limit = em.lprojection(em.Model(range(1, len(q) + 1), where), counts)
-        return _points(limit, limit.observed if limit.dimension else range(len(q)))
-
-    def verdict():
-        found = concentration_findings(Limit(problem, None)).verdict
-        return None if found == "undecided" else found
-
-    return {
-        "I": _answer(lambda: _points(em.iprojection(problem), range(len(q))), steps),
-        "L": _answer(likelihood, steps),
-        "verdict": _answer(verdict, steps),
-    }
+def _projection(problem, _):
+    return _points(em.iprojection(problem), range(problem.size))
 
 
-def run(seeds, steps):
-    """The disagreements, and for each question the share of rewritten sets that got a proved
-    answer, among those whose plain form has one."""
-    faults, asked, proved = [], Counter(), Counter()
-    for seed in seeds:
-        q, counts, (plain, *others) = written(seed)
-        types, expected = (
-            list(em.types(em.Problem(weights=q, where=plain), 4)),
-            answers(q, counts, plain, steps),
-        )
-        for where in others:
-            if list(em.types(em.Problem(weights=q, where=where), 4)) != types:
-                faults.append((seed, "types", where, plain))
-            for question, found in answers(q, counts, where, steps).items():
-                if expected[question] is not None:
-                    asked[question] += 1
-                    proved[question] += found is not None
-                    if found not in (None, expected[question]):
-                        faults.append((seed, question, where, found, plain, expected[question]))
-    return faults, {question: proved[question] / asked[question] for question in asked}
+def _likelihood(problem, counts):
+    limit = em.lprojection(em.Model(range(1, problem.size + 1), problem.where), counts)
+    return _points(limit, limit.observed if limit.dimension else range(problem.size))
 
 
-if __name__ == "__main__":
-    faults, shares = run(range(int(sys.argv[1]), int(sys.argv[2])), steps=500)
-    print(*faults, shares, sep="\n")
-    sys.exit(bool(faults))
+def _verdict(problem, _):
+    found = concentration_findings(Limit(problem, None)).verdict
+    return None if found == "undecided" else found
+
+
+def check(trial):
+    q, counts, plain, where = written(trial.rng)
+    question = trial.rng.choice([_projection, _likelihood, _verdict])
+    spelt = trial.state(em.Problem, counts, plain, weights=q, where=where)
+    problem = em.Problem(weights=q, where=plain)
+    trial.same(list(em.types(spelt, 4)), list(em.types(problem, 4)))
+    expected = _answer(lambda: question(problem, counts))
+    if found := expected and _answer(lambda: question(spelt, counts)):
+        trial.same(found, expected)
+    else:
+        trial.unanswered += 1

@@ -2,7 +2,7 @@
 
 import os
 
-import campaign
+import fuzzing
 import pytest
 
 EXAMPLES = int(os.environ.get("EXAMPLES", "150"))
@@ -13,10 +13,10 @@ EXAMPLES = int(os.environ.get("EXAMPLES", "150"))
     [("formulas", 0.3), ("problem_files", 2), ("model_files", 2), ("arguments", 3)],
 )
 def test_only_results_and_our_errors_come_out(kind, share):
-    assert list(campaign.faults(kind, 0, int(share * EXAMPLES) + 1)) == []
+    assert list(fuzzing.faults(kind, 0, int(share * EXAMPLES) + 1)) == []
 
 
-def test_the_campaign_sees_a_case_that_overruns(monkeypatch):
+def test_the_fuzzer_sees_a_case_that_overruns(monkeypatch):
     monkeypatch.setenv("CASE_SECONDS", "1e-6")
-    ((_, outcome),) = campaign.faults("formulas", 0, 1)
+    ((_, outcome),) = fuzzing.faults("formulas", 0, 1)
     assert outcome.startswith("exit status -")

@@ -1,32 +1,28 @@
 """The routes that skip types, against enumeration, at sizes where their windows leave types out.
 
-`python tests/trust/windowed.py FIRST LAST` checks the problems with those seeds. The bound on what
-a window neglects is also checked alone, at depths so shallow that a missing term would show.
+The bound on what a window neglects is also checked alone, at depths so shallow that a missing term
+would show.
 """
 
-import random
-import sys
 from collections import Counter
 from fractions import Fraction
 from functools import partial
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
+from unittest.mock import patch
 
 from flint import arb
-from reference import assert_encloses, fraction
 
 import exactmaxent as em
-from exactmaxent.budget import Budget, current
+from exactmaxent.budget import Budget
+from exactmaxent.finite import modes, sums
 from exactmaxent.finite.questions import working_set
-from exactmaxent.finite.sums import line_sums
+from exactmaxent.finite.sums import comparison_trees, line_sums
 from exactmaxent.finite.windows.cover import Cover
 from exactmaxent.finite.windows.widening import box_of, within
 from exactmaxent.numeric.precision import precision
 
 ROUTES = ["window-lines", "comparison-trees", "halves-in-window", "totals-in-window"]
 MODE_ROUTES = ["level-modes", "window-modes"]
-SIZES = {2: 400, 3: 100, 4: 24, 5: 10, 6: 7}
+SIZES = {2: 300, 3: 50, 4: 16, 5: 8, 6: 6}
 
 
 def _compared(rng, m):
@@ -77,7 +73,8 @@ def random_condition(rng, m, p):
     )
 
 
-def random_problem(rng):
+def random_problem(trial):
+    rng = trial.rng
     m = rng.choice([2, 3, 3, 3, 4, 4, 5, 6])
     n = rng.randint(1, SIZES[m]) if rng.random() < 0.4 else SIZES[m]
     drawn = Counter(rng.choices(range(m), [rng.randint(1, 5) for _ in range(m)], k=n))
@@ -92,7 +89,7 @@ def random_problem(rng):
     urn = [scale * rng.choice([1, 1, 2, 3, 30]) + rng.randint(0, 1) for _ in range(m)]
     if m > 2 and rng.random() < 0.1:
         urn[rng.randrange(m)] = 0
-    return em.Problem(urn=urn, add=add, x=range(1, m + 1), where=where), n
+    return trial.state(em.Problem, n, urn=urn, add=add, x=range(1, m + 1), where=where), n
 
 
 def check_neglected(problem, n, rng):
@@ -113,60 +110,31 @@ def check_neglected(problem, n, rng):
     return rest > 0
 
 
-def forced(question, route, **options):
-    """The route's answer, or None if it does not cover the question, or not quickly."""
-    try:
-        with current().probe(seconds=0.15).running():
-            return question(method=route, **options)
-    except em.InputError as error:
-        assert "does not cover" in str(error)
-    except em.TooExpensiveError as error:
-        assert "would take" in str(error)
-    return None
+def _named(package, names):
+    return [route for route in package.ROUTES if route.name in names]
 
 
-def check_modes(question, runs):
-    exact = question(method="enumerate")
-    for route in MODE_ROUTES:
-        if (found := forced(question, route)) is not None:
-            runs[route] += 1
-            assert list(found.types) == list(exact.types)
-
-
-def check(seed, runs):
-    rng = random.Random(seed)
-    problem, n = random_problem(rng)
-    runs["windows that cut"] += check_neglected(problem, n, rng)
-    kinds = [(em.probability, lambda p: [p])]
-    if em.probability(problem, n, method="enumerate"):
-        kinds += [(em.expoc, lambda e: e.frequencies), (em.covariance, lambda c: c.matrix[0])]
-        check_modes(partial(em.maxprob, problem, n, top=rng.choice([1, 1, 5])), runs)
-    function, read = rng.choice(kinds)
-    question, digits = partial(function, problem, n), rng.choice([1, 1, 3, 6, 20])
-    exact = read(question(method="enumerate"))
-    for route in ROUTES:
-        if (found := forced(question, route, digits=digits)) is None:
-            continue
-        runs[route] += 1
-        for ball, value in zip(read(found), exact, strict=True):
-            if value or function is not em.covariance:
-                assert_encloses(ball, value, digits)
-            else:
-                assert fraction(ball.lower) <= 0 <= fraction(ball.upper)
-
-
-def main(first, last):
-    """True if a problem fails, or if a route never runs."""
-    runs, failed = Counter(dict.fromkeys(ROUTES + MODE_ROUTES, 0)), 0
-    for seed in range(first, last):
-        try:
-            check(seed, runs)
-        except Exception as error:
-            failed += 1
-            print(f"seed {seed}: {error!r}", flush=True)
-    print(f"{last - first} problems, {failed} failures, {dict(runs)}")
-    return bool(failed) or not all(runs.values())
-
-
-if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+def check(trial):
+    rng = trial.rng
+    problem, n = random_problem(trial)
+    if not em.probability(problem, n, method="enumerate") or rng.random() < 0.2:
+        trial.compared += 1
+        trial.runs["windows that cut"] += check_neglected(problem, n, rng)
+    elif rng.random() < 0.3:
+        question = partial(em.maxprob, problem, n, top=rng.choice([1, 1, 5]))
+        listed = list(question(method="enumerate").types)
+        for found in trial.answers(question, _named(modes, MODE_ROUTES), 2, default=False):
+            trial.same(list(found.types), listed)
+    else:
+        function, read = rng.choice(
+            [
+                (em.probability, lambda p: [p]),
+                (em.expoc, lambda found: found.frequencies),
+                (em.covariance, lambda found: found.matrix[0]),
+            ]
+        )
+        question, digits = partial(function, problem, n), rng.choice([1, 1, 3, 6, 20])
+        exact = list(map(Fraction, read(question(method="enumerate"))))
+        with patch.object(comparison_trees, "_WORTH_WINDOWS", 0):
+            for found in trial.answers(question, _named(sums, ROUTES), 3, False, digits=digits):
+                trial.agree(read(found), exact, digits, signed=function is em.covariance)
