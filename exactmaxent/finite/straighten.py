@@ -1,8 +1,8 @@
 """The same working set with fewer curved constraints, so that the fast routes apply to it.
 
 Whatever the equalities fix is replaced by its value, which makes Var[x] linear once E[x] is given.
-A ratio of linear terms is multiplied out on each side of its pole. A condition on a single total
-becomes the ranges of that total.
+A ratio of linear terms is multiplied out on each side of its pole, and an outer root or logarithm
+is undone. A condition on a single total becomes the ranges of that total.
 """
 
 from contextlib import suppress
@@ -17,6 +17,7 @@ from exactmaxent.formula import values
 from exactmaxent.formula.comparisons import MIRRORED, SIGNS
 from exactmaxent.formula.terms import Affine, Apply, Function, Term, apply
 from exactmaxent.geometry.conditions import compare
+from exactmaxent.geometry.monotone import inverted
 from exactmaxent.geometry.sets import (
     FALSE,
     TRUE,
@@ -123,6 +124,9 @@ def _straight(
     gap, relation = _substituted(condition.function, fixed, letters), condition.relation
     if (found := _linear(gap, relation) or _multiplied_out(gap, relation)) is not None:
         return found
+    if (bounds := inverted(gap, relation, working.region.size)) is not None:
+        inner = (Curved(Function(term), side) for term, side in bounds)
+        return All(tuple(_straight(working, part, fixed, at_any_n) for part in inner))
     curved = condition if gap is condition.function.term else Curved(Function(gap), relation)
     return curved if at_any_n else _ranges(working, curved) or curved
 

@@ -84,3 +84,30 @@ def test_a_scan_decides_ties_exactly():
 def test_curvature_is_that_of_the_second_differences(term, n, curvature):
     (bound,) = constraints(em.Problem(q=[1, 1], where=f"sum({term}) >= 1").region(n).condition)
     assert addends(bound.function, n).by_letter()[0].curvature() == curvature
+
+
+@pytest.mark.parametrize("relation", ["<=", ">", "=="])
+@pytest.mark.parametrize(
+    ("outer", "level"),
+    [
+        ("sqrt(1 - sum(sqrt(p*q)))", "1/4"),
+        ("sqrt(sum((p - q)^2))", "sqrt(1/8)"),
+        ("sqrt(p1*p2 - p3)", "1/4"),
+        ("-log(sum(p^2))", "log(2)"),
+        ("log2(p1^2 + p2^2)", "-2"),
+        ("exp(H(p))", "2"),
+        ("exp(-I(q, p))", "9/10"),
+        ("sqrt(I(q, p))", "1/3"),
+        ("1/E[p]", "2"),
+        ("1/(p1^2 + p2^2)", "4"),
+    ],
+)
+def test_undoing_an_outer_function_keeps_the_set(outer, relation, level):
+    problem = em.Problem(q=[1, 1, 2], where=f"{outer} {relation} {level}")
+    assert em.probability(problem, 8) == em.probability(problem, 8, method="enumerate")
+
+
+def test_a_hellinger_distance_is_a_convex_region():
+    for relation in ("<=", ">="):
+        far = em.Problem(q=[1, 2, 3, 4, 5], where=f"sqrt(1 - sum(sqrt(p*q))) {relation} 0.1")
+        assert em.probability(far, 60).method == "convex-region"
