@@ -22,8 +22,9 @@ from exactmaxent.inference.posteriors.discrete import Discrete
 from exactmaxent.inference.posteriors.integral import REMEDY, WORK
 from exactmaxent.inference.posteriors.integrator import METHOD, Integrator
 from exactmaxent.inference.posteriors.map_points import MapPoints, on_polytopes
-from exactmaxent.inference.posteriors.pieces import disjoint, key, meet, top_part
+from exactmaxent.inference.posteriors.pieces import closure, disjoint, key, meet, top_part
 from exactmaxent.inference.posteriors.quadrature import log_radial, not_normalisable
+from exactmaxent.inference.posteriors.ratio_events import ratio_event
 from exactmaxent.inference.posteriors.triangulation import factorial
 from exactmaxent.numeric.arithmetic import whole_multiple
 from exactmaxent.numeric.real import ONE, ZERO
@@ -143,7 +144,15 @@ class Restricted:
 
     def probability(self, event: Region) -> Answer:
         whole = {key(part.piece): part for part in self._parts}
-        found = (piece for part in self._parts for piece in meet(part.piece, event))
+        cells = [meet(part.piece, event) for part in self._parts]
+        if len(cells) == 1 and any(cell.curved for cell in cells[0]):
+            simplex = self._parts[0].piece
+            if not simplex.plane and (ratio := ratio_event(cells[0], simplex.face.letters)):
+                n = int(abs(self._order).ceil())
+                return answers(
+                    lambda: [ratio.probability(self._b)], self._digits, False, n, "Mellin inversion"
+                )[0]
+        found = (piece for own in cells for piece in disjoint(list(map(closure, own))))
         inside = [whole.get(key(piece)) or Integrator(piece) for piece in found]
         if not inside or inside == self._parts:
             return self._ask([], lambda _: [ONE if inside else ZERO])[0]

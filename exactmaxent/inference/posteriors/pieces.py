@@ -66,11 +66,13 @@ def _rational(row: Row) -> Vector:
     return rationals
 
 
-def _closure(cell: Cell) -> Polytope:
+def closure(cell: Cell) -> Polytope:
+    """The piece of a cell. Raises InputError if that is curved."""
     if cell.curved:
         raise InputError(
             "A posterior is integrated over polytopes and their unions, but this set is curved. "
-            "State it by linear constraints, or list candidates."
+            "State it by linear constraints, or list candidates. On the whole simplex, an event "
+            "may also bound one ratio of products, as p1*p4 > 2*p2*p3 does."
         )
     polytope = cell.polytope
     rows = list(map(_rational, polytope.face_rows))
@@ -118,7 +120,7 @@ def top_part(region: Region) -> list[Polytope]:
     if not found:
         raise EmptySetError("The model is empty: no distribution satisfies where. Loosen it.")
     top = max(dimension for _, dimension in found)
-    closures = (_closure(cell) for cell, dimension in found if dimension == top)
+    closures = (closure(cell) for cell, dimension in found if dimension == top)
     return list({key(piece): piece for piece in closures}.values())
 
 
@@ -131,8 +133,7 @@ def _filled(condition: Condition, piece: Polytope) -> Condition:
     return condition
 
 
-def meet(piece: Polytope, event: Region) -> list[Polytope]:
-    """Disjoint pieces whose union is the part of the piece that lies in the event."""
+def meet(piece: Polytope, event: Region) -> list[Cell]:
+    """Cells whose union is the part of the piece that lies in the event."""
     both = Region(event.size, All((*piece.constraints, _filled(event.condition, piece))))
-    found = cells(both, piece.support)
-    return disjoint([_closure(cell) for cell in found if _dimension(cell) == piece.dimension])
+    return [cell for cell in cells(both, piece.support) if _dimension(cell) == piece.dimension]
