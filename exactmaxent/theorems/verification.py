@@ -20,11 +20,11 @@ _EMPTY = "A bound is left out where it says nothing, as every possible value wou
 
 
 @contextmanager
-def row_budget(brief: bool) -> Iterator[None]:
+def row_budget(brief: bool, sharers: int = 1) -> Iterator[None]:
     """Run the work for one row of a table. A `brief` one, which nobody asked for by its n, raises
-    TooExpensiveError if its estimate or its search is long."""
+    TooExpensiveError if its estimate or its search is long. So many `sharers` divide that time."""
     with tracked(None) as clock:
-        allowed = clock.probe(_ROW_STEPS, ROW_SECONDS) if brief else clock
+        allowed = clock.probe(_ROW_STEPS, ROW_SECONDS / sharers) if brief else clock
         with allowed.running():
             yield
 

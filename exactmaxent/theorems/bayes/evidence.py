@@ -8,7 +8,7 @@ from flint import arb, fmpq
 from exactmaxent.budget import OutOfTimeError, checkpoint
 from exactmaxent.display.cells import Math
 from exactmaxent.errors import Error
-from exactmaxent.inference.posteriors.posterior import posterior
+from exactmaxent.inference.posteriors.posterior import Posterior, posterior
 from exactmaxent.limit.divergences.i_divergence import IDivergence
 from exactmaxent.limit.iprojection import iprojection
 from exactmaxent.limit.lprojection import lprojection
@@ -96,18 +96,36 @@ def decay(experiment: Experiment, counts: Counts, path: str) -> Decay:
     return Decay(n, path, rate, experiment.claimed, experiment.true)
 
 
+def _ball_mass(experiment: Experiment, post: Posterior, n: int) -> arb | fmpq:
+    """The mass within the radius r of the first L-projection q, by balls around a rational centre.
+
+    If that centre is within e of q, the ball lies between those of the radii r - e and r + e. On a
+    polytope the outer one is enough. Shrinking it towards q by θ = r/(r + 2e) takes it into the
+    ball, and leaves at least θ of each frequency. So with no α below 1, it leaves at least θ^s of
+    the mass, for s = n + Σ α.
+    """
+    model, radius = experiment.model, experiment.radius
+    order = n + sum(model.dirichlet, fmpq(0))
+    is_convex = not model.is_finite and model.region().kind == "polytope"
+    can_shrink = is_convex and min(model.dirichlet) >= 1
+    places = experiment.digits + GUARD_DIGITS
+    if can_shrink:
+        places = experiment.digits + 3 + len(str((order * model.size / radius).ceil()))
+    centre, error = rational_centre(experiment.centres[0], places)
+    outer = held(post.within(centre, Exact(min(radius + error, fmpq(1)))))
+    if not error:
+        return outer
+    if can_shrink:
+        return outer * arb(radius / (radius + 2 * error)).union(1) ** order
+    inner = held(post.within(centre, Exact(radius - error))) if error <= radius else fmpq(0)
+    return outer if outer == inner else arb(outer).union(arb(inner))
+
+
 def mass(experiment: Experiment, counts: Counts, path: str) -> Mass:
     """The row of the Bayesian law of large numbers for these counts."""
     model, digits, centres = experiment.model, experiment.digits, experiment.centres
     working = digits + GUARD_DIGITS
     post = posterior(model, counts, digits=working)
-    # The ball lies between two around a rational centre.
-    centre, error = rational_centre(centres[0], working)
-    inner, outer = experiment.radius - error, min(experiment.radius + error, fmpq(1))
-    share = held(post.within(centre, Exact(outer)))
-    if error:
-        low = held(post.within(centre, Exact(inner))) if inner >= 0 else fmpq(0)
-        share = share if share == low else arb(share).union(arb(low))
     selections: tuple[Callable[[], Sequence[Point]], ...] = (
         lambda: post.map.points,
         lambda: lprojection(model, counts, digits=working).points,
@@ -117,4 +135,12 @@ def mass(experiment: Experiment, counts: Counts, path: str) -> Mass:
         None if experiment.continuum else distance_of(select, centres, digits)
         for select in selections
     )
-    return Mass(sum(counts), path, Ball(share, digits), mode, likeliest, mean, experiment.rival)
+    return Mass(
+        sum(counts),
+        path,
+        Ball(_ball_mass(experiment, post, sum(counts)), digits),
+        mode,
+        likeliest,
+        mean,
+        experiment.rival,
+    )

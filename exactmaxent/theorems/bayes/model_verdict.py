@@ -123,7 +123,7 @@ def _blln(experiment: Experiment, r: Sequence[fmpq], limit: LProjection) -> _Exa
 def _row(claim: str, experiment: Experiment, counts: Counts, path: str, brief: bool) -> Any:
     """One row of the table, or the error that prevents it. A `brief` one is refused if long."""
     try:
-        with row_budget(brief), precision(bits_for(experiment.digits + _EXTRA_DIGITS)):
+        with row_budget(brief, 1 + _PATHS), precision(bits_for(experiment.digits + _EXTRA_DIGITS)):
             return _CLAIMS[claim].observe(experiment, counts, path)
     except OutOfTimeError:
         raise
