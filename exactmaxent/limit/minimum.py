@@ -32,6 +32,7 @@ from exactmaxent.limit.curved.level_sets import (
     level_of,
     may_spread,
 )
+from exactmaxent.limit.curved.local import simple
 from exactmaxent.limit.divergences.divergence import Divergence, SearchableDivergence
 from exactmaxent.limit.duality.polytope_solver import PolytopeSolver
 from exactmaxent.limit.enclosure import ROUGH_BITS
@@ -78,13 +79,24 @@ class Minimum(NamedTuple):
         return bool(self.doubt) and any(map(may_spread, chain(*self.points)))
 
 
+def _seems_rational(point: Candidate) -> bool:
+    p = list(map(arb, point.locate(ROUGH_BITS)))
+    return all(map(arb.overlaps, p, map(arb, simple(p, 10**9))))
+
+
 def _search(start: Candidate, ceiling: arb) -> CellMinima:
-    """The search in the frequencies also finds exact and singular points, but needs few letters."""
+    """The search in the frequencies also finds exact and singular points, but needs few letters.
+
+    On sums over the letters it is the slower one, so it is run there only to prove a point exact.
+    """
     dimension = start.cell.polytope.dimension
+    found = search_means(start, ceiling, sums=True) if 1 < dimension <= _LOW_DIMENSION else None
+    if found and found.complete and not any(map(_seems_rational, found.candidates)):
+        return found
     in_frequencies = cache(partial(search_frequencies, start, ceiling))
     if dimension <= _LOW_DIMENSION and not has_groups(start.cell) and in_frequencies().complete:
         return in_frequencies()
-    found = search_means(start, ceiling)
+    found = found or search_means(start, ceiling)
     if found is None:
         return in_frequencies()
     worth_trying = 2 * _LOW_DIMENSION if found.best.is_finite() else _MANY_LETTERS

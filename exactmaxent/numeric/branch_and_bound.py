@@ -1,7 +1,7 @@
 """Best-first branch and bound (Land and Doig, 1960) over boxes, for every global minimum.
 
-The box of least lower bound is halved along each axis in turn. A box is dropped when it is proved
-to hold no minimum but those that are known. Floats only order the boxes.
+The box of least lower bound is divided, by default in half along each axis in turn. A box is
+dropped when it is proved to hold no minimum but those that are known. Floats only order the boxes.
 """
 
 import heapq
@@ -30,7 +30,11 @@ class SearchBox(NamedTuple):
     def halves(self) -> list["SearchBox"]:
         axis = self.depth % len(self.ends)
         low, high = self.ends[axis]
-        middle = ((low + high) / 2).mid()
+        return self.cut(axis, ((low + high) / 2).mid())
+
+    def cut(self, axis: int, middle: arb) -> list["SearchBox"]:
+        """The two parts on either side of an exact value of one coordinate."""
+        low, high = self.ends[axis]
         return [
             SearchBox(
                 [*self.ends[:axis], (a, b), *self.ends[axis + 1 :]],
@@ -69,6 +73,10 @@ class BranchAndBound(ABC, Generic[Hint]):
     def patience(self) -> int:
         """How many boxes are worth examining in all, given what has been found."""
 
+    def divided(self, box: SearchBox, hint: Hint) -> list[SearchBox]:
+        """Smaller boxes that hold every minimum of this one."""
+        return box.halves()
+
     def branch(self, ends: Sequence[tuple[arb, arb]], halvings: int) -> bool:
         """Search the box. True proves that it holds no global minimum but those that were found.
 
@@ -94,7 +102,7 @@ class BranchAndBound(ABC, Generic[Hint]):
             self.explore(box, hint, done)
             done += 1
             if box.depth < halvings * len(ends):
-                for half in box.halves():
+                for half in self.divided(box, hint):
                     push(half, hint)
             elif not self.is_known(box.balls):
                 return False

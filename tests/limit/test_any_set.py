@@ -156,7 +156,7 @@ def test_a_continuum_is_described_and_not_listed():
 
 
 def test_a_local_result_says_so_and_gives_no_verdict():
-    problem = em.Problem(q=range(1, 10), where="E[p] >= 0.3")
+    problem = em.Problem(q=range(1, 10), where="E[p] + E[x]^2/100 >= 0.8")
     limit = em.iprojection(problem)
     assert not limit.proved and "not proved" in str(limit)
     assert em.verify("maxprob", problem, n=4).verdict == "undecided"

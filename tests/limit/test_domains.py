@@ -13,6 +13,7 @@ from exactmaxent.formula import values
 from exactmaxent.formula.comparisons import SIGNS
 from exactmaxent.geometry.decomposition import cells
 from exactmaxent.geometry.domains import Rewriter
+from exactmaxent.limit.candidate import CellMinima
 from exactmaxent.limit.permutations import Symmetries
 
 ONE_POINT = "(sqrt(p1) >= 3/4 and sqrt(9/16 - p1) <= 1) or p1 >= 0.9"
@@ -87,7 +88,8 @@ def test_a_level_competes_with_the_other_pieces_of_a_union(other, is_level):
 
 
 def test_an_unproved_projection_comes_with_all_its_permutations():
-    limit = em.iprojection(em.Problem([1] * 10, where="E[p] == 0.5"))
+    limit = em.iprojection(em.Problem([1] * 10, where="E[p + p*log(p)^2/100] >= 0.5"))
+    assert not limit.proved
     points = [tuple(map(str, point)) for point in limit.points]
     assert len(set(points)) == 10 and len({tuple(sorted(point)) for point in points}) == 1
     with pytest.raises(em.InputError, match="10 projections"):
@@ -153,7 +155,8 @@ def test_the_cells_of_a_random_formula_hold_exactly_its_types():
     assert compared >= 0.8 * len(seeds)
 
 
-def test_a_set_that_holds_a_vertex_gets_an_answer_on_many_letters():
+def test_a_set_that_holds_a_vertex_gets_an_answer_when_the_search_finds_nothing(monkeypatch):
+    monkeypatch.setattr("exactmaxent.limit.minimum._search", lambda _, top: CellMinima(top))
     limit = em.iprojection(em.Problem([1] * 45, where="E[p] >= 0.3"))
     assert not limit.proved and len(limit.points) == 45
     assert sum(x.exact**2 for x in limit.points[0]) == pytest.approx(0.3, abs=1e-8)

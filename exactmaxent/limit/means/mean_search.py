@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from flint import arb, ctx
+from flint import arb
 
 from exactmaxent.caching import cached_property
 from exactmaxent.errors import UndecidedError
-from exactmaxent.formula.terms import Function
 from exactmaxent.geometry.decomposition import Cell
 from exactmaxent.limit.candidate import Candidate, CellMinima
 from exactmaxent.limit.divergences.divergence import Divergence
@@ -21,12 +20,13 @@ from exactmaxent.limit.enclosure import ROUGH_BITS, Enclosure
 from exactmaxent.limit.means import newton
 from exactmaxent.limit.means.basin import basin
 from exactmaxent.limit.means.data_processing import has_groups, is_only_minimum
+from exactmaxent.limit.means.letter_terms import is_separable, is_steep
 from exactmaxent.limit.means.newton import Point
+from exactmaxent.limit.means.solutions import as_candidate, proved_solution
 from exactmaxent.limit.means.split import Split, SplitConstraint, Vector, split
 from exactmaxent.numeric.branch_and_bound import BranchAndBound, SearchBox
-from exactmaxent.numeric.linear import ball_dot
 from exactmaxent.numeric.precision import plus_minus, precision
-from exactmaxent.numeric.real import ZERO, ball
+from exactmaxent.numeric.real import ball
 
 if TYPE_CHECKING:
     from exactmaxent.limit.means.relaxation import Relaxation, Relaxed
@@ -71,6 +71,10 @@ class _MeanSearch(BranchAndBound["Relaxed"]):
                 self._relaxation.touch(x, is_solution=True)
                 if self._relaxation(self._whole, (), self.found.ceiling) is None:
                     return True
+        if is_separable(self._split) and self._relaxation.is_loose:
+            from exactmaxent.limit.means.letter_search import LetterSearch
+
+            return LetterSearch(self._cell, self._objective, self._split, self.found).run()
         if has_groups(self._cell):
             from exactmaxent.limit.means import information_search
 
@@ -121,61 +125,25 @@ class _MeanSearch(BranchAndBound["Relaxed"]):
 
     def _try(self, guess: Point) -> bool:
         """Whether the guess is proved to be a new solution, which is then recorded."""
-        split, found, p = self._split, self.found, guess.p
-        height = ball_dot(p, [y - log_q for y, log_q in zip(guess.logs, split.log_q, strict=True)])
-        if height > found.ceiling + 1e-6 or any(
-            all(abs(a - b) < 1e-6 * (1 + abs(a)) for a, b in zip(seen, guess.logs, strict=True))
-            for seen in self._seen
-        ):
-            return False
-        self._seen.append(guess.logs)
-        s = newton.certified(split, guess)
-        if s is None or not self._is_feasible(s) or self.is_known(s.z):
+        split, found = self._split, self.found
+        s = proved_solution(split, guess, found.ceiling, self._seen)
+        if s is None or self.is_known(s.z):
             return False
         is_global = bool(s.z) and is_only_minimum(self._cell, s)
         box = [x + plus_minus(x.rad()) for x in self._whole] if is_global else basin(split, s)
-        candidate = self._candidate(s, box)
+
+        def holds(z: Sequence[arb]) -> bool:
+            return box is not None and all(map(arb.contains, box, z))
+
+        def is_alone(p: Sequence[Enclosure]) -> bool:
+            return holds(split.z([arb(p[i]) for i in split.letters]))
+
+        candidate = as_candidate(self._cell, self._objective, split, s, is_alone)
         if box is None:
             found.add_feasible(candidate)
         else:
-            found.add(candidate, lambda inner: all(map(arb.contains, box, inner)))
+            found.add(candidate, holds)
         return True
-
-    def _is_feasible(self, s: Point) -> bool:
-        """With positive multipliers for its active inequalities."""
-        p, multipliers = s.p, dict(zip(s.active, s.multipliers, strict=True))
-        return all(
-            (multipliers[c] if c in multipliers else c.value(s.logs, p, s.z)) > 0
-            for c in self._split.constraints
-            if c.signed
-        )
-
-    def _candidate(self, s: Point, box: Vector | None) -> Candidate:
-        split, working = self._split, ctx.prec
-
-        def locate(bits: int) -> list[Enclosure]:
-            better, wanted = s, bits + working // 2
-            if wanted > working:
-                better = newton.refined(split, s, max(wanted, working + 64))
-            with precision(max(wanted, working)):
-                p = dict(zip(split.letters, better.p, strict=True))
-            return [p.get(i, ZERO) for i in range(len(self._objective.weights))]
-
-        def is_alone(p: Sequence[Enclosure]) -> bool:
-            with precision(working):
-                z = split.z([arb(p[i]) for i in split.letters])
-                return box is not None and all(map(arb.contains, box, z))
-
-        origins = [c.origin for c in s.active[1:]]
-        return Candidate(
-            self._cell,
-            self._objective,
-            locate,
-            [row for row in origins if not isinstance(row, Function)],
-            [curve for curve in origins if isinstance(curve, Function)],
-            is_alone,
-            independent=True,
-        )
 
 
 def is_applicable(objective: Divergence) -> bool:
@@ -183,10 +151,18 @@ def is_applicable(objective: Divergence) -> bool:
     return isinstance(objective, IDivergence)
 
 
-def search_means(start: Candidate, ceiling: arb) -> CellMinima | None:
-    """None if the search does not apply. `start` is the projection on the cell's polytope."""
+def search_means(start: Candidate, ceiling: arb, *, sums: bool = False) -> CellMinima | None:
+    """None if the search does not apply. `start` is the projection on the cell's polytope.
+
+    With `sums` it applies only to sums over the letters. If they have roots, those may be few.
+    """
+    if not is_applicable(start.objective):
+        return None
     with suppress(UndecidedError):
-        if is_applicable(start.objective) and (parts := split(start.cell, start.q)):
+        parts = split(start.cell, start.q)
+        if sums and (whole := split(start.cell, start.q, 0)) and is_steep(whole):
+            parts = whole
+        if parts and (not sums or is_separable(parts)):
             with precision(2 * ROUGH_BITS + 8 * parts.range_bits()):
                 p = start.locate(ROUGH_BITS)
                 search = _MeanSearch(start.cell, start.objective, parts, ceiling)

@@ -20,7 +20,7 @@ Monomial: TypeAlias = tuple[fmpq, int]  # a and k
 Powers: TypeAlias = dict[Monomial, Number]
 
 _MAX_TERMS = 12
-_CONSTANT = ZERO, 0
+CONSTANT = ZERO, 0
 
 
 class _OtherKind(Exception):
@@ -55,7 +55,7 @@ def _single(f: Powers) -> tuple[Number, fmpq]:
 
 def _power(f: Powers, exponent: fmpq) -> Powers:
     if exponent.q == 1 and 0 <= exponent < _MAX_TERMS:
-        return reduce(_product, [f] * int(exponent), {_CONSTANT: ONE})
+        return reduce(_product, [f] * int(exponent), {CONSTANT: ONE})
     c, a = _single(f)
     if (scale := real.power(c, exponent)) is None:
         raise _OtherKind
@@ -64,15 +64,15 @@ def _power(f: Powers, exponent: fmpq) -> Powers:
 
 def _log(f: Powers) -> Powers:
     c, a = _single(f)
-    return _collected([(_CONSTANT, real.log(c)), ((ZERO, 1), a)])
+    return _collected([(CONSTANT, real.log(c)), ((ZERO, 1), a)])
 
 
 def _read(term: Term, letter: int) -> Powers:
     match term:
         case fmpq() | Real():
-            return _collected([(_CONSTANT, term)])
+            return _collected([(CONSTANT, term)])
         case Affine(slopes, offset):
-            return _collected([(_CONSTANT, offset), ((ONE, 0), slopes.get(letter, ZERO))])
+            return _collected([(CONSTANT, offset), ((ONE, 0), slopes.get(letter, ZERO))])
         case Apply("pow", (base, fmpq() as exponent)):
             return _power(_read(base, letter), exponent)
         case Apply(op, args):

@@ -10,7 +10,7 @@ from exactmaxent.formula.jets import Jet
 from exactmaxent.formula.terms import Affine, Apply, Function, Term, apply, frequency, summands
 from exactmaxent.geometry.decomposition import Cell
 from exactmaxent.geometry.group_entropies import oriented
-from exactmaxent.limit.means.powers import Powers, Separable, powers_of
+from exactmaxent.limit.means.powers import CONSTANT, Powers, Separable, powers_of
 from exactmaxent.numeric import real
 from exactmaxent.numeric.linear import Row, ball_dot, relations
 from exactmaxent.numeric.precision import log2_bound, precision
@@ -39,7 +39,7 @@ class SplitConstraint:
         outer: Term = ZERO,
         means: int = 0,
     ) -> None:
-        self.origin, self.signed = origin, signed
+        self.origin, self.signed, self.exact_row = origin, signed, row
         self._row = PerPrecision(lambda: real.balls(row))
         self.separable = separable = separable or Separable({}, len(row))
         self.slope = separable.derivative()
@@ -50,6 +50,16 @@ class SplitConstraint:
     @property
     def row(self) -> Vector:
         return self._row()
+
+    def on(self, kept: Sequence[int]) -> "SplitConstraint":
+        """The same on these positions, where the others are 0. Each φ must be finite at 0."""
+        columns = dict(self.separable.columns)
+        outer = apply("add", self.outer.term, *columns.pop(CONSTANT, ()))
+        inner = Separable(
+            {m: [column[i] for i in kept] for m, column in columns.items()}, len(kept)
+        )
+        row = [self.exact_row[i] for i in kept]
+        return SplitConstraint(self.origin, self.signed, row, inner, outer)
 
     def value(self, logs: Vector, p: Vector, z: Vector) -> arb:
         inner = self.separable(logs, p) if self.separable.columns else ()
@@ -78,7 +88,7 @@ class Split:
         means: list[Row],
         constraints: list[SplitConstraint],
     ) -> None:
-        self.letters, self.constraints = letters, constraints
+        self._weights, self.letters, self.constraints = q, letters, constraints
         self.q = [q[i] for i in letters]
         self._log_q = PerPrecision(lambda: [ball(weight).log() for weight in self.q])
         self._means = PerPrecision(lambda: list(map(real.balls, means)))
@@ -91,6 +101,11 @@ class Split:
     @property
     def means(self) -> list[Vector]:
         return self._means()
+
+    def on(self, kept: Sequence[int]) -> "Split":
+        """The same on a face: the letters at these positions. It must have no means."""
+        letters = [self.letters[i] for i in kept]
+        return Split(self._weights, letters, [], [c.on(kept) for c in self.constraints])
 
     def z(self, p: Vector) -> Vector:
         return [ball_dot(row, p) for row in self.means]
@@ -156,7 +171,7 @@ def _gathered(term: Term) -> Term:
     return apply("add", *map(_gathered, parts), *monomials)
 
 
-def _parts(term: Term, face: set[int]) -> tuple[Term, list[tuple[int, Powers]], Term]:
+def _parts(term: Term, face: set[int], few: int) -> tuple[Term, list[tuple[int, Powers]], Term]:
     """The affine part, the functions of one frequency, and the rest."""
     affine: list[Term] = []
     single: list[tuple[int, Powers, Term]] = []
@@ -172,7 +187,7 @@ def _parts(term: Term, face: set[int]) -> tuple[Term, list[tuple[int, Powers]], 
         else:
             rest.append(part)
             tied.update(*(present for present in inputs if len(present) == 1))
-    if len({i for i, _, _ in single}) <= _FEW_LETTERS:
+    if len({i for i, _, _ in single}) <= few:
         tied = face
     rest += [part for i, _, part in single if i in tied]
     separable = [(i, powers) for i, powers, _ in single if i not in tied]
@@ -183,12 +198,15 @@ def _row(affine: Affine, letters: Sequence[int]) -> Iterator[Number]:
     return (affine.slopes.get(i, ZERO) for i in letters)
 
 
-def split(cell: Cell, q: Sequence[Number]) -> Split | None:
-    """The cell's constraints in split form, or None if they need too many means."""
+def split(cell: Cell, q: Sequence[Number], few: int = _FEW_LETTERS) -> Split | None:
+    """The cell's constraints in split form, or None if they need too many means.
+
+    Functions of one frequency count as functions of means if they cover only `few` letters.
+    """
     letters, loose = cell.polytope.face
     face, position = set(letters), {letter: i for i, letter in enumerate(letters)}
     given, rows, fixed = cell.polytope.rows, cell.polytope.face_rows, cell.polytope.fixed
-    parts = [_parts(oriented(c), face) for c in cell.curved]
+    parts = [_parts(oriented(c), face, few) for c in cell.curved]
     distinct: dict[tuple[Number, ...], list[Affine]] = {}
     for _, _, rest in parts:
         for affine in Function(rest).inputs:
