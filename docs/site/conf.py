@@ -4,6 +4,7 @@ Its source is the whole repository, so that a relative link means the same there
 A link to a file that is not a page, such as a PDF, becomes a download.
 """
 
+import html
 import inspect
 import posixpath
 import re
@@ -46,6 +47,7 @@ html_copy_source = False
 html_show_copyright = False
 
 _CONVERTER = LatexToMathML(fancy_error=False, allow_unreliable_rendering=True)
+_DOLLARS = re.compile(r"(\$\$?)(.+?)\1", re.DOTALL)
 _PARAMETER = re.compile(r"^(\w+(?:, \w+)*): (.*(?:\n .*)*)", re.MULTILINE)
 
 
@@ -98,21 +100,36 @@ def hide_misspelt(app, what, name, documented, options, signature, returned):
     return signature and (signature.replace(", **misspelt", ""), returned)
 
 
-def write_mathml(translator, node):
-    """Typeset a formula now, so that the page needs no script and no network."""
-    is_block = isinstance(node, nodes.math_block)
+def write_formula(translator, node):
     latex = node.astext().strip("`")  # GitHub also writes a formula as $`...`$
+    translator.body.append(_mathml(latex, isinstance(node, nodes.math_block), node))
+    raise nodes.SkipNode
+
+
+def typeset_outputs(app, doctree, docname):
+    """A derivation in a notebook is HTML with TeX in it, which Jupyter would typeset."""
+    for node in doctree.findall(nodes.raw) if docname.startswith("notebooks/") else ():
+        text = _DOLLARS.sub(
+            lambda match: _mathml(html.unescape(match[2]), match[1] == "$$", docname), node.astext()
+        )
+        node[:] = [nodes.Text(text)]
+
+
+def _mathml(latex, is_block, location):
+    """Formulas are typeset during the build, so that a page needs no script and no network."""
+    if "\\tag" in latex:
+        latex = rf"\begin{{equation}}{latex}\end{{equation}}"
     try:
         mathml = _CONVERTER.convert_with_local_state(latex, displaystyle=is_block)
     except LatexError as error:
-        logging.getLogger(__name__).warning("%s in %s", error, latex, location=node)
-    else:
-        translator.body.append(f'<div class="math">{mathml}</div>' if is_block else mathml)
-    raise nodes.SkipNode
+        logging.getLogger(__name__).warning("%s in %s", error, latex, location=location)
+        return ""
+    return f'<span class="displayed">{mathml}</span>' if is_block else mathml
 
 
 def setup(app):
     app.connect("source-read", add_navigation)
     app.connect("autodoc-process-docstring", format_docstring)
     app.connect("autodoc-process-signature", hide_misspelt)
-    app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))
+    app.connect("doctree-resolved", typeset_outputs)
+    app.add_html_math_renderer("mathml", (write_formula, None), (write_formula, None))
