@@ -48,6 +48,7 @@ html_show_copyright = False
 
 _CONVERTER = LatexToMathML(fancy_error=False, allow_unreliable_rendering=True)
 _DOLLARS = re.compile(r"(\$\$?)(.+?)\1", re.DOTALL)
+_PUNCTUATED = re.compile(r"<math>(?:(?!</math>).)*</math>[.,;:)]+")
 _PARAMETER = re.compile(r"^(\w+(?:, \w+)*): (.*(?:\n .*)*)", re.MULTILINE)
 
 
@@ -127,9 +128,16 @@ def _mathml(latex, is_block, location):
     return f'<span class="displayed">{mathml}</span>' if is_block else mathml
 
 
+def keep_punctuation(app, pagename, template, context, doctree):
+    """Browsers would break a line between a formula and the full stop after it."""
+    if "body" in context:
+        context["body"] = _PUNCTUATED.sub(r'<span class="unbroken">\g<0></span>', context["body"])
+
+
 def setup(app):
     app.connect("source-read", add_navigation)
     app.connect("autodoc-process-docstring", format_docstring)
     app.connect("autodoc-process-signature", hide_misspelt)
     app.connect("doctree-resolved", typeset_outputs)
+    app.connect("html-page-context", keep_punctuation)
     app.add_html_math_renderer("mathml", (write_formula, None), (write_formula, None))
