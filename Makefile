@@ -4,7 +4,7 @@ PIP = -m pip install --quiet --disable-pip-version-check
 # -rfEs lists the tests that failed, and those that were skipped with the reason.
 PYTEST = -m pytest -n 2 --dist worksteal -rfEs $(TESTS)
 
-.PHONY: reproduce proofs formal gallery notebooks test campaign oldest wheel lint benchmarks clean
+.PHONY: reproduce proofs formal gallery notebooks docs test campaign oldest wheel lint benchmarks clean
 
 reproduce: .venv/base
 	$(BIN)/exactmaxent reproduce --out out
@@ -20,6 +20,10 @@ gallery: .venv/base
 
 notebooks: .venv/with-notebooks
 	$(BIN)/python -m notebooks
+
+# Any warning, such as a broken link or formula, fails the build. -E makes it read every page again.
+docs: .venv/with-docs
+	$(BIN)/python -m sphinx -q -W -E -c docs/site -d build/doctrees . build/site
 
 test: .venv/with-test
 	$(BIN)/python $(PYTEST)
@@ -63,4 +67,4 @@ benchmarks: .venv/with-bench
 	touch $@
 
 clean:
-	rm -rf .venv .venv-oldest out *.egg-info
+	rm -rf .venv .venv-oldest build out *.egg-info

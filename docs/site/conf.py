@@ -23,7 +23,15 @@ project = "exactmaxent"
 release = exactmaxent.__version__
 extensions = ["myst_nb", "sphinx.ext.autodoc"]
 root_doc = "docs/index"
-include_patterns = ["*.md", "docs/**", "examples/**", "notebooks/**", "proofs/**"]
+include_patterns = [
+    "README.md",
+    "CHANGELOG.md",
+    "docs/**",
+    "examples/**",
+    "notebooks/**",
+    "proofs/**",
+]
+exclude_patterns = [".*", "**/.*", "build"]
 
 myst_enable_extensions = ["dollarmath"]
 myst_fence_as_directive = ["math"]
