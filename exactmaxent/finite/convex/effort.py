@@ -71,16 +71,15 @@ def _log_counts(
 def effort(keys: BoxKeys, found: Minimiser | None, n: int) -> Effort:
     """The estimate for the types below the level, or without `found` for the whole box."""
     formed = stored = lists = 0.0
-    values = math.inf
-    if found and keys.merges and not keys.statistic.error and not keys.total_bits:
-        second_differences = (
-            found.loss(i, k + 1) + found.loss(i, k - 1) for i, k in found.counts.items()
-        )
-        values = magnitude(found.room // (math.gcd(*second_differences) or 1) + 1)
+    is_whole = keys.merges and not keys.statistic.error and not keys.total_bits
     for half in keys.halves:
-        spread, held, before = 0.0, 1.0, 0.0
+        spread, held, before, values, spacing = 0.0, 1.0, 0.0, math.inf, 0
         for t, (ordered, distinct) in enumerate(_log_counts(keys, found, half, n), 1):
-            span = magnitude(width(keys.box[half[t - 1]]))
+            span = magnitude(width(keys.box[i := half[t - 1]]))
+            if found and is_whole:  # the second differences so far space the sums of one total
+                k = found.counts[i]
+                spacing = math.gcd(spacing, found.loss(i, k + 1) + found.loss(i, k - 1))
+                values = magnitude(found.room // (spacing or 1) + 1)
             spread = min(math.hypot(spread, span), magnitude(n + 1))
             new = min(held * math.exp(min(max(ordered - before, 0), _CAP)), 1e300)
             held = min(new, math.exp(min(distinct, _CAP)), 0.7 * spread * values)

@@ -151,5 +151,8 @@ def plan(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]] | Non
         return _probed(working, search) or Plan(cost, partial(search, working))
     # The true cost is unknown, and the search stops at the budget.
     calls = size * (len(systems) + 40) + 100 * top + top ** min(2, 4.2 / size)
+    calls += sum(len(system.coupling) ** 2 for system in systems) * size // 2
+    if not law.is_independent:  # the I-projection is a poor start, so pivots go far, by bisection
+        calls += 30 * len(systems) * working.n.bit_length() ** 2
     rows = sum(2 + len(system.ranges) for system in systems) * (1 + working.n.bit_length() / 20)
     return Plan(Cost(rows * PROJECTION / 2 + calls * FUNCTION), partial(search, working))

@@ -83,7 +83,8 @@ class ModeSearch:
             for k, row in enumerate(rows):
                 row.append(-(k == j))
         targets = [n, *(c.bound for c in general)]
-        if _lattice(rows).solve(targets) is None:
+        exact = 1 + len(system.equalities)  # a slack makes any other row solvable in integers
+        if _lattice(rows[:exact]).solve(targets[:exact]) is None:
             return
         self._flatness = law.flatness(n)
         bits += self._flatness

@@ -142,7 +142,9 @@ def _plan_fourier(working: WorkingSet, statistic: Statistic, _: Counts) -> PValu
 def _plan_enumeration(working: WorkingSet, statistic: Statistic, _: Counts) -> PValues:
     """The definition: each type is compared with the observed one, with no rounded term."""
     everything = Enumeration(working)
-    each = len(working.letters) * (3 * FUNCTION + 50 * working.weight_bits * BIT)
+    each = len(working.letters) * (
+        (6 if statistic.error else 3) * FUNCTION + 50 * working.weight_bits * BIT
+    )
     side = statistic.side if statistic.error else statistic.sign
 
     def sums(_: int) -> Sums:
