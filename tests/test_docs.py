@@ -92,4 +92,4 @@ def test_the_table_of_methods_has_exactly_the_routes():
         method = first.strip(" `") or method
         listed += [(method, name) for name in re.findall("`(.*?)`", second)]
     homes = counts, modes, sampling, sums, independence, extreme_types
-    assert sorted(listed) == sorted((r.method, r.name) for home in homes for r in home.ROUTES)
+    assert sorted(listed) == sorted({(r.method, r.name) for home in homes for r in home.ROUTES})

@@ -12,25 +12,35 @@ from exactmaxent.costs import FUNCTION, PROJECTION
 from exactmaxent.errors import InputError
 from exactmaxent.finite.affordable import FEW_DIGITS, Planner, automatic, fewer_digits, smaller_size
 from exactmaxent.finite.working_set import WorkingSet
-from exactmaxent.geometry.sets import Linear, constraints, folded
+from exactmaxent.geometry.sets import folded
 from exactmaxent.routes import Plan, Route, cheapest, choose, named
 
 DEFINITION = "enumerate"  # the method that visits every type of the set as it was stated
 _SMALLER = "use a smaller n or fewer letters"
+_MANY_PIECES = 32
+_WORTH_CURVED_PARTS = 2000 * PROJECTION
 
 Resized = Callable[[int], WorkingSet]
 
 
+def _has_many_pieces(working: WorkingSet) -> bool:
+    """Whether it would be slow even to set up the constraints of every piece."""
+    return len(working.region.pieces) > _MANY_PIECES
+
+
 def _planning_seconds(working: WorkingSet) -> float:
     """About what it takes to consult every route. A cheaper plan is taken as it comes."""
-    rows = max((len(system.ranges) for system in working.systems), default=0)
+    if _has_many_pieces(working):
+        rows = max(len(piece.linear) for piece in working.region.pieces)
+    else:
+        rows = max((len(system.ranges) for system in working.systems), default=0)
     return 10 * PROJECTION + working.region.size * (rows**2 + 50) * FUNCTION
 
 
 def _is_union(working: WorkingSet) -> bool:
-    if working.only_system is not None or not working.systems or working.region.kind == "polytope":
+    if working.region.kind in ("polytope", "opaque") or not working.region.factored[1].parts:
         return False
-    return all(isinstance(item, Linear) for item in constraints(working.region.condition))
+    return _has_many_pieces(working) or (bool(working.systems) and working.only_system is None)
 
 
 class Question(NamedTuple):
@@ -151,10 +161,21 @@ class Question(NamedTuple):
             working = straightened(working)
         if self.by_parts is None or not _is_union(working):
             return self._as_stated(working, *arguments)
-        plans = self.by_parts(working, self._as_stated, *arguments)
-        in_parts = cheapest(plans, working.budget, _planning_seconds(working))
-        union = Route("union-of-parts", "", lambda *_: in_parts, heeds_links=working.law.is_linked)
-        return self._replace(routes=[union, *self.routes])._as_stated(working, *arguments)
+        plans, quick = (
+            self.by_parts(working, self._as_stated, *arguments),
+            _planning_seconds(working),
+        )
+        union = Route(
+            "union-of-parts",
+            "",
+            lambda *_: cheapest(plans, working.budget, quick),
+            heeds_links=working.law.is_linked,
+        )
+        routes = [union, *self.routes]
+        if not working.region.is_linear and not _has_many_pieces(working):
+            # The routes for curved sets take a union as it is, and would be planned for each part.
+            routes = [*self.routes, union._replace(worthwhile=_WORTH_CURVED_PARTS)]
+        return self._replace(routes=routes)._as_stated(working, *arguments)
 
     def _as_stated(self, working: WorkingSet, *arguments: Any) -> Plan[Any] | None:
         quick, steep = _planning_seconds(working), working.context.steep

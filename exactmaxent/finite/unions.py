@@ -1,7 +1,9 @@
 """A union of polytopes as a signed sum of polytopes, each of which takes its own route.
 
-There are three ways: disjoint parts; everything less the disjoint parts of the complement; and, for
-proved decimals of a rare union, the pieces as they are, with Bonferroni's bound on their overlap.
+Write the set as A ∩ U, for the union U and the conditions A beside it, which may be curved.
+There are three ways: A on disjoint parts of U; A less A on disjoint parts of the complement of U;
+and, for proved decimals of a rare union, the pieces as they are, with Bonferroni's bound on their
+overlap.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -33,15 +35,16 @@ _MAX_SPLITTING_WORK = 30000  # constraints set up while splitting
 
 
 def _disjoint(
-    working: WorkingSet, condition: Condition, most: int = _MAX_PARTS
+    working: WorkingSet, shared: Sequence[Condition], condition: Condition, most: int
 ) -> list[WorkingSet] | None:
-    """Disjoint polytopes whose union is the set; None if there are over `most`.
+    """The `shared` conditions, on each of some disjoint polytopes whose union is `condition`.
 
-    (a or b) is a, or else b without a.
+    None if there are over `most`. (a or b) is a, or else b without a.
     """
+    base = All(tuple(shared))
     parts: list[WorkingSet] = []
     work = 0
-    pending: list[tuple[tuple[Linear, ...], list[Condition]]] = [((), [condition])]
+    pending: list[tuple[tuple[Linear, ...], list[Condition]]] = [(base.linear, [condition])]
     while pending:
         chosen, conditions = pending.pop()
         linear, choices = list(chosen), []
@@ -58,7 +61,7 @@ def _disjoint(
         if working.system(All(tuple(linear))) is None:
             continue
         if not choices:
-            parts.append(working.where(*linear))
+            parts.append(working.where(*linear, *base.others))
             continue
         first, *rest = choices
         if len(first.parts) > most:
@@ -72,21 +75,26 @@ def _disjoint(
 
 def _inside(working: WorkingSet, most: int = _MAX_PARTS) -> Signed[WorkingSet] | None:
     """The set as a sum of disjoint parts."""
-    parts = _disjoint(working, working.region.condition, most)
+    parts = _disjoint(working, *working.region.factored, most)
     return None if parts is None else [(1, part) for part in parts]
 
 
 def _outside(working: WorkingSet, most: int = _MAX_PARTS) -> Signed[WorkingSet] | None:
-    """The set as all types, less the disjoint parts of its complement."""
-    parts = _disjoint(working, sets.negated(working.region.condition), most)
-    return None if parts is None else [(1, working.where()), *((-1, part) for part in parts)]
+    """The set as the types that meet its shared conditions, less those outside its unions."""
+    shared, unions = working.region.factored
+    parts = _disjoint(working, shared, sets.negated(unions), most)
+    return None if parts is None else [(1, working.where(*shared)), *((-1, p) for p in parts)]
+
+
+def _most_parts(working: WorkingSet) -> int:
+    """A curved part is slow to plan, so there may be only a few."""
+    return _MAX_PARTS if working.region.is_linear else _FEW_PARTS
 
 
 def _exact_ways(working: WorkingSet) -> Iterator[Signed[WorkingSet]]:
-    inside = _inside(working)
-    if (
-        outside := _outside(working, _MAX_PARTS if inside is None else len(inside) - 1)
-    ) is not None:
+    most = _most_parts(working)
+    inside = _inside(working, most)
+    if (outside := _outside(working, most if inside is None else len(inside) - 1)) is not None:
         yield outside
     if inside is not None and (outside is None or len(inside) <= _FEW_PARTS):
         yield inside
@@ -198,16 +206,21 @@ def sum_plans(
             yield _added(working, order, plans, lost, overlap)
 
     if not working.law.has_total:  # there is no complement to take
-        yield from way(_inside(working))
+        yield from way(_inside(working, _most_parts(working)))
         return
     if working.digits is None or working.weight_bits < 2000:
         for parts in _exact_ways(working):
             yield from way(parts)
         return
-    # For another law, Chernoff's bound for independent draws only guesses the bits that are lost.
-    is_bounded = isinstance(working.law.generating_function, PowerOfSum)
+    # For another law or a curved set, Chernoff's bound on the polytopes only guesses the lost bits.
+    is_bounded = (
+        isinstance(working.law.generating_function, PowerOfSum) and working.region.is_linear
+    )
     if not is_bounded and working.weight_bits < _LONGEST_EXACT_BITS:
         yield from sum_plans(working.asked(digits=None), planner, order)
+    if not working.region.is_linear:
+        yield from way(_inside(working, _FEW_PARTS))
+        return
     pieces, n = working.region.pieces, working.n
     if (few := _inside(working, _FEW_PARTS)) is not None or any(piece.others for piece in pieces):
         yield from way(few or _inside(working))

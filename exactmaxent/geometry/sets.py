@@ -160,6 +160,17 @@ def folded(condition: Condition) -> Condition:
     return condition
 
 
+def conjuncts(condition: Condition) -> list[Condition]:
+    """The conditions whose conjunction this is, none of which is itself a conjunction."""
+    if isinstance(condition, All) or (isinstance(condition, Any) and len(condition.parts) == 1):
+        return [item for part in condition.parts for item in conjuncts(part)]
+    return [condition]
+
+
+def _is_linear(condition: Condition) -> bool:
+    return all(isinstance(item, Linear) for item in constraints(condition))
+
+
 def holds(condition: Condition, test: Callable[[Anything], bool]) -> bool:
     """Whether a condition is true when `test` decides each of its leaves."""
     if isinstance(condition, All | Any):
@@ -218,6 +229,18 @@ class Region:
     def coarse_pieces(self, most: int) -> list[All]:
         """At most so many pieces, with the other unions left inside them."""
         return self.pieces if len(self.pieces) <= most else _pieces(self.condition, most)
+
+    @cached_property
+    def is_linear(self) -> bool:
+        """Whether every constraint is linear."""
+        return _is_linear(self.condition)
+
+    @cached_property
+    def factored(self) -> tuple[tuple[Condition, ...], All]:
+        """The set as some conditions, and beside them a conjunction of unions of polytopes."""
+        parts = conjuncts(self.condition)
+        unions = tuple(part for part in parts if isinstance(part, Any) and _is_linear(part))
+        return tuple(part for part in parts if part not in unions), All(unions)
 
     @cached_property
     def kind(self) -> str:

@@ -68,7 +68,7 @@ def test_two_by_two_is_the_noncentral_hypergeometric_law():
 
 
 def test_counts_of_magic_squares_are_the_known_ones():
-    assert em.count(table_problem([1] * 5, [1] * 5), 15, method="group-count") == 153040
+    assert em.count(table_problem([1] * 5, [1] * 5), 15, method="group-products") == 153040
     assert em.count(table_problem([1] * 6, [1] * 6), 6) == 720
 
 

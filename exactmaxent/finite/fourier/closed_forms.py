@@ -241,9 +241,8 @@ class IndependentDraws(ClosedTransform):
             squared = rays(boxes, boxes.phases[:, left] - boxes.phases[:, right]) @ strengths
             h = [arb(w // 2) / axis.period for w, axis in zip(boxes.widths, axes, strict=True)]
             form = sum((abs(spread[j, k]) * h[j] * h[k] for j in indices for k in indices), arb(0))
-            radius = (
-                2 * math.pi * (float_above(form.abs_upper().sqrt()) + 2 * boxes.doubt) / ROUNDING
-            )
+            reach = float_above(form.abs_upper().sqrt()) + 2 * boxes.doubt
+            radius = 2 * math.pi * reach / ROUNDING
             if radius < 1:
                 s, c = half_angle(boxes.turns(boxes.phases - boxes.phases[:, [heaviest]]))
                 # φ = 1 - a + ib, and b² <= 2a.

@@ -6,20 +6,13 @@ which it lies outside a window.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from flint import arb
 
+from exactmaxent.finite.fourier.sum_bounds import LetterClass
 from exactmaxent.numeric.bisection import first
 from exactmaxent.problem.generating_function import GeneratingFunction
 from exactmaxent.problem.law import SeparableLaw
-
-
-class LetterClass(NamedTuple):
-    """Letters with the same weight and the same terms, and the counts that the set allows each."""
-
-    letters: list[int]
-    allowed: range
 
 
 class CountWindows:

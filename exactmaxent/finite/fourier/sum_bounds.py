@@ -8,8 +8,7 @@ from flint import fmpq
 from exactmaxent.finite.addends import addends
 from exactmaxent.finite.working_set import WorkingSet
 from exactmaxent.formula.values import Value
-from exactmaxent.geometry.sets import All, Condition, Curved, Linear
-from exactmaxent.geometry.sets import Any as Union
+from exactmaxent.geometry.sets import All, Curved, Linear, conjuncts
 from exactmaxent.numeric import real
 from exactmaxent.numeric.real import Number
 
@@ -34,6 +33,13 @@ class Separated(NamedTuple):
     bounds: list[SumBound]
 
 
+class LetterClass(NamedTuple):
+    """Letters with the same weight and the same terms, and the counts that the set allows each."""
+
+    letters: list[int]
+    allowed: range
+
+
 def _sum_bound(condition: Linear | Curved, size: int, n: int) -> SumBound | None:
     found = addends(condition.function, n)
     if found is None or (letters := found.by_letter()) is None:
@@ -51,12 +57,6 @@ def _row_bound(row: Mapping[int, int], size: int, relation: str, level: int) -> 
     return SumBound(lambda i, k: fmpq(kinds[i] * k), kinds, relation, fmpq(level))
 
 
-def _conjuncts(condition: Condition) -> list[Condition]:
-    if isinstance(condition, All) or (isinstance(condition, Union) and len(condition.parts) == 1):
-        return [item for part in condition.parts for item in _conjuncts(part)]
-    return [condition]
-
-
 def separate(working: WorkingSet) -> Separated | None:
     """The working set in this form, or None if it has no such form."""
     if len(working.systems) != 1:
@@ -66,10 +66,21 @@ def separate(working: WorkingSet) -> Separated | None:
     rows = [(">=", c) for c in system.coupling] + [("==", c) for c in system.equalities]
     for relation, (row, level) in rows:
         bounds.append(_row_bound(row, size, relation, level))
-    for condition in _conjuncts(All(system.others)):
+    for condition in conjuncts(All(system.others)):
         if not isinstance(condition, Linear | Curved) or condition.relation == "!=":
             return None
         if (bound := _sum_bound(condition, size, working.n)) is None:
             return None
         bounds.append(bound)
     return Separated(limits, bounds)
+
+
+def letter_classes(working: WorkingSet, separated: Separated) -> list[LetterClass]:
+    """The letters, grouped by all that the law and the set say of them."""
+    found: dict[Hashable, LetterClass] = {}
+    for i, weight in enumerate(working.law.weights):
+        limit = separated.limits.get(i, range(working.n + 1))
+        allowed = range(limit.start, min(limit.stop, working.law.most(i, working.n) + 1))
+        key = weight, allowed, *(bound.kinds[i] for bound in separated.bounds)
+        found.setdefault(key, LetterClass([], allowed)).letters.append(i)
+    return list(found.values())

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, cast
 
 from flint import fmpq
 
+from exactmaxent.budget import Budget
 from exactmaxent.errors import UndecidedError
-from exactmaxent.finite.fourier.sum_bounds import SumBound
+from exactmaxent.finite.fourier.sum_bounds import LetterClass, SumBound
 from exactmaxent.finite.rounded_table import ROUNDING, RoundedTable
 from exactmaxent.formula.comparisons import MIRRORED
 from exactmaxent.formula.values import Special, Value
@@ -84,7 +85,7 @@ class TableBand(NamedTuple):
         return self._replace(values=values)
 
 
-def is_possible(value: Value, relation: str) -> bool:
+def _is_possible(value: Value, relation: str) -> bool:
     """Whether a sum with this term can meet a bound. An undefined one cannot."""
     if not isinstance(value, Special):
         return True
@@ -106,7 +107,7 @@ def _whole(numbers: list[Any], level: Any) -> tuple[list[int], Any, int]:
     return [table[k] for k in range(len(numbers))], level * fmpq(2) ** bits, ROUNDING
 
 
-def table_band(bound: SumBound, terms: list[list[Value]], sizes: Sequence[int]) -> TableBand:
+def _band(bound: SumBound, terms: list[list[Value]], sizes: Sequence[int]) -> TableBand:
     """The band for a bound with these terms, all of which are possible.
 
     Raises UndecidedError for an equality that needs rounding, since it is in doubt throughout.
@@ -132,7 +133,7 @@ def table_band(bound: SumBound, terms: list[list[Value]], sizes: Sequence[int]) 
     return TableBand(values, low, high, doubt and 2 * doubt + 1)
 
 
-def merged(sums: Sequence[TableBand], letters: int) -> list[TableBand]:
+def _merged(sums: Sequence[TableBand], letters: int) -> list[TableBand]:
     """The same bands, with a lower and an upper bound on one total made into one."""
     found: list[TableBand] = []
     for new in sums:
@@ -150,3 +151,30 @@ def merged(sums: Sequence[TableBand], letters: int) -> list[TableBand]:
         else:
             found.append(new)
     return found
+
+
+def tabulated(
+    bounds: Sequence[SumBound],
+    classes: Sequence[LetterClass],
+    spans: Sequence[range],
+    budget: Budget,
+) -> tuple[list[list[int]], list[TableBand]] | None:
+    """The counts in each class's span that can meet the bounds, and the bands on those counts.
+
+    None if that shows that the set has no type within the spans.
+    """
+    counts, terms, relations = [], [], [bound.relation for bound in bounds]
+    for members, span in zip(classes, spans, strict=True):
+        budget.check("Tabulating the terms")
+        rows = {k: [bound.term(members.letters[0], k) for bound in bounds] for k in span}
+        counts.append([k for k, row in rows.items() if all(map(_is_possible, row, relations))])
+        terms.append([rows[k] for k in counts[-1]])
+    if not all(counts):
+        return None
+    sizes = [len(members.letters) for members in classes]
+    bands = [
+        _band(bound, [[entry[j] for entry in row] for row in terms], sizes)
+        for j, bound in enumerate(bounds)
+    ]
+    bands = _merged(bands, sum(sizes))
+    return None if any(band.low > band.high for band in bands) else (counts, bands)

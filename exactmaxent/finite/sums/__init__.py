@@ -54,6 +54,7 @@ ROUTES = [
     Route.of("finite.sums.two_totals", "generating-function"),
     Route.of("finite.sums.comparison_trees", "cell-series", worthwhile=30 * PROJECTION),
     Route.of("finite.convex.convex_sums", "convex-region", worthwhile=170 * PROJECTION),
+    Route.of("finite.sums.tabulated_series", "cell-series", worthwhile=170 * PROJECTION),
     Route.of("finite.convex.halves_in_window", "convex-region", worthwhile=170 * PROJECTION),
     Route.of("finite.sums.totals_in_window", "window", worthwhile=700 * PROJECTION),
     Route.of("finite.sums.line_sums", "enumerate"),

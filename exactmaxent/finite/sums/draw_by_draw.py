@@ -11,13 +11,13 @@ The time grows like n^(r+1) times the length of a weight for r constraints, and 
 number of letters.
 """
 
-from functools import partial
+from collections.abc import Iterator
 from itertools import accumulate
 
 from flint import fmpz, fmpz_poly
 
 from exactmaxent.budget import Cost, advance, magnitude
-from exactmaxent.costs import BIT, FLINT_ENTRY, FUNCTION
+from exactmaxent.costs import BIT, FLINT_ENTRY, FUNCTION, STEP
 from exactmaxent.finite.moment_sums import Drawn, Summation, empty_plan
 from exactmaxent.finite.sums.completions import draws, exact_plan
 from exactmaxent.finite.sums.packing import (
@@ -34,7 +34,10 @@ from exactmaxent.problem.generating_function import ProductOfBinomials
 from exactmaxent.routes import Plan
 
 
-def _completions(c: int, marginal: Marginal, bands: list[Band], wanted: list[Drawn]) -> list[fmpz]:
+def partial_sums(
+    c: int, marginal: Marginal, bands: list[Band], wanted: list[Drawn]
+) -> Iterator[list[fmpz]]:
+    """For each completion, the partial sums from 0 of its weights at the packed totals."""
     last = marginal.n - len(wanted[0])
     radixes, shifts = packed(bands, marginal.n)
     length = (bands[-1].high + 1) * radixes[-2]  # the last total never falls again
@@ -51,14 +54,19 @@ def _completions(c: int, marginal: Marginal, bands: list[Band], wanted: list[Dra
         series[()] = sum(terms, fmpz_poly()) / count
         for drawn, term in moved.items():
             series[drawn] = series[drawn[:-1]] + (term if c == 1 else term * (c * abs(c)))
-    return [
-        box_sum(
-            list(accumulate(series[drawn].coeffs(), initial=fmpz(0))),
-            [band.after(drawn) for band in bands],
-            radixes,
-        )
-        for drawn in wanted
-    ]
+    for drawn in wanted:
+        yield list(accumulate(series[drawn].coeffs(), initial=fmpz(0)))
+
+
+def partial_sums_cost(
+    working: WorkingSet, marginal: Marginal, bands: list[Band], wanted: list[Drawn]
+) -> Cost:
+    length = magnitude(bands[-1].high + 1) * packed_length(bands[:-1], marginal.n)
+    bits = working.weight_bits
+    held = len(marginal.classes) + (len(wanted) if len(wanted[0]) > 1 else 0)
+    each = 4 * FUNCTION + length * ((6 if bits > 62 else 1) * FLINT_ENTRY + 2 * bits * BIT)
+    seconds = magnitude(marginal.n) * held * each + 3 * len(wanted) * length * STEP
+    return Cost(seconds, (2.4 * held + 7) * length * (bits / 8 + 40))
 
 
 def plan(working: WorkingSet, order: int) -> Plan[Summation] | None:
@@ -69,13 +77,18 @@ def plan(working: WorkingSet, order: int) -> Plan[Summation] | None:
     bands = arranged(marginal)[::-1]
     if any(band.low > band.high for band in bands):
         return empty_plan(working, order)
-    length = magnitude(bands[-1].high + 1) * packed_length(bands[:-1], marginal.n)
-    wanted, bits = draws(marginal, order), working.weight_bits
-    held = len(marginal.classes) + (len(wanted) if order > 1 else 0)
-    each = 4 * FUNCTION + length * ((6 if bits > 62 else 1) * FLINT_ENTRY + 2 * bits * BIT)
+    wanted, radixes = draws(marginal, order), packed(bands, marginal.n)[0]
+
+    def completions() -> list[fmpz]:
+        return [
+            box_sum(sums, [band.after(drawn) for band in bands], radixes)
+            for drawn, sums in zip(
+                wanted, partial_sums(form.c, marginal, bands, wanted), strict=True
+            )
+        ]
+
     costs = (
-        Cost(magnitude(marginal.n) * held * each, (2.4 * held + 7) * length * (bits / 8 + 40)),
-        box_sums_cost(len(wanted) * length, len(wanted), bands),
+        partial_sums_cost(working, marginal, bands, wanted),
+        box_sums_cost(0, len(wanted), bands),
     )
-    completions = partial(_completions, form.c, marginal, bands, wanted)
     return exact_plan(working, marginal, order, costs, completions)

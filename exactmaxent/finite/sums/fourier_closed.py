@@ -117,9 +117,7 @@ class _Completions:
         self.tilt = tilted(weights, bands, n, self._form.c, self._doubts)
         self.near: dict[Drawn, Drawn] = {}  # with the classes renumbered
         self.far: list[Drawn] = []
-        self._priced: dict[
-            tuple[int, int], _ScaledInversion
-        ] = {}  # by the bits, and the finer bits
+        self._priced: dict[tuple[int, int], _ScaledInversion] = {}  # by `bits` and `finer`
         if self.tilt is None:
             return
         close = self._close(self.tilt) if self.tilt.size > len(self.wanted[0]) else {}

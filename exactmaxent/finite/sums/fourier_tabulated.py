@@ -5,7 +5,6 @@ set. Sums in floats limit the route to about 10 digits, and a total off a lattic
 """
 
 import math
-from collections.abc import Hashable
 from typing import Any
 
 from flint import arb
@@ -16,9 +15,9 @@ from exactmaxent.errors import UndecidedError
 from exactmaxent.finite.feasibility import proved_zeros
 from exactmaxent.finite.fourier.centred_moments import centred_covariance
 from exactmaxent.finite.fourier.count_tables import CountTable, Saddle, TiltedCounts
-from exactmaxent.finite.fourier.count_windows import CountWindows, LetterClass
-from exactmaxent.finite.fourier.sum_bounds import Separated, separate
-from exactmaxent.finite.fourier.table_bands import TableBand, is_possible, merged, table_band
+from exactmaxent.finite.fourier.count_windows import CountWindows
+from exactmaxent.finite.fourier.sum_bounds import LetterClass, Separated, letter_classes, separate
+from exactmaxent.finite.fourier.table_bands import TableBand, tabulated
 from exactmaxent.finite.fourier.table_transform import Moment, TableTransform
 from exactmaxent.finite.fourier.trapezoid import MAX_AXES, Inversion
 from exactmaxent.finite.moment_sums import Summation, Sums, Weight, number_of_sums
@@ -34,43 +33,21 @@ _SPARE_BITS = 14  # that a run may ask for beyond those planned
 _SLOW_GROWTH = 1.02  # a lattice costs little more for each bit, but floats allow no guard bits
 
 
-def _classes(working: WorkingSet, separated: Separated) -> list[LetterClass]:
-    found: dict[Hashable, LetterClass] = {}
-    for i, weight in enumerate(working.law.weights):
-        limit = separated.limits.get(i, range(working.n + 1))
-        allowed = range(limit.start, min(limit.stop, working.law.most(i, working.n) + 1))
-        key = weight, allowed, *(bound.kinds[i] for bound in separated.bounds)
-        found.setdefault(key, LetterClass([], allowed)).letters.append(i)
-    return list(found.values())
-
-
 class _Tables:
     """The tilted counts of a set, with a bound on the weight of the types that they leave out."""
 
     def __init__(self, working: WorkingSet, separated: Separated, windows: CountWindows) -> None:
         self._working, self._bounds, self._windows = working, separated.bounds, windows
-        self.classes = _classes(working, separated)
+        self.classes = letter_classes(working, separated)
         self._sizes = [len(members.letters) for members in self.classes]
 
     def _saddle(self, spans: list[range]) -> Saddle | None:
         """The tilt on these counts, or None if the set seems to have no type among them."""
-        counts, terms = [], []
-        for members, span in zip(self.classes, spans, strict=True):
-            self._working.budget.check("The Fourier sum")
-            rows = {k: [b.term(members.letters[0], k) for b in self._bounds] for k in span}
-            relations = [bound.relation for bound in self._bounds]
-            counts.append([k for k, row in rows.items() if all(map(is_possible, row, relations))])
-            terms.append([rows[k] for k in counts[-1]])
-        if not all(counts):
+        table = tabulated(self._bounds, self.classes, spans, self._working.budget)
+        if table is None:
             return None
-        bands = [
-            table_band(bound, [[entry[j] for entry in row] for row in terms], self._sizes)
-            for j, bound in enumerate(self._bounds)
-        ]
-        n = self._working.n
-        bands = [TableBand(counts, n, n), *merged(bands, sum(self._sizes))]
-        if any(band.low > band.high for band in bands):
-            return None
+        counts, n = table[0], self._working.n
+        bands = [TableBand(counts, n, n), *table[1]]
         pairs = zip(self.classes, counts, strict=True)
         logs = [self._windows.log_terms(members.letters[0], row) for members, row in pairs]
         saddle = Saddle(CountTable(self._sizes, counts, logs), bands)
