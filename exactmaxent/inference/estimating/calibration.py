@@ -72,6 +72,8 @@ class NullLaw:
         if isinstance(statistic, Ball):
             with precision(bits_for(statistic.digits) + 96):
                 return Ball(self._tail(statistic.arb()), statistic.digits)
+        if self.df == 1 and self.residual is None:
+            return math.erfc(math.sqrt(max(statistic, 0) / float(self.scale) / 2))
 
         def compute(bits: int) -> list[arb]:
             with precision(bits + 32):

@@ -39,8 +39,13 @@ def is_near(
     profile: ProfileDivergence, points: Iterable[ProfilePoint], theta: Any, errors: float
 ) -> bool:
     """Whether θ is within so many standard errors of one of the points."""
-    gaps = ((theta - point.theta, profile.metric(point)) for point in points)
-    return any(profile.total * (gap @ metric @ gap) <= errors**2 for gap, metric in gaps)
+    limit = errors**2 / profile.total
+    for point in points:
+        gap = theta - point.theta
+        # The metric exceeds the information, which rules out most points at less cost.
+        if gap @ point.information @ gap <= limit and gap @ profile.metric(point) @ gap <= limit:
+            return True
+    return False
 
 
 def _is_bound_for(
@@ -126,22 +131,36 @@ def _newton_step(hessian: Any, gradient: Any, free: Sequence[int]) -> Any:
     return step
 
 
-def _standardised(profile: ProfileDivergence, theta: Any, w: Any) -> tuple[Any, Any] | None:
-    """A matrix that gives the equations unit covariance under w, and their means after it."""
+def _whitening(rows: Any, w: Any, limit: float) -> Any:
+    """A matrix that gives the rows unit covariance under w.
+
+    It is None if a row of it would have to magnify mean squares by the limit or more.
+    """
+    centre, covariance = rows @ w, gram(rows, w)
+    squares = covariance.diagonal().copy()
+    covariance -= centre[:, None] * centre
+    covariance.flat[:: len(rows) + 1] += (
+        1e-12 * squares
+    )  # far above the rounding of that difference
+    with suppress(np.linalg.LinAlgError):
+        matrix = np.linalg.inv(np.linalg.cholesky(covariance))
+        if all(growth < limit for growth in (matrix**2 @ squares).tolist()):
+            return matrix
+    return None
+
+
+def _standardised(
+    profile: ProfileDivergence, theta: Any, w: Any, spread: Any
+) -> tuple[Any, Any] | None:
+    """A matrix that gives the equations unit covariance under the weights `spread`, and their means
+    under w after it. Equations that are nearly dependent are first replaced by a basis."""
+    if (matrix := _whitening(u := profile.values(theta), spread, 1e5)) is not None:
+        return matrix, matrix @ (u @ w)
     if (basis := profile.basis(theta, hull=False)) is None or not len(basis.rows):
         return None
-    means = centre = basis.rows @ w
-    if not (least := w.min()):  # letters that were not seen still have a spread
-        centre = basis.rows @ (w := profile.centre())
-    is_even = basis.products is not None and least == w.max()
-    squares = basis.products * least if is_even else gram(basis.rows, w)
-    # The floor is far above the rounding of that difference.
-    covariance = squares - centre[:, None] * centre + np.diag(1e-12 * squares.diagonal())
-    try:
-        matrix = np.linalg.inv(np.linalg.cholesky(covariance))
-    except np.linalg.LinAlgError:
+    if (matrix := _whitening(basis.rows, spread, math.inf)) is None:
         return None
-    return matrix @ basis.matrix, matrix @ means
+    return matrix @ basis.matrix, matrix @ (basis.rows @ w)
 
 
 def match_moments(
@@ -166,11 +185,11 @@ def match_moments(
     if is_fixed := unit is not None and profile.equations.count == len(free):
         standard = np.eye(len(free)) / unit, profile.means(theta, w) / unit
     is_linear_root = profile.equations.is_linear and profile.equations.count == len(free)
-    crawls = 0
+    crawls, spread = 0, w if w.min() else profile.centre()  # unseen letters have a spread too
     for done in range(steps):
         if known and is_near(profile, known, theta, 2):
             return None
-        if (standard := standard or _standardised(profile, theta, w)) is None:
+        if (standard := standard or _standardised(profile, theta, w, spread)) is None:
             break
         matrix, means = standard
         slopes, misfit = matrix @ profile.slopes(theta, w), means @ means
@@ -236,7 +255,7 @@ def restore(
     shift = profile.means(theta, profile.centre())
     for _ in range(25):
         for kept in (0, 1 / 8, 1 / 2, 3 / 4, 7 / 8, 31 / 32):
-            shifted = replace(profile, shift=kept * shift) if kept else profile
+            shifted = replace(profile, shift=kept * shift).buffered() if kept else profile
             if (found := shifted.at(theta, None, limit)) is not None:
                 break
         if found is None or not kept:

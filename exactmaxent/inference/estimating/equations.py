@@ -1,7 +1,7 @@
 """Estimating functions u(x; θ): their values on the data, and their derivatives in θ."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
@@ -25,8 +25,10 @@ Columns = Mapping[str, Any]  # arrays whose last axis runs over the observations
 _BLOCK = 2**14  # observations at a time, so that temporaries are reused and stay in the cache
 
 
-def blocks(size: int, length: int = _BLOCK) -> Iterator[slice]:
-    return (slice(start, start + length) for start in range(0, size, length))
+def blocks(size: int, length: int = _BLOCK) -> Sequence[slice]:
+    if size <= length:
+        return (slice(None),)
+    return [slice(start, start + length) for start in range(0, size, length)]
 
 
 def rows_of(columns: Columns, rows: Any) -> dict[str, Any]:
@@ -76,9 +78,9 @@ class EstimatingFunctions(ABC):
     def slopes(self, columns: Columns, weights: Any, theta: Any, scales: Any) -> Any:
         """The weighted mean of ∂u/∂θ, a row for each equation. `scales` are sizes typical of θ."""
 
-    def means(self, columns: Columns, weights: Any, theta: Any, out: Any = None) -> Any:
-        """The weighted mean of each equation. `out` is room for their values."""
-        return mean(self.values(columns, len(weights), theta, out), weights)
+    def means(self, columns: Columns, weights: Any, theta: Any) -> Any:
+        """The weighted mean of each equation, or None if it is no quicker than their values."""
+        return None
 
     def without(self, places: Sequence[int]) -> list[int]:
         """The places of equations that have none of the parameters at these places."""
@@ -174,8 +176,9 @@ class Equations(EstimatingFunctions):
             require_kinds(node, texts)
 
     def _variables(self, columns: Columns, rows: Any, theta: Any) -> dict[str, Any]:
-        variables = rows_of(columns, rows)
-        variables.update(zip(self.parameters, theta, strict=True))
+        variables = {name: column[rows] for name, column in columns.items()}
+        for k, name in enumerate(self.parameters):
+            variables[name] = theta[k]
         return variables
 
     def values(self, columns: Columns, size: int, theta: Any, out: Any = None) -> Any:
@@ -220,10 +223,10 @@ class Equations(EstimatingFunctions):
 
     def slopes(self, columns: Columns, weights: Any, theta: Any, scales: Any) -> Any:
         if self.function is None:
-            return sum(
-                self._jacobian.mean(self._variables(columns, part, theta), weights[part])
-                for part in blocks(len(weights))
-            )
+            total = np.zeros((self.count, len(theta)))
+            for part in blocks(len(weights)):
+                self._jacobian.add(total, self._variables(columns, part, theta), weights[part])
+            return total
         steps = np.diag(6e-6 * np.maximum(abs(theta), scales))
         return np.array([self._difference(columns, weights, theta, step) for step in steps]).T
 

@@ -55,24 +55,23 @@ class Jacobian:
         images = {s: Expr("name", word=name) for s, name in zip(sums, self._names, strict=True)}
         cut = [replaced(u, images) for u in meanings]
         left = named.names(*cut)
-        self._places = [k for k, name in enumerate(parameters) if name in left]
-        variables = [*self._names, *(parameters[k] for k in self._places)]
+        places = [k for k, name in enumerate(parameters) if name in left]
+        self._entries = [(j, k) for k in places for j in range(len(meanings))]
+        variables = [*self._names, *(parameters[k] for k in places)]
         outer = [named.differentiate(u, name) for name in variables for u in cut]
         inner = [named.differentiate(s, name) for s in sums for name in parameters]
         self.is_constant = named.names(*outer, *inner).isdisjoint([*parameters, *self._names])
         self._inner, self._outer = ArrayFormulas([*sums, *inner]), ArrayFormulas(outer)
-        self._shape = len(meanings), len(parameters)
 
-    def mean(self, variables: dict[str, Any], w: Any) -> Any:
-        """Σ w ∂u/∂θ, with a row for each equation."""
-        (r, d), count = self._shape, len(self._names)
+    def add(self, total: Any, variables: dict[str, Any], w: Any) -> None:
+        """Add Σ w ∂u/∂θ to a matrix with a row for each equation."""
+        (r, d), count = total.shape, len(self._names)
         inner = self._inner(variables) if count else []
         outer = self._outer(variables | dict(zip(self._names, inner, strict=False)))
-        total, mass = np.zeros((r, d)), w.sum()
-        direct = [mean(s, w) if s.ndim else s * mass for s in outer[count * r :]]
-        total.T[self._places] = np.array(direct).reshape(-1, r)
+        mass = w.sum()
+        for entry, slope in zip(self._entries, outer[count * r :], strict=True):
+            total[entry] += mean(slope, w) if slope.ndim else slope * mass
         for k in range(count):
             left = _matrix(outer[k * r : (k + 1) * r], len(w))
             left *= w
             total += left @ _matrix(inner[count + k * d : count + (k + 1) * d], len(w)).T
-        return total

@@ -162,7 +162,8 @@ class Multistart:
     def _mirror(self) -> None:
         """Follow each change of sign that leaves an optimum as good, as that of s in s²."""
         for point in self.optima:  # it grows meanwhile
-            if (here := self._sample.at(point.theta, point)) is None:
+            here = point if self._sample is self.profile else self._sample.at(point.theta, point)
+            if here is None:
                 continue
             limit = here.divergence + 1e-9
             for j in self._free:

@@ -10,7 +10,7 @@ import numpy as np
 
 from exactmaxent.budget import checkpoint
 from exactmaxent.inference.estimating.equations import Columns, EstimatingFunctions, rows_of
-from exactmaxent.inference.estimating.weights import Basis, solve_dual
+from exactmaxent.inference.estimating.weights import Basis, mean, solve_dual
 from exactmaxent.numeric.conjugates import LOGARITHMIC, Conjugate
 from exactmaxent.numeric.float_newton import Infeasible, distribution
 
@@ -58,6 +58,16 @@ class Weighting(NamedTuple):
         return equations.stated(self.multipliers @ self.basis.matrix)
 
 
+@dataclass
+class _Latest:
+    """The θ whose `values` a profile's buffers hold, and what else has been computed there."""
+
+    theta: Any = None
+    values: Any = None
+    weighting: Weighting | None = None
+    slopes: Any = None
+
+
 @dataclass(frozen=True)
 class ProfileDivergence:
     """The function of θ that an estimator minimises.
@@ -76,8 +86,7 @@ class ProfileDivergence:
     scales: Any
     shift: Any = None
     buffers: tuple[Any, Any] = (None, None)
-    # With buffers, the θ whose values they hold, its weighting and its slopes.
-    _latest: list[Any] = field(default_factory=list, init=False)
+    _latest: _Latest = field(default_factory=_Latest, init=False)
 
     def buffered(self) -> Self:
         """A copy that reuses its arrays u and w: fresh pages cost as much as the arithmetic."""
@@ -140,14 +149,19 @@ class ProfileDivergence:
     def values(self, theta: Any) -> Any:
         """The equations at each observation. The next call may overwrite them."""
         checkpoint(WORK)
-        self._latest.clear()
+        if (latest := self._latest).theta is theta:
+            return latest.values
+        latest.theta = latest.weighting = None
         u = self.equations.values(self.columns, self.size, theta, self.buffers[0])
-        return u if self.shift is None else u - self.shift[:, None]
+        u = u if self.shift is None else u - self.shift[:, None]
+        if self.buffers[0] is not None:
+            latest.theta, latest.values = theta, u
+        return u
 
     def means(self, theta: Any, w: Any) -> Any:
+        if (means := self.equations.means(self.columns, w, theta)) is None:
+            return mean(self.values(theta), w)
         checkpoint(WORK)
-        self._latest.clear()
-        means = self.equations.means(self.columns, w, theta, self.buffers[0])
         return means if self.shift is None else means - self.shift
 
     def basis(self, theta: Any, hull: bool = True) -> Basis | None:
@@ -155,8 +169,8 @@ class ProfileDivergence:
 
     def slopes(self, theta: Any, w: Any) -> Any:
         """The weighted mean of ∂u/∂θ, with a row for each equation."""
-        if self._latest and self._latest[0] is theta and self._latest[1].w is w:
-            return self._latest[2]
+        if (latest := self._latest).theta is theta and latest.weighting and latest.weighting.w is w:
+            return latest.slopes
         return self.equations.slopes(self.columns, w, theta, self.scales)
 
     def _may_vanish(self, places: Any) -> bool:
@@ -195,9 +209,8 @@ class ProfileDivergence:
         self, theta: Any, near: ProfilePoint | None = None, limit: float = math.inf
     ) -> Weighting | None:
         """The best weights, or None if none were found. The options are those of `at`."""
-        if self._latest and self._latest[0] is theta:
-            found: Weighting = self._latest[1]
-            return found
+        if self._latest.theta is theta and self._latest.weighting:
+            return self._latest.weighting
         start = None if near is None else near.multipliers
         if near is not None and len(near.drift) == len(near.multipliers):
             start = near.multipliers + near.drift @ (theta - near.theta)
@@ -212,8 +225,8 @@ class ProfileDivergence:
     def _point(self, theta: Any, found: Weighting) -> ProfilePoint:
         w = self._pull(found)
         slopes = found.basis.matrix @ (stated := self.slopes(theta, w))
-        if self.buffers[0] is not None and w is found.w:
-            self._latest[:] = theta, found, stated
+        if self._latest.theta is theta and w is found.w:
+            self._latest.weighting, self._latest.slopes = found, stated
         curvature = found.curvature
         drift = -slopes / curvature if len(slopes) == 1 else -np.linalg.solve(curvature, slopes)
         gradient = -found.multipliers @ slopes  # by the envelope theorem, λ counts as fixed

@@ -45,8 +45,8 @@ class Basis(NamedTuple):
 
 
 def mean(u: Any, w: Any) -> Any:
-    """Σ w u over the observations. It avoids BLAS, whose threads stall on a busy machine."""
-    return np.einsum("...i,i->...", u, w)
+    """Σ w u over the observations. Long sums avoid BLAS, whose threads stall if busy."""
+    return u @ w if len(w) <= CHUNK else np.einsum("...i,i->...", u, w)
 
 
 def gram(u: Any, w: Any = None) -> Any:
@@ -59,10 +59,10 @@ def gram(u: Any, w: Any = None) -> Any:
 
 def is_flat(hessian: Any, tolerance: float = 1e-13) -> bool:
     """Whether a semidefinite matrix is singular up to a tolerance, whatever its rows' units."""
-    if not hessian.diagonal().min() > 1e-300:
+    if not all(1e-300 < entry < math.inf for entry in hessian.diagonal().tolist()):
         return True
     if len(hessian) == 1:
-        return not hessian[0, 0] < math.inf
+        return False
     sizes = np.sqrt(hessian.diagonal())
     scaled = hessian / sizes / sizes[:, None]
     # The eigenvalues average 1, so the product of all but the least is under e.
@@ -80,20 +80,19 @@ def independent(
     rounding has moved the boundary of the values' convex hull. Nor is it if both ends of each row
     are on the scale of `usual`, the reach of a basis at a point nearby.
     """
-    low, high = u.min(axis=1), u.max(axis=1)
+    ends, each = np.array([u.argmin(axis=1), u.argmax(axis=1)]), np.arange(len(u))
+    low, high = extremes = u[each, ends]
     values, reach, bounds = u, np.maximum(high, -low), None
-    if not (greatest := reach.max()) < math.inf:
+    if not all(map(math.isfinite, sizes := reach.tolist())):
         return None
     if hull and (usual is None or not (np.minimum(high, -low) > 1e-3 * usual).all()):
-        ends, each = np.append(u.argmin(axis=1), u.argmax(axis=1)), np.arange(len(u))
-        errors = noise(ends).reshape(len(u), 2, len(u))[each, :, each].T
-        extremes = abs(np.array([low, high]))
-        if ((extremes != 0) & (extremes <= errors)).any():
+        errors = noise(ends.ravel()).reshape(len(u), 2, len(u)).diagonal(0, 0, 2)
+        if extremes[abs(extremes) <= errors].any():
             if not np.isfinite(errors := noise(slice(None))).all():
                 return None
             return independent(np.where(abs(u) <= errors, 0.0, u), noise)
     matrix = np.eye(len(u))
-    if not 1e-100 < reach.min() <= greatest < 1e100:
+    if not 1e-100 < min(sizes) <= max(sizes) < 1e100:
         if not np.isfinite(matrix := matrix[reach > 0] / reach[reach > 0, None]).all():
             return None
         u, reach = matrix @ u, np.ones(len(matrix))
