@@ -55,6 +55,7 @@ class Evaluator:
         `arithmetic` has each operator by name.
         """
         spend()
+        read = registers.__getitem__
         for op, args in self.steps:
-            registers.append(arithmetic[op](*[registers[i] for i in args]))
+            registers.append(arithmetic[op](*map(read, args)))
         return registers

@@ -42,6 +42,8 @@ def _meant(text: str, columns: Iterable[Any]) -> set[fmpq]:
 
 def with_entries(formula: Expr, columns: Mapping[str, Any]) -> Expr:
     """The formula, with each long number that an entry of its columns explains replaced."""
+    if not formula.has(is_long_number):
+        return formula
     images = {}
     for node in filter(is_long_number, formula.walk()):
         meant = _meant(node.word, (columns[name] for name in columns.keys() & set(formula.names())))

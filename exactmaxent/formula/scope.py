@@ -1,7 +1,6 @@
 """The meaning of a formula's values: from its syntax tree to a term in the frequencies."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 from typing import Any, cast
 
 from flint import arb, fmpq
@@ -35,7 +34,7 @@ WHERE_VALUES_GO = "in the parameters of a Problem or a Model, or with --paramete
 
 def mentions_size(formula: Expr) -> bool:
     """Whether the formula uses n or a count, and so states a different set for each n."""
-    return any(is_word(node, "n") for node in formula.walk())
+    return formula.has(lambda node: is_word(node, "n"))
 
 
 class Scope:
@@ -62,8 +61,7 @@ class Scope:
         self._n, self._letters = n, range(sample or self.size)
         self._q, self._labels = q, letters
         self._parameters = parameters or {}
-        self._names = dict.fromkeys(columns)
-        self._columns = cache(columns.__getitem__)
+        self._names, self._columns = dict.fromkeys(columns), columns.__getitem__
         self._on_text: dict[int, bool] = {}
         self._shared: dict[int, tuple[Term, set[int]]] = {}
         self._rewritten: list[Expr] = []  # kept, so that the ids of their nodes stay in use
@@ -330,10 +328,7 @@ def undefined(node: Expr, where: str) -> InputError:
 
 def has_names(formula: Expr) -> bool:
     """Whether it has text, or a name other than pi, and so is no constant."""
-    return any(
-        node.op == "text" or (node.op == "name" and not node.is_name("pi"))
-        for node in formula.walk()
-    )
+    return formula.has(lambda node: node.op in ("text", "name") and not node.is_name("pi"))
 
 
 def constant(

@@ -135,6 +135,8 @@ def apply(op: str, *args: Term) -> Term:
 
 
 def minus(left: Term, right: Term) -> Term:
+    if isinstance(left, Affine) and isinstance(right, fmpq):  # the slopes need no copy
+        return Affine(left.slopes, real.bounded(left.offset - right))
     return apply("add", left, apply("mul", -ONE, right))
 
 

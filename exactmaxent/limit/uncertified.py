@@ -14,13 +14,12 @@ from exactmaxent.limit.divergences.i_divergence import IDivergence
 from exactmaxent.limit.polytope_projection import project, solver_on
 from exactmaxent.limit.results import CLOSURE, FloatProjection
 from exactmaxent.numeric.conjugates import EXPONENTIAL
-from exactmaxent.numeric.float_newton import FloatNewton, Infeasible, Iterate, distribution
+from exactmaxent.numeric.float_newton import FloatNewton, Infeasible, Iterate
 from exactmaxent.problem.floating import FloatRow, array_rows, float_q, rounded_row
 from exactmaxent.problem.problem import Problem
 
-_EXACT_ENTRIES = (
-    2 * 10**5
-)  # up to so many in its rows, a table that floats leave in doubt gets balls
+# Up to so many entries in its rows, a table that floats leave in doubt is solved in balls.
+_EXACT_ENTRIES = 2 * 10**5
 
 
 def _empty(constraints: list[FloatRow], multipliers: Any) -> EmptySetError:
@@ -39,9 +38,12 @@ def _empty(constraints: list[FloatRow], multipliers: Any) -> EmptySetError:
 def _dependent(found: Iterate, chosen: Any) -> Any:
     """Which of the chosen rows are combinations of the other chosen ones, as p weighs letters."""
     spread, dependent = found.hessian[chosen][:, chosen], np.zeros(len(chosen), dtype=bool)
-    deviations = np.sqrt(np.abs(np.diag(spread))) + 1e-150
-    levels, vectors = np.linalg.eigh(spread / np.outer(deviations, deviations))
-    dependent[chosen] = (np.abs(vectors[:, levels < 1e-11]) > 1e-5).any(axis=1)
+    deviations = np.sqrt(abs(spread.diagonal())) + 1e-150
+    correlations = spread / deviations / deviations[:, None]
+    # A positive diagonal that dominates its rows bounds the eigenvalues from below (Gershgorin).
+    if not (2 * correlations.diagonal() - abs(correlations).sum(axis=1) > 1e-11).all():
+        levels, vectors = np.linalg.eigh(correlations)
+        dependent[chosen] = (abs(vectors[:, levels < 1e-11]) > 1e-5).any(axis=1)
     return dependent
 
 
@@ -50,7 +52,9 @@ def _within_mean_size(found: Iterate, p: Any, rows: Any, bounds: Any) -> bool:
 
     That mean lies between the mean square and its root, so it is seldom computed.
     """
-    squares = np.abs(np.diag(found.hessian)) + found.gradient**2
+    squares = abs(found.hessian.diagonal()) + found.gradient**2
+    if (bounds <= squares).all():
+        return True
     if not (bounds <= np.sqrt(squares)).all():
         return False
     return all(bounds[j] <= np.abs(rows[j]) @ p for j in np.flatnonzero(bounds > squares))
@@ -103,11 +107,11 @@ def _solve(
     signed = np.array([c.relation != "==" for c in constraints], dtype=bool)
     mass = q[kept]
     rows = np.empty((len(constraints), len(mass)))
-    scales = np.empty(len(constraints))
-    for j, constraint in enumerate(constraints):
-        np.subtract(constraint.values[kept], constraint.target, out=rows[j])
-        scales[j] = sides[j] * (max(rows[j].max(), -rows[j].min()) or 1.0)
-        rows[j] *= 1 / scales[j]
+    for row, constraint in zip(rows, constraints, strict=True):
+        np.subtract(constraint.values[kept], constraint.target, out=row)
+    reach = np.maximum(rows.max(axis=1), -rows.min(axis=1))
+    scales = sides * (reach + (reach == 0))
+    rows *= (1 / scales)[:, None]
     if not (np.isfinite(scales) & np.isfinite(1 / scales)).all():
         return None
     noise = np.array([c.noise for c in constraints]) / np.abs(scales)
@@ -120,8 +124,7 @@ def _solve(
             rows, noise = basis @ rows, np.abs(basis) @ (noise + epsilon)
             if not noise.max() < 1e-7:
                 return None
-        dual = FloatNewton(EXPONENTIAL, mass, rows, signed)
-        found = dual.solve(dual.sampled_start())
+        solved = FloatNewton(EXPONENTIAL, mass, rows, signed).projection()
     except Infeasible as proof:
         (combination,) = proof.args
         margin = np.abs(combination) @ (8 * (noise + epsilon))
@@ -130,9 +133,9 @@ def _solve(
         raise _empty(constraints, combination @ basis / scales) from None
     except np.linalg.LinAlgError:
         return None
-    if found is None:
+    if solved is None:
         return None
-    p = distribution(EXPONENTIAL, mass, rows, found.multipliers)
+    found, p = solved
     # Noise in a row moves log p by that much times the multiplier, and can hide a face.
     if np.abs(found.multipliers) @ noise > epsilon ** (
         0.5 if separate else 0.6

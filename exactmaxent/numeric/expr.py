@@ -70,6 +70,15 @@ class Expr:
                 yield node
                 pending += node.args[::-1]
 
+    def has(self, test: Callable[[Expr], bool]) -> bool:
+        """Whether some node of a written formula passes the test. It is quicker than `walk`."""
+        nodes = [self]
+        for node in nodes:
+            if test(node):
+                return True
+            nodes += node.args
+        return False
+
     def is_name(self, *words: str) -> bool:
         """Whether it is one of these names of the language, and not the user's own in backticks."""
         return self.op == "name" and self.word in words and not self.quoted

@@ -14,6 +14,7 @@ projection lies on a face of the simplex, where the multipliers grow without end
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from exactmaxent.numeric.conjugates import Conjugate, Logarithmic
 
 CHUNK = 10000  # letters at a time: temporaries stay in the cache, and BLAS on one thread
 _SAMPLE = 32000  # letters in the sample that gives a starting point
+_FEW_ROWS = 6
 _STEPS = 150  # the iteration is given up after so many
 _PLAIN_STEPS = 9  # later steps are lengthened, since a heavy tail must be holding them back
 
@@ -71,6 +73,13 @@ def _sum_of_logs(x: Any) -> Any:
     return np.log(products if 1e-150 < products.min() <= products.max() < 1e150 else x).sum()
 
 
+def _gram(rows: Any, weights: Any) -> Any:
+    """Σ c_i u_i u_iᵀ. With few rows, BLAS takes longer to pack a product than to do it by rows."""
+    if 1 < len(rows) <= _FEW_ROWS:
+        return ((rows * weights)[:, None] @ rows.T)[:, 0]
+    return (rows * weights) @ rows.T
+
+
 def _signed_step(hessian: Any, gradient: Any, floor: Any, signed: Any) -> tuple[Any, Any]:
     """The step s that minimises gradient·s + s·hessian·s/2, with s >= floor where `signed`.
 
@@ -108,7 +117,8 @@ class FloatNewton:
         self, conjugate: Conjugate, q: Any, rows: Any, signed: Any = None, reach: Any = None
     ) -> None:
         self.conjugate, self.q, self.rows = conjugate, q, rows
-        self.signed = None if signed is None else np.asarray(signed, dtype=bool)
+        self.signed: Any = None if signed is None else np.asarray(signed, dtype=bool)
+        self._has_signs = signed is not None and bool(np.count_nonzero(self.signed))
         self.reach = np.ones(len(rows)) if reach is None else reach
 
     def at(self, multipliers: Any) -> Iterate | None:
@@ -118,8 +128,9 @@ class FloatNewton:
         """
         checkpoint("Solving for the multipliers")
         conjugate, size = self.conjugate, self.rows.shape[1]
-        is_scaled, is_zero = conjugate.is_scaled, not multipliers.any()
-        value, gradient, hessian, top = 0.0, 0.0, 0.0, -math.inf
+        is_scaled, is_zero = conjugate.is_scaled, not np.count_nonzero(multipliers)
+        sums: tuple[Any, ...] = ()
+        top = -math.inf
         for start in range(0, size, CHUNK):
             block = self.rows[:, start : start + CHUNK]
             eta = np.zeros(1) if is_zero else combined(multipliers, block)
@@ -127,19 +138,19 @@ class FloatNewton:
                 return None
             if is_scaled:  # the sums are kept in units of exp(top), so that they cannot overflow
                 if start and highest > top:
-                    unit = math.exp(top - highest)
-                    value, gradient, hessian = value * unit, gradient * unit, hessian * unit
+                    sums = tuple(part * math.exp(top - highest) for part in sums)
                 eta -= max(top, highest)
             top = max(top, highest)
-            sums = self._sums(block, start, eta)
-            value, gradient, hessian = value + sums[0], gradient + sums[1], hessian + sums[2]
-        return self._assembled(multipliers, value, gradient, hessian, top)
+            own = self._sums(block, start, eta)
+            sums = tuple(map(add, sums, own)) if start else own
+        value, gradient, hessian = sums
+        return self._assembled(multipliers, float(value), gradient, hessian, top)
 
     def _sums(self, block: Any, start: int, eta: Any) -> tuple[Any, Any, Any]:
         """Σ q ψ, Σ q ψ' u and Σ q ψ'' u uᵀ on one block. A single η stands for every letter."""
         if self.q is None and len(eta) > 1000 and isinstance(self.conjugate, Logarithmic):
             slopes, curvatures = self.conjugate.derivatives(eta, np)
-            return _sum_of_logs(slopes), block @ slopes, (block * curvatures) @ block.T
+            return _sum_of_logs(slopes), block @ slopes, _gram(block, curvatures)
         values, slopes, curvatures = self.conjugate.terms(eta, np)
         if self.q is not None:
             q = self.q[start : start + CHUNK]
@@ -151,7 +162,7 @@ class FloatNewton:
         else:
             sums = block.sum(axis=1), block @ block.T
             return values[0] * block.shape[1], slopes[0] * sums[0], curvatures[0] * sums[1]
-        return value, block @ slopes, (block * curvatures) @ block.T
+        return value, block @ slopes, _gram(block, curvatures)
 
     def _assembled(
         self, multipliers: Any, value: float, gradient: Any, hessian: Any, top: float
@@ -161,18 +172,20 @@ class FloatNewton:
         if top < 0 and top < -1e-13 * (abs(multipliers) @ self.reach):
             raise Infeasible(multipliers)
         if self.conjugate.is_scaled:
+            if not value > 0:
+                return None
             gradient = gradient / value
             hessian = hessian / value - gradient[:, None] * gradient
-            value = np.log(value / count) + top
+            value = math.log(value / count) + top
         else:
             value, gradient, hessian = value / count, gradient / count, hessian / count
         if not math.isfinite(value):
             return None
-        return Iterate(multipliers, float(value), gradient, hessian, top)
+        return Iterate(multipliers, value, gradient, hessian, top)
 
     def violation(self, at: Iterate) -> Any:
         """How far each row's mean is from zero, or from nonnegative while its multiplier is 0."""
-        if self.signed is None:
+        if not self._has_signs:
             return abs(at.gradient)
         is_slack = self.signed & (at.multipliers == 0)
         return abs(np.where(is_slack, np.minimum(at.gradient, 0), at.gradient))
@@ -183,9 +196,10 @@ class FloatNewton:
             if len(self.rows) == 1:
                 return -at.gradient / at.hessian[0]
             return -np.linalg.solve(at.hessian, at.gradient)
-        scale = 1 / np.sqrt(np.maximum(at.hessian.diagonal(), 1e-300))
-        hessian = at.hessian * scale * scale[:, None] + 1e-13 * np.eye(len(scale))
-        if not self.signed.any():
+        scale = np.maximum(at.hessian.diagonal(), 1e-300) ** -0.5
+        hessian = at.hessian * scale * scale[:, None]
+        hessian.flat[:: len(scale) + 1] += 1e-13
+        if not self._has_signs:
             return -np.linalg.solve(hessian, at.gradient * scale) * scale
         step, bound = _signed_step(
             hessian, at.gradient * scale, -at.multipliers / scale, self.signed
@@ -194,7 +208,7 @@ class FloatNewton:
 
     def _moved(self, at: Iterate, step: Any) -> Any:
         moved = at.multipliers + step
-        return moved if self.signed is None else np.where(self.signed, np.maximum(moved, 0), moved)
+        return np.where(self.signed, np.maximum(moved, 0), moved) if self._has_signs else moved
 
     def _line_search(self, at: Iterate, step: Any, stretch: bool) -> Iterate | None:
         """The next iterate, by backtracking until F falls by a share of what its slope predicts.
@@ -262,6 +276,12 @@ class FloatNewton:
         slopes, curvatures = self.conjugate.derivatives(eta, np)
         return bool((abs(combined(step, self.rows)) * curvatures <= tolerance * slopes).all())
 
+    def _predicted(self, at: Iterate, step: Any) -> Iterate:
+        """The iterate after a short step, by the quadratic model."""
+        gradient = at.gradient + at.hessian @ step
+        value = at.value + float((at.gradient + gradient) @ step) / 2
+        return Iterate(self._moved(at, step), value, gradient, at.hessian, at.top)
+
     def solve(
         self, start: Any = None, tolerance: float = 1e-7, floor: float = -math.inf
     ) -> Iterate | None:
@@ -279,10 +299,24 @@ class FloatNewton:
             if at.value < floor or not -1e-14 < fall < math.inf:  # rounding has spoilt the Hessian
                 return None
             if self._is_last(at, step, fall, tolerance):
-                gradient = at.gradient + at.hessian @ step
-                value = at.value + float((at.gradient + gradient) @ step) / 2
-                return Iterate(self._moved(at, step), value, gradient, at.hessian, at.top)
+                return self._predicted(at, step)
         return None
+
+    def projection(self) -> tuple[Iterate, Any] | None:
+        """For the exponential, the minimum and its p to within rounding, or None as for `solve`.
+
+        The last step takes its gradient from p, and keeps the Hessian. It is so short that p
+        follows it to first order.
+        """
+        if (at := self.solve(self.sampled_start(), tolerance=1e-5)) is None:
+            return None
+        p = distribution(self.conjugate, self.q, self.rows, at.multipliers)
+        at = at._replace(gradient=self.rows @ p)
+        moves = combined(step := self._step(at), self.rows)
+        if not max(moves.max(), -moves.min()) < 1e-7:
+            return None
+        p += np.multiply(moves, p, moves)
+        return self._predicted(at, step), p
 
     def sampled_start(self) -> Any:
         """The multipliers for a sample of very many letters, which go most of the way."""

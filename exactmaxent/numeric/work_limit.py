@@ -16,13 +16,17 @@ LONG_BITS = 4096  # an operation on numbers of this length costs about one unit
 _left: ContextVar[list[float] | None] = ContextVar("work_limit", default=None)
 
 
-@contextmanager
-def limited(letters: int) -> Iterator[None]:
-    token = _left.set(_left.get() or [min(BASE_UNITS + UNITS_PER_LETTER * letters, MOST_UNITS)])
-    try:
-        yield
-    finally:
-        _left.reset(token)
+class limited:
+    """Count the work of a block against the limit for so many letters, unless one is in force."""
+
+    def __init__(self, letters: int) -> None:
+        self._units = min(BASE_UNITS + UNITS_PER_LETTER * letters, MOST_UNITS)
+
+    def __enter__(self) -> None:
+        self._token = _left.set(_left.get() or [self._units])
+
+    def __exit__(self, *_: object) -> None:
+        _left.reset(self._token)
 
 
 @contextmanager

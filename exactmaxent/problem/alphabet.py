@@ -17,7 +17,7 @@ from exactmaxent.display.layout import Layout
 from exactmaxent.errors import InputError, clip, quoted, unknown
 from exactmaxent.numeric.reading import read_rational, to_rational
 from exactmaxent.numeric.spacing import in_column
-from exactmaxent.problem.vectors import Labelling, Vector
+from exactmaxent.problem.vectors import Labelling, Vector, holds_numbers
 
 Letters = tuple[Hashable, ...]
 
@@ -101,7 +101,7 @@ class Alphabet:
         is_numbered: bool = False,
     ) -> None:
         self.size, self.columns, self.is_numbered = size, columns, is_numbered
-        self.source = Vector(()) if source is None else source._replace(entries=())
+        self.source = Vector(()) if source is None else Vector((), *source[1:])
 
     @cached_property
     def letters(self) -> Letters | None:
@@ -112,7 +112,7 @@ class Alphabet:
 
     def _by_value(self, first: Hashable) -> Iterator[dict[Hashable, int]]:
         for column in self.columns:
-            if self.size > _LONG and getattr(getattr(column, "dtype", None), "kind", "O") in "iuf":
+            if self.size > _LONG and holds_numbers(column):
                 near = float(first) if isinstance(first, fmpq) else float("nan")
                 if not (abs(column - near) <= 1e-6 * abs(near)).any():
                     continue

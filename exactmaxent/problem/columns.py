@@ -55,13 +55,13 @@ class Lazy(Sequence[Any]):
 
 
 def is_long_array(entries: Any) -> bool:
-    return getattr(getattr(entries, "dtype", None), "kind", "O") in "iuf" and len(entries) > LONG
+    return vectors.holds_numbers(entries) and len(entries) > LONG
 
 
 def require_finite(array: Any, name: str) -> None:
     import numpy as np
 
-    if not np.isfinite(array).all():
+    if np.count_nonzero(np.isfinite(array)) < array.size:
         at = int(np.argmin(np.isfinite(array)))
         to_rational(array[at], f"Entry {at + 1} of {name}")
 
@@ -205,15 +205,19 @@ class ColumnViews(Mapping[str, Sequence[Any]]):
     """The columns for checking a formula. A long array must be finite, and is read only roughly."""
 
     def __init__(self, columns: LetterColumns) -> None:
-        self._columns = columns
+        self._columns, self._checked = columns, dict[str, Lazy]()
 
     def __getitem__(self, name: str) -> Sequence[Any]:
         array = self._columns.given[name]
         if not is_long_array(array):
             return self._columns[name]
-        self._columns.require_meaning()
-        require_finite(array, clip(name))
-        return Lazy(lambda i: fmpq(*float(array[i]).as_integer_ratio()), len(array))
+        if name not in self._checked:
+            self._columns.require_meaning()
+            require_finite(array, clip(name))
+            self._checked[name] = Lazy(
+                lambda i: fmpq(*float(array[i]).as_integer_ratio()), len(array)
+            )
+        return self._checked[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._columns)
@@ -228,7 +232,7 @@ def _private(found: Vector) -> Vector:
         return found
     array = found.entries.copy()
     array.flags.writeable = False
-    return found._replace(entries=array)
+    return Vector(array, found.labels, found.labelling)
 
 
 def _named(x: Any) -> dict[str, Vector]:

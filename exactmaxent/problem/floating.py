@@ -1,5 +1,6 @@
 """Linear constraints as float64 rows, straight from arrays and without exact arithmetic."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -91,14 +92,17 @@ def _simple_rows(node: object, columns: dict[str, Any], epsilon: float) -> Itera
             raise _NotSimple
         values, noise = _values(left.args[0], columns, epsilon)
         target, _ = _values(right, {}, epsilon)
-        if np.ndim(values) != 1 or not np.isfinite(values.sum() + target + noise):
+        total = 0.0 if left.args[0].op == "name" else values.sum()  # columns are finite
+        if values.ndim != 1 or not math.isfinite(total + target + noise):
             raise _NotSimple
-        label, target = str(Expr("chain", (left, right), relation)), float(target)
+        label, target = f"{left} {relation} {right}", float(target)
         yield FloatRow(values, relation, target, label, noise + 2 * epsilon * abs(target), epsilon)
 
 
 def _axis_arrays(problem: Problem) -> dict[str, Any]:
     """The columns of those axes that `where` uses, if their levels are whole numbers."""
+    if problem.layout is None:
+        return {}
     used = {name for f in problem.conditions if isinstance(f, Expr) for name in f.names()}
     shape = list(map(len, problem.axes.values()))
     return {
@@ -121,7 +125,7 @@ def _equalities(node: Expr) -> Iterator[tuple[Expr, Expr]]:
 def with_linear_variances(problem: Problem) -> Problem:
     """The same set, with E[(x - m)^2] for Var[x] wherever E[x] == m is also a constraint."""
     written = [f for f in problem.conditions if isinstance(f, Expr)]
-    if not any(node.op == "Var" for f in written for node in f.walk()):
+    if not any(f.has(lambda node: node.op == "Var") for f in written):
         return problem
     sides = (pair for f in written for pair in _equalities(f))
     means = {
@@ -144,7 +148,7 @@ def array_rows(problem: Problem) -> list[FloatRow] | None:
     if not problem.given.is_lazy:
         return None
     columns = problem.given.arrays | _axis_arrays(problem)
-    kinds = (column.dtype for column in columns.values() if column.dtype.kind == "f")
+    kinds = {column.dtype for column in columns.values() if column.dtype.kind == "f"}
     epsilon = max([EPSILON, *(float(np.finfo(kind).eps) for kind in kinds)])
     try:
         with np.errstate(all="ignore"):

@@ -30,9 +30,10 @@ _READERS: dict[str, Callable[[Any], Law]] = {"q": law_of_q, "weights": law_of_we
 def _require_law(q: Any, name: str) -> None:
     """Make on an array the checks that its exact reading would."""
     require_finite(q, name)
-    allowance = float(inputs.rounding_allowance(q[:1], len(q))) / 2
-    is_off = name == "q" and abs(q.sum(dtype=float) - 1) > allowance and (q % 1).any()
-    if q.min() < 0 or not q.any() or is_off:
+    excess = abs(float(q.sum(dtype=float)) - 1) if name == "q" else 0.0
+    # No format has a smaller allowance than 1e-14.
+    is_off = excess > 5e-15 and 2 * excess > float(inputs.rounding_allowance(q[:1], len(q)))
+    if q.min() < 0 or not q.max() > 0 or (is_off and (q % 1).any()):
         _READERS[name](q)
 
 

@@ -25,14 +25,10 @@ from exactmaxent.problem.axes import axis_names
 from exactmaxent.problem.columns import AxisColumn, require_finite
 from exactmaxent.problem.crosstabs import flattened
 from exactmaxent.problem.parameters import formula_of
-from exactmaxent.problem.vectors import Vector
+from exactmaxent.problem.vectors import Vector, holds_numbers
 
 _AGREEMENT = 1e-13  # the relative gap up to which float64 estimates take two margins to agree
 _ROUNDING = 1e-9  # a greater one is not put down to rounding
-
-
-def _is_array(entries: Any) -> bool:
-    return getattr(getattr(entries, "dtype", None), "kind", "O") in "iuf"
 
 
 def _title(names: Sequence[str]) -> str:
@@ -60,9 +56,9 @@ class Margin:
         self.layout, self.axes, self.entries = layout, axes, entries
         self.part = layout.part(axes)
         self.title = _title(self.part.names)
-        if _is_array(entries):
+        if holds_numbers(entries):
             require_finite(entries, self.title)
-        if _is_array(entries) and entries.min() >= 0 and entries.any():
+        if holds_numbers(entries) and entries.min() >= 0 and entries.any():
             self.is_rounded = self.has_fractions = bool((entries != entries.round()).any())
         else:
             self.has_fractions = any(mass.q != 1 for mass in self._masses[0])
@@ -75,7 +71,7 @@ class Margin:
     @property
     def total(self) -> float:
         """About the sum of the entries."""
-        if _is_array(self.entries):
+        if holds_numbers(self.entries):
             return float(self.entries.sum(dtype=float))
         return float(min(self._masses[1], fmpq(10**300)))
 
@@ -90,7 +86,7 @@ class Margin:
         """The shares in float64, in the shape of the margin."""
         import numpy as np
 
-        if _is_array(self.entries):
+        if holds_numbers(self.entries):
             return (self.entries.astype(float) / self.total).reshape(self.part.shape)
         return np.array(list(map(float, self.shares))).reshape(self.part.shape)
 
@@ -142,7 +138,7 @@ def require_agreement(margins: Sequence[Margin], exactly: bool) -> None:
         if not (shared := [axis for axis in first.axes if axis in second.axes]):
             continue
         in_floats = not exactly and any(
-            m.is_rounded or _is_array(m.entries) for m in (first, second)
+            m.is_rounded or holds_numbers(m.entries) for m in (first, second)
         )
         common = first.layout.part(shared)
         sums = (margin.summed(shared, not in_floats) for margin in (first, second))

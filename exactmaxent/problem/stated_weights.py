@@ -123,7 +123,7 @@ def _proportional(masses: list[Number]) -> Multinomial:
 
 
 def _may_be_irrational(entries: Sequence[Any]) -> bool:
-    if getattr(getattr(entries, "dtype", None), "kind", "O") in "iuf":
+    if vectors.holds_numbers(entries):
         return False
     samples = dict(zip(map(type, entries), entries, strict=True)).values()
     return any(isinstance(x, str | Ball | Real) or is_sympy(x) for x in samples)
@@ -139,9 +139,8 @@ def _masses(entries: Sequence[Any], name: str) -> list[Number]:
 
 def law_of_weights(entries: Sequence[Any], name: str = "weights") -> Multinomial:
     """The law in proportion to the entries."""
-    if getattr(getattr(entries, "dtype", None), "kind", "O") in "iu" or set(map(type, entries)) == {
-        int
-    }:
+    kind = getattr(getattr(entries, "dtype", None), "kind", "O")
+    if kind in "iu" or set(map(type, entries)) == {int}:
         return inputs.law(entries, name)
     masses = _masses(entries, name)
     # The rational ones are checked as those of any law are.

@@ -47,6 +47,11 @@ class Vector(NamedTuple):
         return self.labelling in (Labelling.NAMES, Labelling.TALLY)
 
 
+def holds_numbers(entries: Any) -> bool:
+    """Whether it is an array of integers or floats."""
+    return getattr(getattr(entries, "dtype", None), "kind", "O") in "iuf"
+
+
 def _is_pandas(data: Any) -> bool:
     return hasattr(type(data), "iloc")
 
@@ -190,6 +195,8 @@ def vector(values: Any, name: str) -> Vector:
     """The entries of a user's vector, with their labels. An array of numbers is not copied."""
     if isinstance(values, list | tuple):
         return values if isinstance(values, Vector) else Vector(list(values))
+    if type(values).__name__ == "ndarray" and values.ndim == 1 and holds_numbers(values):
+        return Vector(values)
     if isinstance(values, str):
         return _typed(values, name)
     if isinstance(values, Mapping):
