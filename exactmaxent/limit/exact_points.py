@@ -22,7 +22,7 @@ from exactmaxent.limit.polytope_projection import solver_on
 from exactmaxent.limit.results import Projection
 from exactmaxent.numeric import linear, normal_form, real, work_limit
 from exactmaxent.numeric.arithmetic import as_fmpq
-from exactmaxent.numeric.ball import held
+from exactmaxent.numeric.ball import define, held
 from exactmaxent.numeric.real import ONE, Number, Primitive, Real
 from exactmaxent.problem.grid import Point
 from exactmaxent.problem.problem import Problem
@@ -96,6 +96,5 @@ class ExactPoints:
 def with_definitions(found: Projection, points: ExactPoints) -> Projection:
     """The result, with the exact number behind each of its frequencies if it is proved."""
     for k, point in enumerate(found._points if found.proved else ()):
-        for letter, ball in enumerate(point):
-            ball._definition = ball._definition or partial(points.frequency, k, letter)
+        define(point, partial(points.frequency, k))
     return found

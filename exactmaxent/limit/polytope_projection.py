@@ -72,17 +72,12 @@ def _multipliers(problem: FaceProblem, found: PolytopeMinimum) -> list[Enclosure
     """
     polytope = problem.polytope
     margins = {j: c for j, c in enumerate(polytope.constraints) if c.is_margin}
+    if not margins or problem.divergence.may_vanish or not all(problem.weights):
+        return found.multipliers
     empty = {j for j, c in margins.items() if c.target == 0}
     allowed = set(polytope.support).difference(*(margins[j].slopes for j in empty))
-    is_settled = all(found.multipliers[j] is not None for j in problem.loose) and all(
-        problem.weights
-    )
-    if (
-        not margins
-        or not is_settled
-        or problem.divergence.may_vanish
-        or len(allowed) > len(problem.letters)
-    ):
+    is_settled = all(found.multipliers[j] is not None for j in problem.loose)
+    if not is_settled or len(allowed) > len(problem.letters):
         return found.multipliers
     return [None if j in empty else a for j, a in enumerate(found.witness)]
 

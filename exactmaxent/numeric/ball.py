@@ -4,7 +4,7 @@ import operator
 import re
 import sys
 from collections.abc import Callable, Sequence
-from functools import partial
+from itertools import repeat
 from typing import Any, NoReturn
 
 from flint import arb, fmpq
@@ -110,9 +110,10 @@ class Ball:
     (0.116204, True, True)
     """
 
-    __slots__ = ("_definition", "_digits", "_method", "_value")
+    __slots__ = ("_definition", "_digits", "_method", "_place", "_value")
     _value: fmpq | arb
-    _definition: Callable[[], Number] | None  # gives the number itself, if it can be had
+    _definition: Callable[[int], Number] | None  # gives the number itself from its `_place`
+    _place: int
 
     def __init__(self, value: Any, digits: int = DEFAULT_DIGITS, method: str | None = None) -> None:
         if isinstance(value, arb):
@@ -123,7 +124,8 @@ class Ball:
             value = to_rational(value, "The value")
         if type(digits) is not int or not 0 < digits <= decimals.MAX_FIGURES:
             digits = check_digits(digits)
-        self._value, self._digits, self._method, self._definition = value, digits, method, None
+        self._value, self._digits, self._method = value, digits, method
+        self._definition, self._place = None, 0
 
     @property
     def digits(self) -> int:
@@ -235,7 +237,7 @@ class Ball:
         return (
             _restore,
             (self._state(), self.digits, self.method),
-            (None, {"_definition": self._definition}),
+            (None, {"_definition": self._definition, "_place": self._place}),
         )
 
     def __hash__(self) -> int:
@@ -314,7 +316,7 @@ def exact_value(value: Ball) -> Number | None:
     """The number that a ball encloses, if it is rational or the ball has its definition."""
     if isinstance(value._value, fmpq):
         return value._value
-    return None if value._definition is None else value._definition()
+    return None if value._definition is None else value._definition(value._place)
 
 
 def defined(number: Number, digits: int) -> Ball:
@@ -325,8 +327,15 @@ def defined(number: Number, digits: int) -> Ball:
             return [real.ball(number)]
 
     (found,) = enclose(compute, digits)
-    found._definition = partial(real.total, [number])
+    define([found], [number].__getitem__)
     return found
+
+
+def define(balls: Sequence[Ball], numbers: Callable[[int], Number]) -> None:
+    """Let the ball at each place i stand for the exact `numbers(i)`, unless it has a definition."""
+    for place, ball in enumerate(balls):
+        if ball._definition is None:
+            ball._definition, ball._place = numbers, place
 
 
 def _restore(state: Any, digits: int, method: str | None) -> Ball:
@@ -359,8 +368,9 @@ def enclose(
     while not patience or bits <= 32 * patience:
         values = compute(bits)
         give_up = scale is not None and bits >= patience > 0
-        if all(_is_narrow(value, goal, give_up) for value in values):
-            return [Ball(value, digits, method) for value in values]
+        rough = (x for x in values if isinstance(x, arb) and x.rel_accuracy_bits() < goal)
+        if all(give_up and _may_be_zero(value, goal) for value in rough):
+            return list(map(Ball, values, repeat(digits), repeat(method)))
         patience = patience or goal + 4 * (scale() if scale else 0) + 128
         bits *= 2
     raise TooExpensiveError(
@@ -369,7 +379,5 @@ def enclose(
     )
 
 
-def _is_narrow(value: fmpq | arb, goal: int, accept_zero: bool) -> bool:
-    if isinstance(value, fmpq) or value.rel_accuracy_bits() >= goal:
-        return True
-    return accept_zero and value.is_finite() and value.contains(0) and log2_bound(value) < -goal
+def _may_be_zero(value: arb, goal: int) -> bool:
+    return value.is_finite() and value.contains(0) and log2_bound(value) < -goal

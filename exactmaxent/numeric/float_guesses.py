@@ -19,10 +19,13 @@ from exactmaxent.numeric.sparse_matrix import SparseMatrix
 
 
 def rough_rows(rows: Sequence[Row]) -> Any:
-    """Exact rows as an array, by way of balls at the working precision."""
+    """Exact rows as an array."""
     if is_sparse(rows):
         return SparseMatrix(rows).rough
-    return np.array([np.fromiter(map(float, balls(row)), float) for row in rows])
+    try:
+        return np.array([np.fromiter(map(float, row), float) for row in rows])
+    except OverflowError:  # a ball becomes infinite instead
+        return np.array([list(map(float, balls(row))) for row in rows])
 
 
 def _scaled(rows: Any) -> tuple[Any, Any]:
@@ -55,14 +58,14 @@ def _within(dual: FloatNewton, tolerance: float, start: Any = None) -> tuple[Ite
 
 
 def rough_multipliers(
-    q: Sequence[Any],
-    rows: Sequence[Sequence[Any]],
+    weights: Any,
+    rows: Any,
     equalities: int,
     conjugate: Conjugate = EXPONENTIAL,
     tolerance: float = 1e-7,
 ) -> dict[int, float] | None:
     """A start for the certified solver, on independent rows, if floats can find one."""
-    weights, signed = np.fromiter(map(float, q), float), np.arange(len(rows)) >= equalities
+    signed = np.arange(len(rows)) >= equalities
     with np.errstate(all="ignore"), suppress(Infeasible):
         matrix, scales = _scaled(rows)
         dual = FloatNewton(conjugate, weights, matrix, signed)
@@ -75,25 +78,6 @@ def rough_multipliers(
         multipliers = (found.multipliers / scales)[active]
         if np.isfinite(multipliers).all():
             return dict(zip(active, multipliers.tolist(), strict=True))
-    return None
-
-
-def rough_inverse(rows: Any, q: Any, multipliers: Any) -> tuple[list[float], Any, int] | None:
-    """For independent rows of which the first is all ones, and the multipliers of the others.
-
-    All multipliers θ after one more Newton step, the inverse of Σ p v vᵀ for p = q exp(θ·v) before
-    it, and about how many bits each further step with that inverse gains.
-    """
-    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
-        p = q * np.exp(multipliers @ rows[1:])
-        hessian = (rows * (p / p.sum())) @ rows.T
-        inverse = np.linalg.inv(hessian)
-        condition = len(rows) * (hessian.diagonal() * inverse.diagonal()).max()
-        if 1 <= condition < 2**30:
-            step = -inverse[:, 1:] @ hessian[1:, 0]  # that column has the means of the rows
-            error = max(condition * 2.0**-52, abs(step @ rows).max())
-            closer = np.append(-np.log(p.sum()), multipliers) + step
-            return (closer.tolist(), inverse, int(-np.log2(error))) if error < 2**-16 else None
     return None
 
 

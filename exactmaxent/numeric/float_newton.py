@@ -118,7 +118,7 @@ class FloatNewton:
     ) -> None:
         self.conjugate, self.q, self.rows = conjugate, q, rows
         self.signed: Any = None if signed is None else np.asarray(signed, dtype=bool)
-        self._has_signs = signed is not None and bool(np.count_nonzero(self.signed))
+        self._has_signs = signed is not None and bool(np.count_nonzero(signed))
         self.reach = np.ones(len(rows)) if reach is None else reach
 
     def at(self, multipliers: Any) -> Iterate | None:

@@ -6,6 +6,7 @@ are extrapolated from the last few, by Anderson's method, wherever that lowers t
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from exactmaxent.caching import cached_property
 
 _MEMORY = 12  # the sweeps from which one is extrapolated
 _QUICK = 0.45  # sweeps that each shrink the error by this factor are left alone
+
+Axes = tuple[int, ...]
 
 
 class Grouping:
@@ -35,6 +38,24 @@ class Grouping:
         return values[self.codes]
 
 
+@cache
+def _as_matrices(ndim: int, kept: Axes, scaled: Axes) -> tuple[Axes, Axes, Axes] | None:
+    """The orders of the axes that make a scaled sum a stack of matrices times vectors, for BLAS.
+
+    They are those of the weights, the factors and the result. Each grouping must lack one axis, and
+    one of those two must be the last, along which the entries are adjacent.
+    """
+    summed, free = ([k for k in range(ndim) if k not in axes] for axes in (kept, scaled))
+    if len(summed) != 1 or len(free) != 1 or summed == free or ndim - 1 not in summed + free:
+        return None
+    shared = [k for k in kept if k in scaled]
+    return (
+        (*shared, *free, *summed),
+        tuple(map(scaled.index, shared + summed)),
+        tuple(map((shared + free).index, kept)),
+    )
+
+
 class AxisGrouping(Grouping):
     """The cells of an array, by their levels on some `axes`, which ascend."""
 
@@ -49,9 +70,10 @@ class AxisGrouping(Grouping):
         return np.einsum(weights, list(range(len(self.shape))), self.axes).ravel()
 
     def scaled_sums(self, weights: Any, other: Any, factors: Any) -> Any:
-        if weights.ndim == 2 and sorted([self.axes, other.axes]) == [[0], [1]]:
-            return factors @ weights if self.axes[0] else weights @ factors
         factors = factors.reshape([self.shape[k] for k in other.axes])
+        if (order := _as_matrices(weights.ndim, tuple(self.axes), tuple(other.axes))) is not None:
+            columns = factors.transpose(order[1])[..., None]
+            return (weights.transpose(order[0]) @ columns)[..., 0].transpose(order[2]).ravel()
         return np.einsum(weights, list(range(weights.ndim)), factors, other.axes, self.axes).ravel()
 
     def spread(self, values: Any) -> Any:

@@ -45,9 +45,10 @@ def is_sparse(rows: Sequence[Sequence[Any]]) -> bool:
 
 def columns(rows: Sequence[Sequence[Number]], chosen: Sequence[int]) -> list[Sequence[Number]]:
     """The rows at the chosen columns only, which are distinct."""
+    is_all = bool(rows) and len(chosen) == len(rows[0]) and list(chosen) == sorted(chosen)
     if not is_sparse(rows):
-        return [list(map(row.__getitem__, chosen)) for row in rows]
-    if list(chosen) == list(range(len(rows[0]))):
+        return [list(row if is_all else map(row.__getitem__, chosen)) for row in rows]
+    if is_all:
         return list(rows)
     places = {letter: k for k, letter in enumerate(chosen)}
     return [

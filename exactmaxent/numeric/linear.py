@@ -9,12 +9,12 @@ from itertools import starmap
 from operator import mul
 from typing import Any, NamedTuple, TypeAlias
 
-from flint import arb, fmpq, fmpq_mat
+from flint import arb, arb_mat, fmpq, fmpq_mat
 
 from exactmaxent.budget import checkpoint
 from exactmaxent.numeric.indicator_rows import Indicator, is_sparse, sparse_relations
 from exactmaxent.numeric.precision import precision
-from exactmaxent.numeric.real import ONE, ZERO, Number, ball, sign, total
+from exactmaxent.numeric.real import ONE, ZERO, Number, ball, balls, sign, total
 
 Row: TypeAlias = Sequence[Number]
 _MANY_ROWS = 12  # from here on, FLINT repays the conversion
@@ -30,6 +30,15 @@ def dot(left: Row, right: Row) -> Number:
 def ball_dot(left: Iterable[arb], right: Iterable[arb | int]) -> arb:
     """`dot` for balls, at the working precision."""
     return sum(map(mul, left, right), arb(0))
+
+
+def ball_matrix(rows: Sequence[Row]) -> arb_mat:
+    """At least one row, at the working precision."""
+    rational: Any = rows
+    try:
+        return arb_mat(fmpq_mat(rational))
+    except TypeError:
+        return arb_mat(list(map(balls, rows)))
 
 
 def are_rational(rows: Sequence[Row]) -> bool:

@@ -140,10 +140,10 @@ def require_agreement(margins: Sequence[Margin], exactly: bool) -> None:
         in_floats = not exactly and any(
             m.is_rounded or holds_numbers(m.entries) for m in (first, second)
         )
-        common = first.layout.part(shared)
         sums = (margin.summed(shared, not in_floats) for margin in (first, second))
-        for label, a, b in zip(common, *sums, strict=True):
+        for k, (a, b) in enumerate(zip(*sums, strict=True)):
             if abs(a - b) > (_AGREEMENT * a if in_floats else 0):
+                common = first.layout.part(shared)
                 remedy = "Correct one of them, or leave it out."
                 if abs(float(a - b)) <= _ROUNDING * float(a):
                     remedy = "If that is rounding, give counts or fractions" + (
@@ -151,8 +151,8 @@ def require_agreement(margins: Sequence[Margin], exactly: bool) -> None:
                     )
                 raise InputError(
                     f"{first.title[0].upper()}{first.title[1:]} and {second.title} disagree: they "
-                    f"give {clip(', '.join(common.names))} = {clip(label_text(label))} the shares "
-                    f"{_shown(a)} and {_shown(b)}. {remedy}"
+                    f"give {clip(', '.join(common.names))} = {clip(label_text(common[k]))} the "
+                    f"shares {_shown(a)} and {_shown(b)}. {remedy}"
                 )
 
 

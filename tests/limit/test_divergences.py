@@ -284,7 +284,7 @@ def test_the_certificate_holds_for_rough_guesses_or_declines(make, rng):
         true = [arb(level) if isinstance(level, fmpq) else level.ball(), arb(1)]
         found = certify(DualFunction(dual), [(a + size * rng.uniform(-1, 1)).mid() for a in true])
         at = DualFunction(dual).at(true)
-        stiffness = max(arb(1), *map(divergence.stiffness, at.eta, at.ratios))
+        stiffness = max([arb(1), *map(divergence.stiffness, at.eta, at.ratios)])
         assert found is not None or size * stiffness > 1e-4  # near a kink, ψ'' changes fast
         if found is not None:
             assert all(map(arb.contains, found.multipliers, true))

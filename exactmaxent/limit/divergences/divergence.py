@@ -61,7 +61,7 @@ class Divergence(ABC):
         """
 
     def at_each(self, etas: Sequence[arb]) -> Sequence[Sequence[arb]]:
-        """The ψ' and the ψ'' of all these balls. They are one list if ψ is the exponential."""
+        """The ψ' and the ψ'' of all these balls."""
         return list(zip(*map(self.derivatives, etas, repeat(arb)), strict=True))
 
     @abstractmethod

@@ -23,10 +23,6 @@ class IDivergence(Exponential, SearchableDivergence):
     def slope(self, x: Any, w: Number) -> Any:
         return log(x / w)
 
-    def at_each(self, etas: Sequence[arb]) -> Sequence[Sequence[arb]]:
-        values = list(map(arb.exp, etas))
-        return values, values
-
     def stiffness(self, eta: arb, ratio: arb) -> arb:
         return arb(1)
 

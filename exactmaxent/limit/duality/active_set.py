@@ -9,7 +9,6 @@ that cannot overflow, and that show their own rounding noise.
 import math
 from collections.abc import Callable, Iterable, Sequence
 from operator import add, mul
-from typing import Any
 
 from flint import arb, arb_mat, ctx
 
@@ -114,11 +113,8 @@ class ActiveSetNewton:
     def solve(self, bits: int) -> None:
         """Find the active set, and p to about this many bits. The dual must have a minimum."""
         inequalities = len(self.dual.rows) - self.equalities
-        if self._is_fresh and (
-            len(self.dual.weights) >= _MANY_LETTERS
-            or inequalities >= MANY_ROWS
-            or is_sparse(self.dual.rows)
-        ):
+        is_large = len(self.dual.weights) >= _MANY_LETTERS or inequalities >= MANY_ROWS
+        if self._is_fresh and (is_large or is_sparse(self.dual.rows)):
             with precision(self.working_bits(min(bits, _CHEAP_BITS))):
                 self._start_in_floats(min(bits, _CHEAP_BITS))
         self._is_fresh = False
@@ -132,48 +128,12 @@ class ActiveSetNewton:
         self._settle(bits)
 
     def _start_in_floats(self, bits: int) -> None:
-        """NumPy finds the active set for less than a step costs here, if ψ is stated for arrays."""
-        conjugate, (_, *rows) = self._divergence, self.dual.rows
-        if not isinstance(conjugate, Conjugate) or not rows:
-            return
-        from exactmaxent.numeric.float_guesses import rough_multipliers, rough_rows
+        from exactmaxent.limit.duality.float_start import float_start  # it loads NumPy
 
-        function = self.function()
-        sparse = function.sparse if self.equalities == len(self.dual.rows) else None
-        matrix, weights = (
-            sparse.rough[1:] if sparse else rough_rows(rows),
-            [*map(float, function.weights)],
-        )
-        found = rough_multipliers(
-            weights, matrix, self.equalities - 1, conjugate, 1e-3 if sparse else 1e-7
-        )
-        if found is not None:
-            self.active, self._known = [0, *(j + 1 for j in found)], 0
-            self._before = [self.multipliers[0], *[arb(0)] * len(found)], self._guard
-            self.multipliers = [self.multipliers[0], *map(arb, found.values())]
-            if sparse and conjugate.is_scaled and self.dual.mass == 1:
-                self._refine_in_floats(sparse, weights, bits)
-
-    def _refine_in_floats(self, sparse: Any, weights: list[float], bits: int) -> None:
-        """Steps with the gradient in balls, but with one Hessian in floats, for the exponential."""
-        from exactmaxent.numeric.float_guesses import rough_inverse
-
-        rows, tilts = sparse.rough, list(map(float, self.multipliers[1:]))
-        if (found := rough_inverse(rows, weights, tilts)) is None:
-            return
-        (closer, inverse, gain), function = found, self.function()
-        self.multipliers, known = list(map(arb, closer)), 0
-        while known < bits:
-            p = list(map(mul, function.weights, sparse.exponentials(self.multipliers)))
-            descent = function.descent(p).entries()
-            step = inverse @ list(map(float, descent))
-            move = abs(step @ rows).max()
-            if not move < 2.0 ** min(8 - known, -16):
-                return
-            self.multipliers = self._moved(map(arb, step.tolist()))
-            right = -math.frexp(move)[1] if move else bits
-            known = right + min(right, gain)
-        self._known = bits
+        level = self.multipliers[0]
+        if found := float_start(self.dual, self.function(), level, bits):
+            self.active, self.multipliers, self._known = found
+            self._before = [level, *[arb(0)] * (len(self.active) - 1)], self._guard
 
     def _settle(self, bits: int) -> None:
         """Refine, and let violated rows enter until none is left."""

@@ -17,11 +17,11 @@ K plays no part in the computation. That is why one box serves whether or not an
 multiplier is near 0 really binds.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import add, ge
 from typing import NamedTuple
 
-from flint import arb
+from flint import arb, arb_mat
 
 from exactmaxent.limit.duality.dual_function import DualFunction
 from exactmaxent.numeric.precision import plus_minus
@@ -37,15 +37,15 @@ class Certified(NamedTuple):
 def certify(function: DualFunction, centre: Sequence[arb]) -> Certified | None:
     """Enclose a minimum near the exact multipliers `centre`. None if they are too rough.
 
-    Any c_i will do, so those of Newton's last step are tried first, since their H is at hand. Then
-    come the curvatures at the centre. Where one of those is not shown to stay above its half, as at
-    the kink of ψ' where p reaches 0, the last try has c_i = 0. Rows of indicators
-    first get a try with bounds that need no inverse.
+    Any c_i will do, so the cheapest are tried first: for rows of indicators, those that give bounds
+    with no inverse; on many letters, the curvatures at a few of them; and those of Newton's last
+    step, whose H is at hand. Then come the curvatures at the centre. Where one of those is not
+    shown to stay above its half, as at the kink of ψ' where p reaches 0, the last try has c_i = 0.
     """
     at = function.at(centre)
     if not centre:
         return Certified([], at.p) if all(map(arb.is_finite, at.p)) else None
-    descent, floors = function.descent(at.p), function.last_curvatures or at.curvatures
+    descent = function.descent(at.p)
 
     def within(floors: list[arb], square: arb, diagonal: list[arb]) -> tuple[Certified, list[bool]]:
         """The box for bounds on δ² and the diagonal of H⁻¹, and where the supposition holds."""
@@ -55,19 +55,26 @@ def certify(function: DualFunction, centre: Sequence[arb]) -> Certified | None:
         p, curvatures = function.around(at, box)
         return Certified(box, p), list(map(ge, map(add, curvatures, curvatures), floors))
 
-    sparse = function.sparse
-    if sparse and (bounds := sparse.inverse_bounds(at.curvatures, descent.entries())):
-        found, kept = within(*bounds)
-        if all(kept) and all(map(arb.is_finite, found.multipliers)):
-            return found
-    for _ in range(3):
-        inverse = function.hessian(floors).inv(nonstop=True)
+    def by_inverse(floors: list[arb], hessian: arb_mat) -> tuple[Certified, list[bool]]:
+        inverse = hessian.inv(nonstop=True)
         square = (descent.transpose() * inverse * descent)[0, 0]
-        found, kept = within(floors, square, [inverse[j, j] for j in range(len(centre))])
+        return within(floors, square, [inverse[j, j] for j in range(len(centre))])
+
+    def tries(floors: list[arb]) -> Iterator[tuple[Certified, list[bool]]]:
+        sparse = function.sparse
+        if sparse and (bounds := sparse.inverse_bounds(at.curvatures, descent.entries())):
+            yield within(*bounds)
+        if function.telling and not function.last_curvatures:
+            yield by_inverse(*function.partial_hessian(at.curvatures))
+        for _ in range(3):
+            found, kept = by_inverse(floors, function.hessian(floors))
+            yield found, kept
+            if floors is not at.curvatures:
+                floors = at.curvatures
+            else:
+                floors = [c if is_kept else arb(0) for c, is_kept in zip(floors, kept, strict=True)]
+
+    for found, kept in tries(function.last_curvatures or at.curvatures):
         if all(kept) and all(map(arb.is_finite, found.multipliers)):
             return found
-        if floors is not at.curvatures:
-            floors = at.curvatures
-        else:
-            floors = [c if is_kept else arb(0) for c, is_kept in zip(floors, kept, strict=True)]
     return None

@@ -9,20 +9,23 @@ is least, p sums to `mass` if the first row is all ones, and annuls the other ro
 """
 
 from collections.abc import Sequence
-from operator import add, mul
+from operator import add, mul, sub
 from typing import TYPE_CHECKING, NamedTuple
 
 from flint import arb, arb_mat, ctx, fmpq
 
+from exactmaxent.caching import cached_property
 from exactmaxent.limit.divergences.divergence import Divergence
 from exactmaxent.numeric.conjugates import Exponential
 from exactmaxent.numeric.indicator_rows import is_sparse
-from exactmaxent.numeric.linear import Row
+from exactmaxent.numeric.linear import Row, ball_matrix
 from exactmaxent.numeric.precision import plus_minus
 from exactmaxent.numeric.real import ZERO, Number, ball, balls
 
 if TYPE_CHECKING:
     from exactmaxent.numeric.sparse_matrix import SparseMatrix
+
+_NEAR = 2.0**-60
 
 
 class Dual(NamedTuple):
@@ -39,7 +42,7 @@ class Dual(NamedTuple):
 
 
 class DualPoint(NamedTuple):
-    """For each letter: η, ψ'(η), w ψ'(η) and w ψ''(η)."""
+    """For each letter: η, ψ'(η), w ψ'(η) and w ψ''(η). The exponential has only the last two."""
 
     eta: list[arb]
     ratios: Sequence[arb]
@@ -52,12 +55,20 @@ class DualPoint(NamedTuple):
         return self.curvatures is self.p
 
 
+def _times_exp(factors: Sequence[arb], exponents: Sequence[arb]) -> list[arb]:
+    return list(map(mul, factors, map(arb.exp, exponents)))
+
+
 class DualFunction:
-    """F and its derivatives, at the precision at which it is made."""
+    """F and its derivatives, at the precision at which it is made.
+
+    `telling` may list some letters that stand for all in the Hessian, up to a modest factor.
+    """
 
     def __init__(self, dual: Dual) -> None:
         self.bits, self.divergence, self.mass = ctx.prec, dual.divergence, arb(dual.mass)
-        self._has_total = dual.mass != 0
+        self.count, self._has_total = len(dual.rows), dual.mass != 0
+        self._is_exponential = isinstance(dual.divergence, Exponential)
         self.weights = balls(dual.weights)
         self.sparse: SparseMatrix | None = None
         if is_sparse(dual.rows):
@@ -65,18 +76,26 @@ class DualFunction:
 
             self.sparse = sparse_matrix.SparseMatrix(dual.rows)
         else:
-            self._rows = list(map(balls, dual.rows))
-            self._matrix = arb_mat(self._rows) if self._rows else arb_mat(0, len(self.weights))
-            self._transpose = self._matrix.transpose()
+            self._matrix = ball_matrix(dual.rows) if dual.rows else arb_mat(0, len(self.weights))
         self._target = arb_mat(len(dual.rows), 1)
         if self._has_total:
             self._target[0, 0] = self.mass
         self.last_curvatures: list[arb] = []
+        self.telling: list[int] = []
+        self._anchor: tuple[Sequence[arb], list[arb]] | None = None  # a θ, and its p
         self._offset: list[arb] = []
         if dual.held:
             multipliers = [a if isinstance(a, arb) else ball(a) for a, _ in dual.held]
-            rows = arb_mat([balls(row) for _, row in dual.held])
+            rows = ball_matrix([row for _, row in dual.held])
             self._offset = (arb_mat([multipliers]) * rows).entries()
+
+    @cached_property
+    def _rows(self) -> list[list[arb]]:
+        return self._matrix.tolist()
+
+    @cached_property
+    def _transpose(self) -> arb_mat:
+        return self._matrix.transpose()
 
     def aim(self, means: Sequence[arb]) -> None:
         """Subtract Σ θ_j means_j from F, so that at its minimum the rows have these means."""
@@ -86,27 +105,42 @@ class DualFunction:
         """The combination of the rows with these coefficients, at each letter."""
         if self.sparse:
             return self.sparse.combine(coefficients)
-        return (self._transpose * arb_mat(len(coefficients), 1, coefficients)).entries()
+        return (arb_mat(1, self.count, coefficients) * self._matrix).entries()
 
     def at(self, theta: Sequence[arb]) -> DualPoint:
         """Its entries are not finite outside the domain of F."""
-        eta = self.combine(theta)
-        if self._offset:
-            eta = list(map(add, eta, self._offset))
-        if self.sparse and not self._offset and isinstance(self.divergence, Exponential):
-            p = list(map(mul, self.weights, ratios := self.sparse.exponentials(theta)))
-            return DualPoint(eta, ratios, p, p)
+        if self._is_exponential:
+            p = self._tilted(theta)
+            return DualPoint([], [], p, p)
+        eta = self._eta(theta)
         first, second = self.divergence.at_each(eta)
         p = list(map(mul, self.weights, first))
-        curvatures = p if second is first else list(map(mul, self.weights, second))
-        return DualPoint(eta, first, p, curvatures)
+        return DualPoint(eta, first, p, list(map(mul, self.weights, second)))
+
+    def _eta(self, theta: Sequence[arb]) -> list[arb]:
+        eta = self.combine(theta)
+        return list(map(add, eta, self._offset)) if self._offset else eta
+
+    def _tilted(self, theta: Sequence[arb]) -> list[arb]:
+        """p for the exponential. On many letters it is found from the last p, if θ has barely
+        moved, since a tiny exponent costs half as much."""
+        if self.sparse and not self._offset:
+            return list(map(mul, self.weights, self.sparse.exponentials(theta)))
+        if self._anchor:
+            step, base = list(map(sub, theta, self._anchor[0])), self._anchor[1]
+            if all(abs(a) <= _NEAR * abs(b) for a, b in zip(step, theta, strict=True)):
+                return _times_exp(base, self.combine(step))
+        p = _times_exp(self.weights, self._eta(theta))
+        if self.telling and ctx.prec == self.bits:
+            self._anchor = list(theta), p
+        return p
 
     def around(self, at: DualPoint, box: Sequence[arb]) -> tuple[list[arb], list[arb]]:
         """p and the curvatures on a box, given the point at its centre."""
         if not at.is_exponential:
             return self.at(box)[2:]
         moves = self.combine([plus_minus(a.rad()) for a in box])  # their exponentials cost little
-        p = list(map(mul, at.p, map(arb.exp, moves)))
+        p = _times_exp(at.p, moves)
         return p, p
 
     def descent(self, p: list[arb]) -> arb_mat:
@@ -125,6 +159,15 @@ class DualFunction:
             matrix = arb_mat([curvatures, *weighted] if self._has_total else weighted)
             self.last_curvatures, self._last_hessian = curvatures, matrix * self._transpose
         return self._last_hessian
+
+    def partial_hessian(self, curvatures: Sequence[arb]) -> tuple[list[arb], arb_mat]:
+        """The curvatures with 0 at all but the `telling` letters, and the Hessian for those."""
+        kept, rows = [arb(0)] * len(curvatures), range(self.count)
+        for i in self.telling:
+            kept[i] = curvatures[i]
+        columns = [[self._matrix[j, i] for j in rows] for i in self.telling]
+        weighted = [[kept[i] * v for v in c] for i, c in zip(self.telling, columns, strict=True)]
+        return kept, arb_mat(weighted).transpose() * arb_mat(columns)
 
     def relative(self, at: DualPoint, moves: list[arb]) -> list[arb]:
         """About the shares by which p and the curvatures change when η moves by so much."""

@@ -5,6 +5,7 @@ loose inequality is strict there. By Slater's condition the dual function then h
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from flint import arb
@@ -99,7 +100,7 @@ class FaceProblem:
         not shown to be unique.
         """
         whole: list[Enclosure] = [ZERO] * self.polytope.size
-        for letter, x in (*self.polytope.full.items(), *zip(self.letters, p, strict=True)):
+        for letter, x in chain(self.polytope.full.items(), zip(self.letters, p, strict=True)):
             whole[letter] = x
         witness = [known.get(j, ZERO) for j in range(len(self.rows))]
         if self._shifts:

@@ -29,6 +29,7 @@ from exactmaxent.numeric.arithmetic import short_fraction
 from exactmaxent.numeric.indicator_rows import columns
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import exact_mid, log2_bound
+from exactmaxent.numeric.reading import close_fractions
 from exactmaxent.numeric.real import ONE, ZERO, Number, height, sign
 
 _MOST_BITS = 5400  # that are read in search of a fraction
@@ -96,9 +97,13 @@ def _simplest(near: Enclosure, weight: Number, bits: int) -> fmpq | None:
     x = exact_mid(near)
     if isinstance(weight, fmpq) and abs(weight - x) * 2**bits < x:
         return weight
-    simple = short_fraction(fmpq((x * 4**bits).floor(), 4**bits), 2 ** (bits // 2))
-    by_chance = bits > 40 and 2 * simple.q.bit_length() > bits - 12
-    return simple if abs(simple - x) * 2**bits < x and not by_chance else None
+    top, bottom = int((x * 4**bits).floor()), 4**bits
+    if bits <= 40:
+        close = [short_fraction(fmpq(top, bottom), 2 ** (bits // 2))]
+    else:  # a longer fraction may agree by chance
+        longest = 2 ** ((bits - 12) // 2)
+        close = [f for f in close_fractions(top, bottom, longest**2) if f.q < longest]
+    return next((simple for simple in close if abs(simple - x) * 2**bits < x), None)
 
 
 def _combination(rows: Sequence[Row], target: Row, near: Sequence[arb]) -> list[Number] | None:
