@@ -32,12 +32,12 @@ from exactmaxent.limit.curved.level_sets import (
     level_of,
     may_spread,
 )
-from exactmaxent.limit.curved.local import simple
+from exactmaxent.limit.curved.local import rational_twins
 from exactmaxent.limit.divergences.divergence import Divergence, SearchableDivergence
 from exactmaxent.limit.duality.polytope_solver import PolytopeSolver
 from exactmaxent.limit.enclosure import ROUGH_BITS
 from exactmaxent.limit.means.data_processing import has_groups
-from exactmaxent.limit.means.mean_search import is_applicable, search_means
+from exactmaxent.limit.means.mean_search import search_means
 from exactmaxent.limit.permutations import Symmetries
 from exactmaxent.limit.polytope_projection import solver_on
 from exactmaxent.numeric import real
@@ -79,28 +79,30 @@ class Minimum(NamedTuple):
         return bool(self.doubt) and any(map(may_spread, chain(*self.points)))
 
 
-def _seems_rational(point: Candidate) -> bool:
-    p = list(map(arb, point.locate(ROUGH_BITS)))
-    return all(map(arb.overlaps, p, map(arb, simple(p, 10**9))))
+def _with_exact_points(found: CellMinima) -> CellMinima:
+    """Each candidate that is proved to be a rational point gives way to that point."""
+    for k, point in enumerate(found.candidates):
+        twins = (twin for twin in rational_twins(point) if symmetry.relation(point, twin) == "same")
+        found.candidates[k] = next(twins, point)
+    return found
 
 
 def _search(start: Candidate, ceiling: arb) -> CellMinima:
-    """The search in the frequencies also finds exact and singular points, but needs few letters.
+    """The search in the frequencies also finds singular points, but needs few letters.
 
-    On sums over the letters it is the slower one, so it is run there only to prove a point exact.
+    On sums over the letters it is the slower one even then.
     """
     dimension = start.cell.polytope.dimension
-    found = search_means(start, ceiling, sums=True) if 1 < dimension <= _LOW_DIMENSION else None
-    if found and found.complete and not any(map(_seems_rational, found.candidates)):
-        return found
     in_frequencies = cache(partial(search_frequencies, start, ceiling))
-    if dimension <= _LOW_DIMENSION and not has_groups(start.cell) and in_frequencies().complete:
+    found = search_means(start, ceiling, sums=True) if 1 < dimension <= _LOW_DIMENSION else None
+    is_small = dimension <= _LOW_DIMENSION and not has_groups(start.cell)
+    if is_small and not (found and found.complete) and in_frequencies().complete:
         return in_frequencies()
-    found = found or search_means(start, ceiling)
-    if found is None:
+    if (found := found or search_means(start, ceiling)) is None:
         return in_frequencies()
-    worth_trying = 2 * _LOW_DIMENSION if found.best.is_finite() else _MANY_LETTERS
-    if found.complete or dimension > worth_trying:
+    if found.complete:
+        return _with_exact_points(found) if dimension <= 2 * _LOW_DIMENSION else found
+    if dimension > (2 * _LOW_DIMENSION if found.best.is_finite() else _MANY_LETTERS):
         return found
     other = in_frequencies()
     if not other.complete:
@@ -114,7 +116,7 @@ def lowest_points(region: Region, support: Sequence[int], objective: Divergence)
     Raises EmptySetError if there is proved to be none.
     """
     # Only a degenerate polynomial needs expanding, and on many letters that is slow.
-    many = len(support) > _MANY_LETTERS and is_applicable(objective)
+    many = len(support) > _MANY_LETTERS and isinstance(objective, SearchableDivergence)
     with precision(ROUGH_BITS):
         if (polytope := Polytope.of(region, support)) is not None:
             solver = solver_on(objective, polytope)  # it says why a polytope is empty

@@ -100,7 +100,7 @@ def _is_no_lower(a: Candidate, names: Sequence[int], b: Candidate) -> bool:
         return b.is_alone([p[i] for i in back])
 
 
-def _relation(a: Candidate, b: Candidate) -> str | None:
+def relation(a: Candidate, b: Candidate) -> str | None:
     """Returns "same" for one point, "tied" for equal divergences, or None if neither is proved."""
     if a.exact is not None and a.exact == b.exact:
         return "same"
@@ -133,12 +133,12 @@ def lowest(candidates: list[Candidate]) -> tuple[list[list[Candidate]], bool]:
         distinct = True
         for new in candidates:
             near = [point for point in points if _overlap(point[0], new, bits)]
-            if same := next((p for p in near if any(_relation(c, new) == "same" for c in p)), None):
+            if same := next((p for p in near if any(relation(c, new) == "same" for c in p)), None):
                 same.append(new)
                 continue
             distinct &= not near
             points.append([new])
-            if tied := next((g for g in classes if any(_relation(c, new) for c in g)), None):
+            if tied := next((g for g in classes if any(relation(c, new) for c in g)), None):
                 tied.append(new)
             else:
                 classes.append([new])

@@ -13,6 +13,7 @@ from scipy.optimize import minimize
 
 import exactmaxent as em
 from exactmaxent.geometry.decomposition import cells
+from exactmaxent.limit.divergences.i_divergence import IDivergence
 from exactmaxent.limit.means.letter_basin import LetterBasin
 from exactmaxent.limit.means.letter_terms import LetterTerms
 from exactmaxent.limit.means.split import split
@@ -117,7 +118,7 @@ def test_a_tie_by_reflection_is_found_beside_a_fixed_mean():
 def lagrangian(where, weights):
     problem = em.Problem(q=weights, where=where)
     (cell,) = cells(problem.region(), problem.law.support)
-    return LetterTerms(split(cell, problem.law.chances))
+    return LetterTerms(split(cell, IDivergence(problem.law.chances)))
 
 
 @pytest.mark.parametrize("seed", range(FEW))

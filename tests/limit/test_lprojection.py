@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from reference import generators
-from scipy.optimize import linprog
+from scipy.optimize import linprog, minimize
 
 import exactmaxent as em
 from exactmaxent.display.table import latex_document
@@ -252,3 +252,49 @@ def test_a_model_loads_and_pickles(tmp_path):
     model = em.Model.load(tmp_path / "m.toml")
     assert model.prior == (Fraction(1, 4), Fraction(3, 4))
     assert pickle.loads(pickle.dumps(model)) == model
+
+
+@pytest.mark.parametrize("seed", range(max(12, settings().max_examples // 10)))
+def test_no_local_search_is_likelier_than_the_projection_under_a_variance(seed):
+    rng = np.random.default_rng(seed)
+    x = np.arange(1, rng.integers(6, 9))
+    counts = rng.integers(1, 9, len(x)) * (rng.random(len(x)) < [1, 0.6][seed % 2])
+    counts[rng.choice(len(x), 2, replace=False)] += 1
+    level, relation = round(rng.uniform(0.6, 3.9), 2), ["==", "<=", ">="][seed % 3]
+    r, side = counts / counts.sum(), -1 if relation == "<=" else 1
+
+    def gap(p):
+        return side * (p @ x**2 - (p @ x) ** 2 - level)
+
+    def loss(p):
+        return -r @ np.log(p + 1e-300)
+
+    def is_inside(p, error):
+        return abs(p.sum() - 1) < error and -error < gap(p) < (error if relation == "==" else 99)
+
+    found = em.lprojection(em.Model(x.tolist(), f"Var[x] {relation} {level}"), counts.tolist())
+    assert found.proved
+    for p in (np.array(list(map(float, point))) for point in found.points):
+        assert is_inside(p, 1e-12) and loss(p) == pytest.approx(float(found.divergence))
+    rules = [
+        {"type": "eq", "fun": lambda p: p.sum() - 1},
+        {"type": "eq" if relation == "==" else "ineq", "fun": gap},
+    ]
+    for start in rng.dirichlet([1] * len(x), 4):
+        p = minimize(loss, start, bounds=[(1e-12, 1)] * len(x), constraints=rules).x
+        assert not is_inside(p, 1e-7) or loss(p) > float(found.divergence) - 1e-5
+
+
+def test_a_small_variance_has_two_likeliest_dice_for_even_counts():
+    found = em.lprojection(em.Model(range(1, 7), "Var[x] <= 0.5"), [1] * 6)
+    first, second = (list(map(float, p)) for p in found.points)
+    assert found.proved and first == pytest.approx(second[::-1])
+
+
+def test_a_large_variance_puts_mass_on_both_faces_that_were_not_seen():
+    # With the mean at 3.5, p_i = r_i/(1 + t ((x_i - 3.5)² - 4)), and that divisor is 0 at the ends.
+    found = em.lprojection(em.Model(range(1, 7), "Var[x] == 4"), [0, 3, 5, 4, 1, 0])
+    divisors = [1 - 4 / 9 * ((x - 3.5) ** 2 - 4) for x in range(2, 6)]
+    expected = [k / 13 / divisor for k, divisor in zip([3, 5, 4, 1], divisors, strict=True)]
+    assert None not in exact(found.p)
+    assert found.proved and list(map(float, found.p[1:5])) == pytest.approx(expected)

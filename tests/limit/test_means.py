@@ -140,7 +140,7 @@ def test_no_local_minimiser_beats_a_proved_projection_and_most_are_proved():
 
 def split_of(problem):
     (cell,) = cells(problem.region(), problem.law.support, quickly=True)
-    return split(cell, problem.law.q)
+    return split(cell, IDivergence(problem.law.q))
 
 
 @settings(max_examples=FEW)

@@ -31,6 +31,7 @@ from exactmaxent.numeric.arithmetic import short_fraction
 from exactmaxent.numeric.precision import exact_mid, precision
 from exactmaxent.numeric.real import ONE, ZERO
 
+_DENOMINATOR = 10**9  # the greatest that a rational minimum is recognised with
 _NEWTON_BITS = 600  # a minimum may lie very near a face
 
 
@@ -123,13 +124,16 @@ class LocalMinima:
             if required or chosen
         )
         for _, chosen in zip(range(16), choices, strict=False):
-            indices = sorted((*required, *chosen))
-            with precision(_NEWTON_BITS):
-                active = [self.constraints[k] for k in indices]
-                guess = stationary.converge(self.landscape, active, start, bits=32)
-                if guess is not None and not self.found.is_known(guess.t):
-                    with precision(ROUGH_BITS + self.landscape.extra_bits(guess.t)):
-                        self._try_solution(indices, guess)
+            self.try_with(sorted((*required, *chosen)), start)
+
+    def try_with(self, indices: list[int], start: Point) -> None:
+        """Run Newton's method with these constraints active."""
+        with precision(_NEWTON_BITS):
+            active = [self.constraints[k] for k in indices]
+            guess = stationary.converge(self.landscape, active, start, bits=32)
+            if guess is not None and not self.found.is_known(guess.t):
+                with precision(ROUGH_BITS + self.landscape.extra_bits(guess.t)):
+                    self._try_solution(indices, guess)
 
     def _is_exactly(
         self, t: list[fmpq], active: list[Smooth], s: Stationary
@@ -167,7 +171,7 @@ class LocalMinima:
         s = guess and stationary.certified(landscape, active, guess)
         if not s or not all(a > 0 for a, c in zip(s.multipliers, active, strict=True) if c.signed):
             return
-        t, extra = simple(s.t, 10**9), landscape.extra_bits(s.t)
+        t, extra = simple(s.t, _DENOMINATOR), landscape.extra_bits(s.t)
         tight = self._is_exactly(t, active, s)
         inactive = (c for c in self.constraints if c not in active)
         if tight is None and not all(self._is_slack(c, s.t) for c in inactive):
@@ -203,3 +207,15 @@ class LocalMinima:
             value=next((value for value in pinned if value is not None), None),
         )
         self.found.add(candidate, holds)
+
+
+def rational_twins(point: Candidate) -> list[Candidate]:
+    """The exact local minima that are found from a point whose entries seem to be rational."""
+    p, objective = list(map(arb, point.locate(ROUGH_BITS))), point.objective
+    seems_rational = all(map(arb.overlaps, p, map(arb, simple(p, _DENOMINATOR))))
+    if not (seems_rational and isinstance(objective, SearchableDivergence)):
+        return []
+    minima = LocalMinima(point.cell, objective, arb.pos_inf())
+    t = [p[i] for i in minima.chart.free]
+    minima.try_with([k for k, c in enumerate(minima.constraints) if not c.value(t) > 0], t)
+    return [twin for twin in minima.found.candidates if twin.exact is not None]

@@ -22,7 +22,7 @@ from exactmaxent.limit.means import newton
 from exactmaxent.limit.means.letter_basin import LetterBasin
 from exactmaxent.limit.means.letter_relaxation import LetterBound, LetterRelaxation, Sides
 from exactmaxent.limit.means.letter_terms import LetterTerms, is_steep
-from exactmaxent.limit.means.solutions import as_candidate, proved_solution
+from exactmaxent.limit.means.solutions import as_candidate, on_all_letters, proved_solution
 from exactmaxent.limit.means.split import Split, Vector
 from exactmaxent.numeric.branch_and_bound import BranchAndBound, SearchBox
 from exactmaxent.numeric.precision import precision
@@ -152,14 +152,13 @@ class LetterSearch(BranchAndBound[LetterBound]):
         logs = [arb(p[i]).log().mid() for i in present]
         guess = newton.settled(part, newton.Point(logs, [], list(active.values()), list(active)))
         if guess and (s := proved_solution(part, guess, self.ceiling, self._seen)):
-            self._record(part, present, s)
+            self._record(part, s)
 
-    def _record(self, part: Split, present: list[int], s: newton.Point) -> None:
-        masses, letters = dict(zip(present, s.p, strict=True)), self._split.letters
-        p = [masses.get(i, arb(0)) for i in range(len(letters))]
-        if self.is_known(p):
+    def _record(self, part: Split, s: newton.Point) -> None:
+        whole, letters = on_all_letters(self._split, part, s), self._split.letters
+        if self.is_known(p := whole.p):
             return
-        numbers = map([part.total, *part.constraints].index, s.active)
+        numbers = map(self._terms.constraints.index, whole.active)
         basin = LetterBasin(self._terms, p, dict(zip(numbers, s.multipliers, strict=True)))
         point = as_candidate(
             self._cell, self._objective, part, s, lambda p: basin([arb(p[i]) for i in letters])

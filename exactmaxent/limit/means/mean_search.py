@@ -1,4 +1,4 @@
-"""Every minimum of I(p‖q) on a split cell, by branch and bound in its few means.
+"""Every minimum of the I- or L-divergence on a split cell, by branch and bound in its few means.
 
 A box of means is dropped if its `relaxation` is above a known point, or if it lies in a known
 point's `basin`. The work on a box grows only in proportion to the letters.
@@ -22,7 +22,7 @@ from exactmaxent.limit.means.basin import basin
 from exactmaxent.limit.means.data_processing import has_groups, is_only_minimum
 from exactmaxent.limit.means.letter_terms import is_separable, is_steep
 from exactmaxent.limit.means.newton import Point
-from exactmaxent.limit.means.solutions import as_candidate, proved_solution
+from exactmaxent.limit.means.solutions import as_candidate, on_all_letters, proved_solution
 from exactmaxent.limit.means.split import Split, SplitConstraint, Vector, split
 from exactmaxent.numeric.branch_and_bound import BranchAndBound, SearchBox
 from exactmaxent.numeric.precision import plus_minus, precision
@@ -34,13 +34,16 @@ if TYPE_CHECKING:
 _MAX_BOXES = 4000
 _MAX_BRANCHED = 4  # means
 _MAX_HALVINGS = 80
+_RARE = 1e-4  # an unobserved letter with less than this in a guess is taken for absent
 
 
 class _MeanSearch(BranchAndBound["Relaxed"]):
     def __init__(self, cell: Cell, objective: Divergence, split: Split, ceiling: arb) -> None:
         self._cell, self._objective, self._split = cell, objective, split
+        self._is_entropic, self._highest = isinstance(objective, IDivergence), arb.pos_inf()
         # No distribution is further from q than its rarest letter is. Other cells inherit this.
-        self._highest = max((1 - ball(q).log()).upper() for q in set(objective.weights) if q)
+        if self._is_entropic:
+            self._highest = max((1 - ball(q).log()).upper() for q in set(objective.weights) if q)
         self.found = CellMinima(min(ceiling, self._highest))
         self._seen: list[Vector] = []
         self._ends = split.ranges()
@@ -63,19 +66,21 @@ class _MeanSearch(BranchAndBound["Relaxed"]):
     def run(self, start: Vector) -> bool:
         """Whether the search is complete."""
         if self._is_separable or not 0 < len(self._whole) <= _MAX_BRANCHED:
+            if self._split.unobserved:
+                return False
             for x, is_end in newton.path(self._split, list(map(arb.log, start))):
                 if is_end:
-                    self._try(x)
+                    self._try(self._split, x)
                     if self.is_known(self._whole):
                         return True
                 self._relaxation.touch(x, is_solution=True)
                 if self._relaxation(self._whole, (), self.found.ceiling) is None:
                     return True
-        if is_separable(self._split) and self._relaxation.is_loose:
+        if self._is_entropic and is_separable(self._split) and self._relaxation.is_loose:
             from exactmaxent.limit.means.letter_search import LetterSearch
 
             return LetterSearch(self._cell, self._objective, self._split, self.found).run()
-        if has_groups(self._cell):
+        if self._is_entropic and has_groups(self._cell):
             from exactmaxent.limit.means import information_search
 
             if bound := information_search.information_bound(self._cell):
@@ -119,18 +124,25 @@ class _MeanSearch(BranchAndBound["Relaxed"]):
             for c in split.constraints
             if not c.signed or c in binding or c.value(x.logs, p, x.z) < 0
         ]
-        guess = newton.settled(split, newton.start_at(split, x.logs, active))
-        if guess is not None and self._try(guess):
+        part, logs = split, x.logs
+        if absent := {i for i in split.unobserved if p[i] < _RARE}:
+            kept = [i for i in range(len(p)) if i not in absent]
+            part, logs = split.on(kept), [logs[i] for i in kept]
+            active = [part.constraints[split.constraints.index(c)] for c in active]
+        guess = newton.settled(part, newton.start_at(part, logs, active))
+        if guess is not None and self._try(part, guess) and not absent:
             self._relaxation.touch(guess, is_solution=True)
 
-    def _try(self, guess: Point) -> bool:
-        """Whether the guess is proved to be a new solution, which is then recorded."""
+    def _try(self, part: Split, guess: Point) -> bool:
+        """Whether the guess, on a face, is proved to be a new solution, which is then recorded."""
         split, found = self._split, self.found
-        s = proved_solution(split, guess, found.ceiling, self._seen)
+        s = proved_solution(part, guess, found.ceiling, self._seen)
         if s is None or self.is_known(s.z):
             return False
-        is_global = bool(s.z) and is_only_minimum(self._cell, s)
-        box = [x + plus_minus(x.rad()) for x in self._whole] if is_global else basin(split, s)
+        if self._is_entropic and s.z and is_only_minimum(self._cell, s):
+            box: Vector | None = [x + plus_minus(x.rad()) for x in self._whole]
+        else:
+            box = basin(split, on_all_letters(split, part, s))
 
         def holds(z: Sequence[arb]) -> bool:
             return box is not None and all(map(arb.contains, box, z))
@@ -138,7 +150,7 @@ class _MeanSearch(BranchAndBound["Relaxed"]):
         def is_alone(p: Sequence[Enclosure]) -> bool:
             return holds(split.z([arb(p[i]) for i in split.letters]))
 
-        candidate = as_candidate(self._cell, self._objective, split, s, is_alone)
+        candidate = as_candidate(self._cell, self._objective, part, s, is_alone)
         if box is None:
             found.add_feasible(candidate)
         else:
@@ -146,21 +158,16 @@ class _MeanSearch(BranchAndBound["Relaxed"]):
         return True
 
 
-def is_applicable(objective: Divergence) -> bool:
-    """The bounds rest on Gibbs' inequality, and so hold for the I-divergence alone."""
-    return isinstance(objective, IDivergence)
-
-
 def search_means(start: Candidate, ceiling: arb, *, sums: bool = False) -> CellMinima | None:
     """None if the search does not apply. `start` is the projection on the cell's polytope.
 
     With `sums` it applies only to sums over the letters. If they have roots, those may be few.
     """
-    if not is_applicable(start.objective):
+    if sums and not isinstance(start.objective, IDivergence):
         return None
     with suppress(UndecidedError):
-        parts = split(start.cell, start.q)
-        if sums and (whole := split(start.cell, start.q, 0)) and is_steep(whole):
+        parts = split(start.cell, start.objective)
+        if sums and (whole := split(start.cell, start.objective, 0)) and is_steep(whole):
             parts = whole
         if parts and (not sums or is_separable(parts)):
             with precision(2 * ROUGH_BITS + 8 * parts.range_bits()):

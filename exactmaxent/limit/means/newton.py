@@ -2,17 +2,19 @@
 
 The unknowns are log p, the means z and the multipliers. The block of the Jacobian in log p is
 diagonal, so a step takes time in proportion to the letters. With the Jacobian taken over a box, the
-same step is the interval Newton test.
+same step is the interval Newton test. A letter that the divergence does not count has 0 on that
+diagonal, so its step joins the few unknowns that are solved for together.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from operator import mul, truediv
+from operator import mul, sub, truediv
 from typing import Any, NamedTuple, TypeAlias
 
 from flint import arb, arb_mat, ctx
 
 from exactmaxent.budget import advance
 from exactmaxent.formula.terms import Function
+from exactmaxent.limit.curved.stationary import fitted
 from exactmaxent.limit.means.split import Split, SplitConstraint, Vector, combined
 from exactmaxent.numeric.interval_newton import NewtonStep, enclosed_root, refined_root
 from exactmaxent.numeric.precision import log2_bound
@@ -68,25 +70,32 @@ def _step(split: Split, x: Point, around: Point, levels: Levels) -> Vector:
     p = x.p
     gradients = x.gradients(split, p)
     pull = combined(x.multipliers, gradients)
-    residual = [y - log_q - g for y, log_q, g in zip(x.logs, split.log_q, pull, strict=True)]
+    residual = list(map(sub, split.slopes(x.logs, p), pull))
     gaps = [a - b for a, b in zip(split.z(p), x.z, strict=True)]
     gaps += [c.value(x.logs, p, x.z) - (levels.get(c) or 0) for c in x.active]
     if around is not x:
         p = around.p
         gradients = around.gradients(split, p)
-    diagonal = [arb(1)] * len(p)
+    diagonal = split.stiffness(p)
     for c, weight in zip(x.active, around.multipliers, strict=True):
         if c.bend.columns:
             diagonal = [
                 d - weight * b for d, b in zip(diagonal, c.bend(around.logs, p), strict=True)
             ]
+    units = [[arb(int(i == k)) for i in range(len(p))] for k in split.unobserved]
+    for k in split.unobserved:  # its step is added to both sides, and is one more unknown
+        diagonal[k] += 1
     bent = around.outer_hessian(around.z, around.multipliers).tolist()
-    columns = arb_mat([residual, *(combined(row, means) for row in bent), *gradients]).transpose()
+    columns = arb_mat(
+        [residual, *(combined(row, means) for row in bent), *gradients, *units]
+    ).transpose()
     shares = list(map(truediv, p, diagonal))
     rows = [*means, *(c.inner_gradient(around.logs, p) for c in x.active)]
-    reduced = (arb_mat([list(map(mul, row, shares)) for row in rows]) * columns).tolist()
+    rows = [list(map(mul, row, shares)) for row in rows]
+    rows += [list(map(truediv, unit, diagonal)) for unit in units]
+    reduced, gaps = (arb_mat(rows) * columns).tolist(), gaps + [arb(0)] * len(units)
     system = arb_mat([row[1:] for row in reduced])
-    for a in range(len(means)):
+    for a in (*range(len(means)), *range(count, len(rows))):
         system[a, a] -= 1
     target = arb_mat([[row[0] - gap] for row, gap in zip(reduced, gaps, strict=True)])
     for j, c in enumerate(x.active, len(means)):
@@ -94,12 +103,12 @@ def _step(split: Split, x: Point, around: Point, levels: Levels) -> Vector:
             system[j, a] += slope
         if c in levels and levels[c] is None:
             target[j, 0] = 0
-            for a in range(count):
+            for a in range(len(rows)):
                 system[j, a] = int(a == j)
     algorithm: Any = "approx" if around is x else None  # a guess needs no error bounds
     small = system.solve(target, nonstop=True, algorithm=algorithm).entries()
-    large = (columns * arb_mat(count + 1, 1, [-1, *small])).entries()
-    return [*map(truediv, large, diagonal), *small]
+    large = (columns * arb_mat(len(rows) + 1, 1, [-1, *small])).entries()
+    return [*map(truediv, large, diagonal), *small[:count]]
 
 
 def _normalised(split: Split, x: Point) -> Point:
@@ -112,8 +121,14 @@ def _normalised(split: Split, x: Point) -> Point:
 
 
 def start_at(split: Split, logs: Vector, active: Sequence[SplitConstraint]) -> Point:
-    """The point with p in proportion to exp(logs), and multipliers of 0."""
-    return _normalised(split, Point(logs, [], [arb(0)] * (1 + len(active)), [split.total, *active]))
+    """The point with p in proportion to exp(logs).
+
+    Its multipliers are 0, unless a letter is unobserved: that could make the Jacobian singular.
+    """
+    x = _normalised(split, Point(logs, [], [arb(0)] * (1 + len(active)), [split.total, *active]))
+    if not split.unobserved:
+        return x
+    return x._replace(multipliers=fitted(split.slopes(x.logs, x.p), x.gradients(split, x.p)))
 
 
 def _converged(split: Split, x: Point, levels: Levels, bits: int) -> Point | None:

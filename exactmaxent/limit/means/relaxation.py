@@ -3,7 +3,7 @@
 On the box, F lies within a second-order remainder of its tangent plane at the centre, and a concave
 separable part lies below each of its tangents. So every feasible p has u·p >= 0 for some rows u.
 For any multipliers ν >= 0, Gibbs' inequality then gives I(p‖q) >= -log Σ q_i exp(ν·u_i). Floats
-choose ν, and balls evaluate the bound.
+choose ν, and balls evaluate the bound. The L-divergence has its own dual in place of that sum.
 """
 
 from collections.abc import Iterator
@@ -17,13 +17,14 @@ from exactmaxent.formula.terms import Function
 from exactmaxent.limit.means.newton import Point
 from exactmaxent.limit.means.powers import least
 from exactmaxent.limit.means.split import Split, SplitConstraint, Vector, combined
-from exactmaxent.numeric.conjugates import EXPONENTIAL
+from exactmaxent.numeric.conjugates import Conjugate
 from exactmaxent.numeric.float_newton import FloatNewton, Infeasible
 from exactmaxent.numeric.linear import ball_dot
 from exactmaxent.numeric.real import balls
 
 _STEPS = 40
 _TANGENTS = 40
+_BARRIERS = (1e-1, 1e-3, 1e-5, 1e-7)  # the weights that floats give an unobserved letter, in turn
 
 
 class Relaxed(NamedTuple):
@@ -73,10 +74,10 @@ def _planes(c: SplitConstraint, box: Vector) -> list[tuple[arb, arb, Vector]]:
     return planes
 
 
-def _ascended(q: Any, rows: Any, start: Any, ceiling: float) -> Any:
+def _ascended(conjugate: Conjugate, q: Any, rows: Any, start: Any, ceiling: float) -> Any:
     """Multipliers that raise the bound until it stalls or passes the ceiling."""
     best, lowest = np.zeros(len(rows)), np.inf
-    dual = FloatNewton(EXPONENTIAL, q, rows, np.ones(len(rows), dtype=bool))
+    dual = FloatNewton(conjugate, q, rows, np.ones(len(rows), dtype=bool))
     try:
         for at in islice(dual.iterates(start), _STEPS if len(rows) else 0):
             if not at.value < lowest - 1e-15:
@@ -93,6 +94,8 @@ class Relaxation:
     def __init__(self, split: Split) -> None:
         self._split, self._q = split, balls(split.q)
         self._rough_q = np.maximum(np.fromiter(map(float, self._q), float), 1e-300)
+        self._logs = [y.mid() if y.is_finite() else arb(_BARRIERS[-1]).log() for y in split.log_q]
+        self._least = float(split.dual([arb(0)] * len(self._q))[0])  # the floats count from it
         # Rows with row·p >= side·(the constraint less F), for the sides on which it must be >= 0.
         self._covers: list[tuple[SplitConstraint, int, Vector]] = []
         self._concave: list[tuple[SplitConstraint, int]] = []
@@ -143,19 +146,21 @@ class Relaxation:
         except _Empty:
             return None
         if not cuts:
-            return Relaxed(arb(0), split.log_q, [], start)
-        multipliers = self._guess(np.array([cut.rough for cut in cuts]), start, float(ceiling))
+            return Relaxed(arb(0), self._logs, [], start)
+        multipliers = self._guess(
+            np.array([cut.rough for cut in cuts]), start, float(ceiling) - self._least
+        )
         used = [(a, cut) for a, cut in zip(multipliers.tolist(), cuts, strict=True) if a > 0]
         exponents = combined(
             [arb(0), *(arb(a) for a, _ in used)], [split.total.row, *(cut.row for _, cut in used)]
         )
-        bound = -ball_dot(self._q, map(arb.exp, exponents)).log()
+        bound, ratios = split.dual(exponents)
         if bound > ceiling or all(x < 0 for x in exponents):
             return None
         binding = (cut.owner for _, cut in used if cut.owner)
         return Relaxed(
             bound.lower() if bound.is_finite() else arb(0),
-            [(a + b).mid() for a, b in zip(exponents, split.log_q, strict=True)],
+            [(a + b).mid() for a, b in zip(ratios, self._logs, strict=True)],
             list(dict.fromkeys(binding)),
             multipliers,
         )
@@ -169,6 +174,10 @@ class Relaxation:
         found[: len(start)] = start
         scales = np.abs(rows[used]).max(axis=1)
         with np.errstate(all="ignore"):
-            scaled = rows[used] / scales[:, None]
-            found[used] = _ascended(self._rough_q, scaled, found[used] * scales, ceiling) / scales
+            scaled, guess = rows[used] / scales[:, None], found[used] * scales
+            split, q = self._split, self._rough_q.copy()
+            for barrier in _BARRIERS if split.unobserved else _BARRIERS[:1]:
+                q[list(split.unobserved)] = barrier
+                guess = _ascended(split.conjugate, q, scaled, guess, ceiling)
+            found[used] = guess / scales
         return np.where(used & np.isfinite(found), found, 0.0)

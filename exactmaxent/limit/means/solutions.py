@@ -13,7 +13,6 @@ from exactmaxent.limit.enclosure import Enclosure
 from exactmaxent.limit.means import newton
 from exactmaxent.limit.means.newton import Point
 from exactmaxent.limit.means.split import Split, Vector
-from exactmaxent.numeric.linear import ball_dot
 from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.real import ZERO
 
@@ -23,9 +22,8 @@ def proved_solution(split: Split, guess: Point, ceiling: arb, seen: list[Vector]
 
     A guess is passed over if it is above the ceiling, or is among those `seen`, which it joins.
     """
-    ratios = [y - log_q for y, log_q in zip(guess.logs, split.log_q, strict=True)]
     key = [*map(arb, split.letters), *guess.logs]
-    if ball_dot(guess.p, ratios) > ceiling + 1e-6 or any(
+    if split.height(guess.logs, guess.p) > ceiling + 1e-6 or any(
         all(abs(a - b) < 1e-6 * (1 + abs(a)) for a, b in zip(other, key, strict=True))
         for other in seen
         if len(other) == len(key)
@@ -41,6 +39,16 @@ def proved_solution(split: Split, guess: Point, ceiling: arb, seen: list[Vector]
         if c.signed
     )
     return s if is_feasible else None
+
+
+def on_all_letters(split: Split, part: Split, s: Point) -> Point:
+    """A point of a part of a split, with log p = -∞ at the other letters."""
+    logs = dict(zip(part.letters, s.logs, strict=True))
+    same = dict(
+        zip([part.total, *part.constraints], [split.total, *split.constraints], strict=True)
+    )
+    whole = [logs.get(i, arb.neg_inf()) for i in split.letters]
+    return s._replace(logs=whole, active=[same[c] for c in s.active])
 
 
 def as_candidate(

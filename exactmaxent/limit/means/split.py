@@ -5,16 +5,20 @@ from typing import Any, TypeAlias
 
 from flint import arb, arb_mat, fmpq, fmpq_mpoly_ctx
 
+from exactmaxent.caching import cached_property
 from exactmaxent.formula.calculus import replaced
 from exactmaxent.formula.jets import Jet
 from exactmaxent.formula.terms import Affine, Apply, Function, Term, apply, frequency, summands
 from exactmaxent.geometry.decomposition import Cell
 from exactmaxent.geometry.group_entropies import oriented
+from exactmaxent.limit.divergences.divergence import Divergence
+from exactmaxent.limit.divergences.l_divergence import LDivergence
 from exactmaxent.limit.means.powers import CONSTANT, Powers, Separable, powers_of
 from exactmaxent.numeric import real
+from exactmaxent.numeric.conjugates import EXPONENTIAL, LOGARITHMIC, Conjugate
 from exactmaxent.numeric.linear import Row, ball_dot, relations
 from exactmaxent.numeric.precision import log2_bound, precision
-from exactmaxent.numeric.real import ONE, ZERO, Number, Real, ball
+from exactmaxent.numeric.real import ONE, ZERO, Number, Real
 from exactmaxent.numeric.rounding import PerPrecision
 
 Vector: TypeAlias = list[arb]
@@ -45,6 +49,7 @@ class SplitConstraint:
         self.slope = separable.derivative()
         self.bend = self.slope.derivative(1)  # p φ''
         self.outer = Function(outer)
+        self._means = means
         self._jet = Jet(outer, [{a: ONE} for a in range(means)], lambda f: Function(f).ball_at)
 
     @property
@@ -59,7 +64,7 @@ class SplitConstraint:
             {m: [column[i] for i in kept] for m, column in columns.items()}, len(kept)
         )
         row = [self.exact_row[i] for i in kept]
-        return SplitConstraint(self.origin, self.signed, row, inner, outer)
+        return SplitConstraint(self.origin, self.signed, row, inner, outer, self._means)
 
     def value(self, logs: Vector, p: Vector, z: Vector) -> arb:
         inner = self.separable(logs, p) if self.separable.columns else ()
@@ -79,19 +84,26 @@ class SplitConstraint:
 
 
 class Split:
-    """Vectors run over the `letters` of the face. The rows of U are independent on its plane."""
+    """Vectors run over the `letters` of the face. The rows of U are independent on its plane.
+
+    The divergence is I(p‖q) = Σ f_i(p_i). A subclass states another.
+    """
+
+    conjugate: Conjugate = EXPONENTIAL
+    unobserved: Sequence[int] = ()  # the positions at which f is 0
 
     def __init__(
         self,
         q: Sequence[Number],
         letters: list[int],
-        means: list[Row],
+        means: Sequence[Row],
         constraints: list[SplitConstraint],
     ) -> None:
         self._weights, self.letters, self.constraints = q, letters, constraints
         self.q = [q[i] for i in letters]
-        self._log_q = PerPrecision(lambda: [ball(weight).log() for weight in self.q])
-        self._means = PerPrecision(lambda: list(map(real.balls, means)))
+        self._q = PerPrecision(lambda: real.balls(self.q))
+        self._log_q = PerPrecision(lambda: list(map(arb.log, self._q())))
+        self._rows, self._means = means, PerPrecision(lambda: list(map(real.balls, means)))
         self.total = SplitConstraint((), False, [ONE] * len(letters), outer=-ONE)
 
     @property
@@ -103,9 +115,33 @@ class Split:
         return self._means()
 
     def on(self, kept: Sequence[int]) -> "Split":
-        """The same on a face: the letters at these positions. It must have no means."""
-        letters = [self.letters[i] for i in kept]
-        return Split(self._weights, letters, [], [c.on(kept) for c in self.constraints])
+        """The same on a face: the letters at these positions."""
+        letters, means = [self.letters[i] for i in kept], [[u[i] for i in kept] for u in self._rows]
+        return type(self)(self._weights, letters, means, [c.on(kept) for c in self.constraints])
+
+    def slopes(self, logs: Vector, p: Vector) -> Vector:
+        """Each f'(p), up to a constant that all share."""
+        return [y - log_q for y, log_q in zip(logs, self.log_q, strict=True)]
+
+    def stiffness(self, p: Vector) -> Vector:
+        """Each p f''(p)."""
+        return [arb(1)] * len(p)
+
+    def share_of_stiffness(self, bend: arb) -> arb:
+        """A lower bound on `bend` over that, for every letter and 0 < p <= 1."""
+        return bend
+
+    def remainder(self, eta: arb) -> arb:
+        """What the tangent at 0 leaves of the conjugate ψ. It is no greater at -η, for η > 0."""
+        return eta.expm1() - eta
+
+    def height(self, logs: Vector, p: Vector) -> arb:
+        """The divergence."""
+        return ball_dot(p, self.slopes(logs, p))
+
+    def dual(self, etas: Vector) -> tuple[arb, Vector]:
+        """A lower bound on the divergence where η·p >= 0, and about the log(p/q) there."""
+        return -ball_dot(self._q(), map(arb.exp, etas)).log(), etas
 
     def z(self, p: Vector) -> Vector:
         return [ball_dot(row, p) for row in self.means]
@@ -124,6 +160,38 @@ class Split:
 
     def ranges(self) -> list[tuple[arb, arb]]:
         return [(min(map(arb.lower, row)), max(map(arb.upper, row))) for row in self.means]
+
+
+class LikelihoodSplit(Split):
+    """The divergence is L(p‖q) = -Σ q log p, whose conjugate is ψ = -log(1 - η)."""
+
+    conjugate = LOGARITHMIC
+
+    @cached_property
+    def unobserved(self) -> Sequence[int]:
+        return [i for i, weight in enumerate(self.q) if weight == 0]
+
+    def slopes(self, logs: Vector, p: Vector) -> Vector:
+        return [-a for a in self.stiffness(p)]
+
+    def stiffness(self, p: Vector) -> Vector:
+        return [w if w.is_zero() else w / x for w, x in zip(self._q(), p, strict=True)]
+
+    def share_of_stiffness(self, bend: arb) -> arb:
+        return arb(0) if bend >= 0 else bend / min(map(arb.lower, self._q()))
+
+    def remainder(self, eta: arb) -> arb:
+        return -(-eta).log1p() - eta
+
+    def height(self, logs: Vector, p: Vector) -> arb:
+        return -ball_dot(self._q(), logs)
+
+    def dual(self, etas: Vector) -> tuple[arb, Vector]:
+        """For η < 1, each -q log p + (1 - η) p is least at p = q/(1 - η)."""
+        logs = [-(-eta).log1p() for eta in etas]
+        terms = zip(self._q(), self.log_q, logs, strict=True)
+        bound = -sum((w * (log_q + y) for w, log_q, y in terms if not w.is_zero()), arb(0))
+        return bound if all(eta < 1 for eta in etas) else arb.nan(), logs
 
 
 def _present(affine: Affine, face: set[int]) -> frozenset[int]:
@@ -198,9 +266,10 @@ def _row(affine: Affine, letters: Sequence[int]) -> Iterator[Number]:
     return (affine.slopes.get(i, ZERO) for i in letters)
 
 
-def split(cell: Cell, q: Sequence[Number], few: int = _FEW_LETTERS) -> Split | None:
+def split(cell: Cell, objective: Divergence, few: int = _FEW_LETTERS) -> Split | None:
     """The cell's constraints in split form, or None if they need too many means.
 
+    The objective is the I- or the L-divergence.
     Functions of one frequency count as functions of means if they cover only `few` letters.
     """
     letters, loose = cell.polytope.face
@@ -240,4 +309,5 @@ def split(cell: Cell, q: Sequence[Number], few: int = _FEW_LETTERS) -> Split | N
                 len(free),
             )
         )
-    return Split(q, letters, [system[k] for k in free], constraints)
+    kind = LikelihoodSplit if isinstance(objective, LDivergence) else Split
+    return kind(objective.weights, letters, [system[k] for k in free], constraints)
