@@ -273,7 +273,7 @@ def any_set_cases():
         partial(em.iprojection, s.problem, digits=30),
         "cvxpy",
         theirs,
-        2,
+        3,
         near(1e-2),
     )
     for w, where, curve in (

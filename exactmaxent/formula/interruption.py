@@ -5,16 +5,15 @@ raises an exception in that thread, as Ctrl-C does in the main one. The exceptio
 anywhere, so the thread runs sympy alone: it never holds `precision`, or anything of the caller's.
 """
 
-import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from inspect import CO_GENERATOR
 from itertools import count
-from threading import Event, Lock, RLock, Thread
+from threading import Event, Lock, Thread
 from typing import Any, TypeVar
 
 from exactmaxent.budget import checkpoint, current
+from exactmaxent.numeric.turns import Turns
 
 T = TypeVar("T")
 
@@ -23,30 +22,12 @@ _WATCH_SECONDS = 0.02
 _UNWIND_SECONDS = 0.25
 _PATIENCE = 50  # looks for sympy's own code; after them the work is stopped wherever it is
 
-
-_turn = RLock()
-
-
-def _free_turn() -> None:
-    """A forked child has one thread, so no other would ever release the lock."""
-    global _turn
-    _turn = RLock()
+_TURNS = Turns("algebra")
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_free_turn)
-
-
-@contextmanager
-def sympy_turn() -> Iterator[None]:
+def sympy_turn() -> Turns:
     """Threads take turns in this block. Side by side, sympy can miss a simplification."""
-    lock = _turn
-    while not lock.acquire(timeout=_WATCH_SECONDS):
-        checkpoint("Waiting for another thread's algebra")
-    try:
-        yield
-    finally:
-        lock.release()
+    return _TURNS
 
 
 class _Stopped(BaseException):

@@ -62,9 +62,9 @@ class Scope:
         self._q, self._labels = q, letters
         self._parameters = parameters or {}
         self._names, self._columns = dict.fromkeys(columns), columns.__getitem__
-        self._on_text: dict[int, bool] = {}
-        self._shared: dict[int, tuple[Term, set[int]]] = {}
-        self._rewritten: list[Expr] = []  # kept, so that the ids of their nodes stay in use
+        # By the id of a node, which is kept so that no other node gets that id.
+        self._on_text: dict[int, tuple[Expr, bool]] = {}
+        self._shared: dict[int, tuple[Expr, Term, set[int]]] = {}
         self._steps = 0
 
     def spend(self, steps: int) -> None:
@@ -198,9 +198,9 @@ class Scope:
         if id(node) not in self._shared:
             outer, self.barred = self.barred, set()
             term = number(node) if node.op == "number" else self._over_letters(node)
-            self._shared[id(node)] = term, self.barred
+            self._shared[id(node)] = node, term, self.barred
             self.barred = outer
-        term, barred = self._shared[id(node)]
+        _, term, barred = self._shared[id(node)]
         self.barred |= barred
         return term
 
@@ -215,7 +215,7 @@ class Scope:
                 f"I({clip(call.args[0])}; {clip(call.args[1])})."
             )
         if call.op == "sum":
-            self._rewritten.append(call := with_counts(call))
+            call = with_counts(call)
         if call.op in ("max", "min") and call.args[0].is_name("n") and "n" not in self._names:
             columns = [[self._at("n", i) for i in self._letters]]
         else:
@@ -287,8 +287,9 @@ class Scope:
         """A condition counts as 1 where it holds and 0 elsewhere: E[x > 2], sum(p > 0)."""
         if letter is not None:
             if id(node) not in self._on_text:
-                self._on_text[id(node)] = node.op == "chain" and compares_text(node, self._texts)
-            part = self._text if self._on_text[id(node)] else self.term
+                is_text = node.op == "chain" and compares_text(node, self._texts)
+                self._on_text[id(node)] = node, is_text
+            part = self._text if self._on_text[id(node)][1] else self.term
             parts: list[Any] = [part(arg, letter) for arg in node.args]
             return cast(Term, operate(node, parts, apply))
         raise InputError(

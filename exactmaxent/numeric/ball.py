@@ -42,6 +42,11 @@ def check_digits(digits: object) -> int:
     return to_whole(digits, "digits", 1, MAX_DIGITS)
 
 
+def _inherited(*operands: object) -> str | None:
+    """The method of a ball that is computed from these. From an estimate comes an estimate."""
+    return "estimate" if any(isinstance(x, Ball) and not x.proved for x in operands) else None
+
+
 def _arithmetic(operation: Callable[[Any, Any], Any]) -> Callable[["Ball", Any], "Ball"]:
     def apply(self: "Ball", other: Any) -> "Ball":
         value = _operand(other)
@@ -49,7 +54,7 @@ def _arithmetic(operation: Callable[[Any, Any], Any]) -> Callable[["Ball", Any],
             return NotImplemented  # type: ignore[no-any-return]
         digits = min(self.digits, other.digits) if isinstance(other, Ball) else self.digits
         with precision(self._bits() + 32):
-            return Ball(operation(self._value, value), digits)
+            return Ball(operation(self._value, value), digits, _inherited(self, other))
 
     return apply
 
@@ -251,15 +256,15 @@ class Ball:
 
     def __abs__(self) -> "Ball":
         with precision(self._bits()):
-            return Ball(abs(self._value), self.digits)
+            return Ball(abs(self._value), self.digits, _inherited(self))
 
     def __pow__(self, power: int) -> "Ball":
         with precision(self._bits() + 32):
-            return Ball(self.arb() ** operator.index(power), self.digits)
+            return Ball(self.arb() ** operator.index(power), self.digits, _inherited(self))
 
     def _mapped(self, function: Callable[[Any], Any], extra_bits: int = 0) -> "Ball":
         with precision(self._bits() + 32 + extra_bits):
-            return Ball(function(arb(self._value)), self.digits)
+            return Ball(function(arb(self._value)), self.digits, _inherited(self))
 
     def log(self) -> "Ball":
         """Enclose the natural logarithm.

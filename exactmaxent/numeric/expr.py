@@ -10,7 +10,17 @@ from typing import Any
 NAME = r"[^\W\d²³][^\W²³]*(\.[^\W²³]+)*"
 _PLAIN = re.compile(rf"(?!(?i:and|or|not)$){NAME}")  # a name that needs no backticks
 # A greater number binds more tightly.
-PRECEDENCE = {"or": 0, "and": 1, "not": 2, "chain": 3, "add": 4, "mul": 5, "neg": 6, "pow": 7}
+PRECEDENCE = {
+    "or": 0,
+    "and": 1,
+    "not": 2,
+    "chain": 3,
+    "add": 4,
+    "mul": 5,
+    "inv": 5,
+    "neg": 6,
+    "pow": 7,
+}
 _PREFIXES = {"neg": "-", "not": "not "}
 _JOINTS = {"or": " or ", "and": " and ", "add": " + ", "mul": "*", "pow": "^"}
 

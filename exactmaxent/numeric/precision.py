@@ -1,28 +1,14 @@
 """Working precision, and conversions between FLINT's balls and exact numbers."""
 
 import math
-import os
-from threading import RLock
 from typing import Any
 
 from flint import arb, ctx, fmpq, fmpz
 
-from exactmaxent.budget import checkpoint
+from exactmaxent.numeric.turns import Turns
 
-_lock = RLock()
-
-
-def _free_lock() -> None:
-    """A forked child has one thread, so no other would ever release the lock."""
-    global _lock
-    if _lock.acquire(blocking=False):
-        _lock.release()
-    else:
-        _lock = RLock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_free_lock)
+_TURNS = Turns("arithmetic")
+_take_turn, _end_turn = _TURNS.__enter__, _TURNS.__exit__
 
 
 class precision:
@@ -38,19 +24,17 @@ class precision:
         self._bits = bits
 
     def __enter__(self) -> None:
-        if not _lock.acquire(False):
-            while not _lock.acquire(timeout=0.05):
-                checkpoint("Waiting for another thread's arithmetic")
+        _take_turn()
         self._outer = ctx.prec
         try:
             ctx.prec = self._bits
         except BaseException:  # or every other thread would wait for ever
-            _lock.release()
+            _end_turn()
             raise
 
     def __exit__(self, *_: object) -> None:
         ctx.prec = self._outer
-        _lock.release()
+        _end_turn()
 
 
 def bits_for(digits: int) -> int:

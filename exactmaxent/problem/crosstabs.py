@@ -83,7 +83,7 @@ def _of_frame(frame: Any, name: str) -> Crosstab | None:
         tally = heads[-1] in vectors.TALLIES
         return _by_cell(heads[:-1], labels, columns[-1].entries, tally) if labels else None
     vectors.vector(frame.iloc[0], name)  # refuses a column of totals
-    names, cells = [*frame.index.names, *frame.columns.names], vectors.rows_of(frame).ravel()
+    names, cells = [*frame.index.names, *frame.columns.names], vectors.as_array(frame).ravel()
     if len(names) == 2:
         levels = plain(frame.index), plain(frame.columns)
         return Crosstab(tuple(None if n is None else str(n) for n in names), levels, cells, True)
@@ -193,7 +193,7 @@ def _nested(data: Any, name: str) -> tuple[list[int], Any]:
     if isinstance(data, str) and ";" in data and "," in data and "(" not in data:
         data = [vectors.of_letters(row, name).entries for row in data.strip("; ").split(";")]
     if getattr(data, "ndim", 1) > 1:
-        return list(data.shape), vectors.rows_of(data).ravel()
+        return list(data.shape), vectors.as_array(data).ravel()
     entries = vectors.of_letters(data, name).entries
     shape = [len(entries)]
     while len(shape) < 64 and _is_row(entries[0]):

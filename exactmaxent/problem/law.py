@@ -14,8 +14,9 @@ Under a law that `is_linked`, the counts constrain each other, as those of a pat
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count, repeat
 from operator import mul
 from typing import ClassVar
@@ -47,6 +48,26 @@ def products(start: int, step: int, length: int, gap: int = 1) -> Iterator[int |
         greatest = start + length - 1 if gap > 0 else start
         return map(math.perm, count(greatest, step), repeat(length))
     return (progression(x, gap, length) for x in firsts)
+
+
+def side_of_ratio(
+    n: int, logarithm: Callable[[], arb], exact: Callable[[], tuple[fmpz, fmpz] | None]
+) -> int:
+    """The sign of the logarithm of the ratio of two types' probabilities, at the sample size n.
+
+    `exact` gives the ratio as a numerator and a denominator, or None if they are too long.
+    """
+    for attempt in range(6):
+        with precision((2 * n.bit_length() + 64) << attempt):
+            gap = logarithm()
+        if gap > 0 or gap < 0:
+            return 1 if gap > 0 else -1
+        if attempt == 0 and (ratio := exact()) is not None:
+            return (ratio[0] > ratio[1]) - (ratio[0] < ratio[1])
+    raise UndecidedError(
+        "Two distant count vectors have probabilities that agree to hundreds of digits, and "
+        "their exact ratio is too long to compute. Use a smaller n."
+    )
 
 
 @dataclass(frozen=True)
@@ -201,17 +222,10 @@ class SeparableLaw(Law):
         if sum(abs(step) for _, step in moves) <= _SHORT_RATIO:
             top, bottom = map(next, self.steps(first, moves))
             return (bottom > top) - (bottom < top)
-        bits = 2 * sum(first).bit_length() + 64
-        for attempt in range(6):
-            with precision(bits << attempt):
-                gap = self._log_ratio(first, second)
-            if gap > 0 or gap < 0:
-                return 1 if gap > 0 else -1
-            if attempt == 0 and (ratio := self._distant_ratio(first, second)) is not None:
-                return (ratio[0] > ratio[1]) - (ratio[0] < ratio[1])
-        raise UndecidedError(
-            "Two distant count vectors have probabilities that agree to hundreds of digits, and "
-            "their exact ratio is too long to compute. Use a smaller n."
+        return side_of_ratio(
+            sum(first),
+            partial(self._log_ratio, first, second),
+            partial(self._distant_ratio, first, second),
         )
 
 

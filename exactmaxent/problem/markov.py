@@ -19,11 +19,9 @@ from typing import Any
 from flint import arb, fmpq, fmpz, fmpz_mat
 
 from exactmaxent.caching import cached_property
-from exactmaxent.errors import UndecidedError
 from exactmaxent.geometry.sets import Linear
-from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.real import ONE, ZERO
-from exactmaxent.problem.law import Counts, Law, Multinomial
+from exactmaxent.problem.law import Counts, Law, Multinomial, side_of_ratio
 
 Ends = tuple[int, int] | None  # the first and last state of a path, or None if they are the same
 
@@ -74,6 +72,12 @@ class MarkovChain(Law):
     @cached_property
     def total(self) -> int:
         return sum(self.weights[: self.states])
+
+    @property
+    def rows(self) -> list[list[fmpq]]:
+        """The transition matrix."""
+        entries, s = [fmpq(weight, self.total) for weight in self.weights], self.states
+        return [entries[i * s : (i + 1) * s] for i in range(s)]
 
     @cached_property
     def support(self) -> tuple[int, ...]:
@@ -163,21 +167,15 @@ class MarkovChain(Law):
         return sum((steps.log_factor(e, k) for e, k in enumerate(counts) if k), shared)
 
     def compare(self, first: Counts, second: Counts) -> int:
-        bits = 2 * sum(first).bit_length() + 64
-        for attempt in range(6):
-            with precision(bits << attempt):
-                gap = self.log_weight(first) - self.log_weight(second)
-            if gap > 0 or gap < 0:
-                return 1 if gap > 0 else -1
-            if attempt == 0:
-                (a, f), (b, g) = self._factors(first), self._factors(second)
-                # A factorial above the line in one weight is one below the line in the other.
-                joined = Multinomial((*self.weights, *[1] * self.states))
-                if ratio := joined._distant_ratio((*first, *g), (*second, *f)):
-                    return (a * ratio[0] > b * ratio[1]) - (a * ratio[0] < b * ratio[1])
-        raise UndecidedError(
-            "Two arrays of transition counts have probabilities that agree to hundreds of digits, "
-            "and their exact ratio is too long to compute. Use a smaller n."
+        def exact_ratio() -> tuple[fmpz, fmpz] | None:
+            (a, f), (b, g) = self._factors(first), self._factors(second)
+            # A factorial above the line in one weight is one below the line in the other.
+            joined = Multinomial((*self.weights, *[1] * self.states))
+            ratio = joined._distant_ratio((*first, *g), (*second, *f))
+            return ratio and (a * ratio[0], b * ratio[1])
+
+        return side_of_ratio(
+            sum(first), lambda: self.log_weight(first) - self.log_weight(second), exact_ratio
         )
 
 

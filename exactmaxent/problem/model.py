@@ -20,10 +20,11 @@ from exactmaxent.problem import inputs, vectors
 from exactmaxent.problem.alphabet import Alphabet, Letters, plain
 from exactmaxent.problem.columns import on_letters
 from exactmaxent.problem.files import amended, read_keywords
+from exactmaxent.problem.keywords import formulas
 from exactmaxent.problem.law import Counts, Multinomial
 from exactmaxent.problem.observations import count_sample
 from exactmaxent.problem.parameters import Parameters, in_entries
-from exactmaxent.problem.problem import Problem, formulas
+from exactmaxent.problem.problem import Problem
 
 KEYWORDS = ("x", "where", "alpha", "candidates", "prior", "parameters")
 

@@ -50,13 +50,6 @@ def with_values(formula: Expr) -> Expr:
     return formula.replaced(lambda node: node.args[0] if node.op == "parameter" else None)
 
 
-def with_names(formula: Expr) -> Expr:
-    """The formula, with each parameter as a free name."""
-    return formula.replaced(
-        lambda node: Expr("name", (), node.word, node.quoted) if node.op == "parameter" else None
-    )
-
-
 def used(formula: Expr) -> set[str]:
     """The parameters in a formula."""
     return {node.word for node in formula.walk() if node.op == "parameter"}

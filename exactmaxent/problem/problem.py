@@ -1,6 +1,6 @@
 """`Problem`: a distribution q or an urn, columns of values, and the set of allowed frequencies."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import partial
 from os import PathLike
 from typing import Any, NoReturn
@@ -9,11 +9,8 @@ from exactmaxent import costs
 from exactmaxent.budget import Cost, current
 from exactmaxent.caching import cached_property
 from exactmaxent.display.layout import Layout
-from exactmaxent.errors import InputError, quoted, unknown
-from exactmaxent.formula.from_sympy import from_sympy, is_sympy
-from exactmaxent.formula.printed_entries import with_entries
+from exactmaxent.errors import InputError, clip, quoted, unknown
 from exactmaxent.formula.scope import Scope, mentions_size
-from exactmaxent.formula.syntax import parse
 from exactmaxent.geometry.conditions import condition
 from exactmaxent.geometry.jumps import without_jumps
 from exactmaxent.geometry.sets import All, Opaque, Region
@@ -21,84 +18,27 @@ from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.expr import Expr
 from exactmaxent.numeric.rational import Exact
 from exactmaxent.problem.alphabet import Alphabet, Letters
-from exactmaxent.problem.axes import flat_columns, layout_of, with_axes
+from exactmaxent.problem.axes import with_axes
 from exactmaxent.problem.columns import LetterColumns
-from exactmaxent.problem.crosstabs import flattened
-from exactmaxent.problem.files import amended, read_keywords
+from exactmaxent.problem.files import read_keywords
 from exactmaxent.problem.gibbs_law import GibbsLaw, gibbs_formula
 from exactmaxent.problem.given import Given
-from exactmaxent.problem.law import Law
-from exactmaxent.problem.margins import Margin, flat_margins, read_margins, require_agreement
-from exactmaxent.problem.parameters import Parameters, in_entries, used, with_values
-from exactmaxent.problem.stated_weights import of_result, refuse_formula, shown, weights_formula
-from exactmaxent.problem.summary import summary
-from exactmaxent.problem.transition_matrix import on_steps
-
-KEYWORDS = (
-    "q",
-    "x",
-    "where",
-    "weights",
-    "urn",
-    "add",
-    "chain",
-    "start",
-    "gibbs",
-    "axes",
-    "margins",
-    "parameters",
+from exactmaxent.problem.keywords import (
+    KEYWORDS,
+    Formula,
+    formulas,
+    on_table,
+    over_stored,
+    with_settings,
 )
-_SHARED = (
-    "given",
-    "given_margins",
-    "size",
-    "energy",
-    "_stated",
-    "_in_entries",
-)  # all that `where` leaves alone
+from exactmaxent.problem.law import Law
+from exactmaxent.problem.margins import Margin, read_margins, require_agreement
+from exactmaxent.problem.parameters import Parameters, in_entries, used, with_values
+from exactmaxent.problem.stated_weights import of_result, shown
+from exactmaxent.problem.summary import summary
 
-Formula = Expr | Callable[..., Any]
-
-
-def _formula(item: object) -> Formula:
-    if isinstance(item, str):
-        return parse(item)
-    if is_sympy(item):
-        return from_sympy(item)
-    if isinstance(item, Expr) or callable(item):
-        return item
-    hint = " With sympy, write Eq(a, b) in place of a == b." if isinstance(item, bool) else ""
-    raise InputError(
-        f"where holds {quoted(item)}, but it must be a formula such as 'E[x] == 3.2', "
-        f"a sympy relation, a predicate, or a list of these.{hint}"
-    )
-
-
-def formulas(where: object, columns: Mapping[str, Any] | None = None) -> tuple[Formula, ...]:
-    """`columns` have the entries from which a number may have been printed."""
-    if where is None:
-        return ()
-    items = map(_formula, where if isinstance(where, list | tuple) else [where])
-    return tuple(with_entries(f, columns) if columns and isinstance(f, Expr) else f for f in items)
-
-
-def _on_table(stated: dict[str, Any], axes: Any, margins: Any) -> dict[str, Any]:
-    """The keywords with the `layout` of their table, if they have one, and with flat entries."""
-    if stated["chain"] is not None or stated["start"] is not None:
-        stated = stated | on_steps(stated["chain"], stated["start"], stated["x"], axes)
-        return stated | {"margins": flat_margins(margins, stated["layout"])}
-    laws = {name: stated[name] for name in ("q", "weights", "urn") if stated[name] is not None}
-    if weights_formula(stated["weights"]):
-        del laws["weights"]
-    layout = layout_of(axes, next(iter(laws.values()), None), margins, stated["x"])
-    if layout is None:
-        return stated | {"layout": None, "margins": {}}
-    return stated | {
-        **{name: flattened(law, layout, name) for name, law in laws.items()},
-        "x": flat_columns(stated["x"], layout),
-        "layout": layout,
-        "margins": flat_margins(margins, layout),
-    }
+# The attributes that `where` leaves alone.
+_SHARED = ("given", "given_margins", "size", "energy", "_stated", "_in_entries")
 
 
 class Problem:
@@ -166,39 +106,22 @@ class Problem:
             raise unknown("keyword", keyword, KEYWORDS)
         law = {"q": of_result(q), "weights": of_result(weights), "urn": urn, "add": add}
         law |= {"chain": chain, "start": start}
-        self._read(Parameters(parameters), _on_table({"x": x, **law}, axes, margins))
+        self._read(Parameters(parameters), on_table({"x": x, **law}, axes, margins))
         vars(self).update(energy=gibbs_formula(gibbs))
         self._restrict(formulas(where, self.columns.given))
 
     def _read(self, settings: Parameters, stated: dict[str, Any]) -> None:
         """Set the law and the columns."""
-        refuse_formula(stated["q"], settings)
-        formula = weights_formula(stated["weights"])
-        layout, margins = (
-            stated["layout"],
-            {
-                axes: settings.vector(entries, "a margin")
-                for axes, entries in stated["margins"].items()
-            },
-        )
-        stated = {
-            "q": settings.vector(stated["q"], "q"),
-            "weights": settings.bound(formula)
-            if formula
-            else settings.vector(stated["weights"], "weights"),
-            "x": settings.columns(stated["x"]),
-            "urn": settings.vector(stated["urn"], "urn"),
-            "add": settings.entry(stated["add"], "add"),
-            "chain": settings.vector(stated["chain"], "chain"),
-            "start": settings.vector(stated["start"], "start"),
-        }
-        names = in_entries([stated, margins]) if settings else set()
+        stated = with_settings(stated, settings)
+        names = in_entries(stated) if settings else set()
+        law = dict(stated)
+        layout, margins = law.pop("layout"), law.pop("margins")
         with settings.blamed(names):
-            given = Given(**stated | ({"x": with_axes(stated["x"], layout)} if layout else {}))
+            given = Given(**law | ({"x": with_axes(law["x"], layout)} if layout else {}))
             vars(self).update(given_margins=read_margins(margins, layout))
         settings.require_apart(given.columns)
         vars(self).update(given=given, size=given.size, settings=settings, _in_entries=names)
-        vars(self).update(_stated=stated | {"layout": layout, "margins": margins} if names else {})
+        vars(self).update(_stated=stated if names else {})
 
     def _bound(self, items: tuple[Formula, ...]) -> tuple[Formula, ...]:
         return tuple(self.settings.bound(f) if isinstance(f, Expr) else f for f in items)
@@ -214,10 +137,9 @@ class Problem:
                 energy=energy, _gibbs_law=GibbsLaw.of(given.law, energy, self.scope())
             )
         if given.is_lazy:  # one letter is enough to find the mistakes in a formula
+            # A long index is slow to list.
             is_needed = self.alphabet.source.is_named and any("'" in str(f) for f in parsed)
-            labels = (
-                self.letters if is_needed or self.layout else None
-            )  # a long index is slow to list
+            labels = self.letters if is_needed or self.layout else None
             scope = Scope(given.q_view, given.columns_view, 1, 1, labels, self.settings)
             self._conditions(parsed, scope)
         elif finite:
@@ -330,13 +252,7 @@ class Problem:
         >>> em.Problem.load("examples/jaynes-die.toml", where="E[x] == 4").where
         ('E[x] == 4',)
         """
-        stored = read_keywords(path, KEYWORDS)
-        replaced: tuple[str, ...] = ("q", "weights", "chain", "start") if "urn" in changes else ()
-        if changes.keys() & {"q", "weights"}:
-            replaced = ("q", "weights", "urn", "add", "chain", "start")
-        if "chain" in changes:
-            replaced = ("q", "weights", "urn", "add")
-        return cls(**amended({k: v for k, v in stored.items() if k not in replaced}, changes))
+        return cls(**over_stored(read_keywords(path, KEYWORDS), changes))
 
     @property
     def q(self) -> tuple[Exact | Ball, ...]:
@@ -361,8 +277,7 @@ class Problem:
         """The rows of the transition matrix, or None if the problem has no chain."""
         if (law := self.given.chain) is None:
             return None
-        entries = [Exact(weight, law.total) for weight in law.weights]
-        return tuple(tuple(entries[e : e + law.states]) for e in range(0, self.size, law.states))
+        return tuple(tuple(map(Exact, row)) for row in law.rows)
 
     @property
     def start(self) -> tuple[Exact, ...] | None:
@@ -484,7 +399,8 @@ class Problem:
         raise AttributeError("A Problem is immutable. Make a new one.")
 
     def __repr__(self) -> str:
-        return summary(self)
+        others = {"gibbs": self.gibbs and clip(self.gibbs, 200), "parameters": self.parameters}
+        return summary(self.given, self.margins, self.where, others)
 
 
 def require_problem(problem: object) -> Problem:

@@ -1,16 +1,19 @@
 """A problem in one line, with long lists and formulas cut short."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from flint import fmpq
+
+from exactmaxent.display.layout import Layout
 from exactmaxent.errors import InputError, clip
 from exactmaxent.numeric.reading import to_rational
 from exactmaxent.numeric.real import Real, describe
 from exactmaxent.problem.columns import is_long_array
+from exactmaxent.problem.given import Given
 
-if TYPE_CHECKING:
-    from exactmaxent.problem.problem import Problem
+_SHOWN = 12  # entries of a list
 
 
 def _described(value: Any) -> str:
@@ -22,32 +25,41 @@ def _described(value: Any) -> str:
     return clip(value)
 
 
-def summary(problem: "Problem") -> str:
-    def short(values: Sequence[Any]) -> str:
-        shown = [_described(values[i]) for i in range(min(len(values), 12))]
-        return f"[{', '.join([*shown, '...'] if len(values) > 12 else shown)}]"
+def _short(values: Sequence[Any], show: Callable[[Any], str] = _described) -> str:
+    shown = [show(values[i]) for i in range(min(len(values), _SHOWN))]
+    return f"[{', '.join([*shown, '...'] if len(values) > _SHOWN else shown)}]"
 
-    def column(name: str) -> Sequence[Any]:
-        entries = problem.columns.given[name]
-        return entries if is_long_array(entries) else problem.columns.shown(name)
 
-    given = problem.given
-    columns = (
-        f", {name}={short(column(name))}" for name in problem.columns if name not in problem.axes
-    )
-    letters = f"letters={short(problem.letters)}, " if problem.letters else ""
-    if problem.layout:
-        axes = (f"{name!r}: {short(levels)}" for name, levels in problem.axes.items())
-        margins = (f"{key!r}: {short(shares)}" for key, shares in problem.margins.items())
-        letters = f"axes={{{', '.join(axes)}}}, margins={{{', '.join(margins)}}}, "
-    urn = given.urn
-    law = f"urn={short(urn.balls)}, add={describe(urn.add)}" if urn else f"q={short(given.q_view)}"
-    if rows := problem.chain:
-        matrix = ", ".join([*map(short, rows[:12]), *["..."] * (len(rows) > 12)])
-        law = f"chain=[{matrix}], start={short(problem.start or ())}"
+def _law(given: Given) -> str:
     if given.weights_formula:
-        law = f"weights={clip(given.weights_formula, 200)!r}"
-    values = f", parameters={problem.parameters}" if problem.settings else ""
-    if problem.gibbs:
-        values = f", gibbs={clip(problem.gibbs, 200)!r}{values}"
-    return f"Problem({letters}{law}{''.join(columns)}, where={list(problem.where)}{values})"
+        return f"weights={clip(given.weights_formula, 200)!r}"
+    if chain := given.chain:
+        start = [fmpq(weight, sum(chain.start)) for weight in chain.start]
+        return f"chain={_short(chain.rows, _short)}, start={_short(start)}"
+    if given.urn:
+        return f"urn={_short(given.urn.balls)}, add={describe(given.urn.add)}"
+    return f"q={_short(given.q_view)}"
+
+
+def summary(
+    given: Given, margins: Mapping[Any, Any], where: Sequence[Any], others: Mapping[str, Any]
+) -> str:
+    """`others` are further keywords, which are shown if they have a value."""
+    columns, parts = given.columns, []
+    axes: dict[str, Any] = {}
+    if isinstance(layout := columns.source.labels, Layout):
+        axes = dict(zip(layout.names, layout.levels, strict=True))
+        for keyword, lists in (("axes", axes), ("margins", margins)):
+            items = (f"{key!r}: {_short(values)}" for key, values in lists.items())
+            parts.append(f"{keyword}={{{', '.join(items)}}}")
+    elif letters := columns.alphabet.letters:
+        parts.append(f"letters={_short(letters)}")
+    parts.append(_law(given))
+    for name, entries in columns.given.items():
+        if name not in axes:
+            parts.append(
+                f"{name}={_short(entries if is_long_array(entries) else columns.shown(name))}"
+            )
+    parts.append(f"where={list(where)}")
+    parts += (f"{keyword}={value!r}" for keyword, value in others.items() if value)
+    return f"Problem({', '.join(parts)})"

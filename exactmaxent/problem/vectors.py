@@ -116,8 +116,11 @@ def _typed(text: str, name: str) -> Vector:
     return Vector([as_printed(pair[2]) for pair in found], [p[1] for p in found], Labelling.NAMES)
 
 
-def _array(values: Any) -> Any:
-    """Numbers keep their type. Text, dates and masked entries become objects."""
+def as_array(values: Any) -> Any:
+    """A series, a frame or an array, in its own shape.
+
+    Numbers keep their type. Text, dates and masked entries become objects.
+    """
     import numpy as np
 
     if isinstance(values, np.ma.MaskedArray) and np.ma.getmaskarray(values).any():
@@ -132,11 +135,6 @@ def _array(values: Any) -> Any:
     elif array.dtype.kind in "mcS":
         array = array.astype(str)
     return array.astype(object) if array.dtype.kind in "UT" else array
-
-
-def rows_of(matrix: Any) -> Any:
-    """A frame or an array as an array of the same shape."""
-    return _array(matrix)
 
 
 def _ends_with_sum(entries: Any) -> bool:
@@ -211,7 +209,7 @@ def vector(values: Any, name: str) -> Vector:
         if len(found) > MAX_LETTERS:
             raise _too_long(name)
         return Vector(found)
-    array = _array(values)
+    array = as_array(values)
     if _is_pandas(values):
         return _indexed(array, values.index, values.name)
     is_flat = array.ndim == 1 or (array.ndim == 2 and 1 in array.shape)
@@ -243,7 +241,7 @@ def rows(data: Any, name: str) -> Vector:
     """A vector of vectors: the rows of a matrix or a frame, or the values of a mapping."""
     if not is_frame(data):
         is_matrix = getattr(data, "ndim", 1) == 2 and len(data)
-        return Vector(list(_array(data))) if is_matrix else of_letters(data, name)
+        return Vector(list(as_array(data))) if is_matrix else of_letters(data, name)
     columns = [vector(column, name).entries for column in table(data, name)[1]]
     found = [_by_column(data, list(row)) for row in zip(*columns, strict=True)]
     return of_letters(_indexed(found, data.index) if _is_pandas(data) else found, name)
@@ -261,7 +259,7 @@ def table(data: Any, name: str) -> tuple[tuple[str, ...], Sequence[Any]]:
     if fields := getattr(getattr(data, "dtype", None), "names", None):
         return (tuple(fields), [data[field] for field in fields])
     if getattr(data, "ndim", 1) == 2:
-        columns = list(_array(data).T)
+        columns = list(as_array(data).T)
     elif _is_list_of(data, lambda row: isinstance(row, Mapping)):
         records = [row if isinstance(row, Mapping) else {} for row in data]
         keys = dict.fromkeys(key for row in records for key in row)

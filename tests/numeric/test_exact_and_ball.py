@@ -187,3 +187,10 @@ def test_a_zero_denominator_is_our_error_and_a_division_by_zero():
     for kind in (em.InputError, ZeroDivisionError):
         with pytest.raises(kind):
             em.Exact(1, 0)
+
+
+def test_what_is_computed_from_an_estimate_is_not_proved():
+    guess, known = em.Ball(2, method="estimate"), em.Ball(3)
+    derived = guess + 1, known / guess, -guess, abs(guess), guess**2, guess.log(), guess.sqrt()
+    assert not any(ball.proved for ball in derived)
+    assert (known + 1).proved and known.log().proved

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from reference import ANY, RELATIONS, generators, random_case, simplex
 
 import exactmaxent as em
-from exactmaxent.formula.syntax import parse
+from exactmaxent.formula.scope import constant
+from exactmaxent.formula.syntax import parse, written
 from exactmaxent.numeric import work_limit
 
 
@@ -233,3 +234,13 @@ def test_operators_group_as_they_do_in_python(rng):
         mark = rng.choice(["or", "and", "or not", "and not", "<", "+", "*", "**", "** -", "* -"])
         text = f"{rng.choice([text, text, f'({text})', f'-({text})'])} {mark} {name}"
     assert ast.dump(ast.parse(bracketed(parse(text)))) == ast.dump(ast.parse(text))
+
+
+def test_a_scope_keeps_no_value_for_a_formula_that_is_gone():
+    scope = em.Problem(q=[1, 1]).scope()
+    for numbers in (range(200), range(200, 400)):  # the second formulas may get the same ids
+        assert list(map(scope.term, [parse(str(k)) for k in numbers])) == list(numbers)
+
+
+def test_a_reciprocal_prints_in_brackets_where_it_needs_them():
+    assert str(written(constant(parse("2^(1/pi)"), ""))) == "2^(1/pi)"

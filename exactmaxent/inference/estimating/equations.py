@@ -18,7 +18,7 @@ from exactmaxent.formula.text import may_compare_text, require_kinds
 from exactmaxent.inference.estimating.jacobian import Jacobian
 from exactmaxent.inference.estimating.weights import Basis, independent, mean
 from exactmaxent.numeric.expr import Expr
-from exactmaxent.problem.problem import formulas
+from exactmaxent.problem.keywords import formulas
 
 Columns = Mapping[str, Any]  # arrays whose last axis runs over the observations
 
