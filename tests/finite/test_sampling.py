@@ -4,6 +4,7 @@ import math
 import os
 import random
 from collections import Counter
+from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 
@@ -12,13 +13,18 @@ from flint import arb, fmpq
 from reference import PIECEWISE, RELATIONS, follows, random_case
 
 import exactmaxent as em
+from exactmaxent.finite.enumeration import Enumeration
+from exactmaxent.finite.questions import asking
 from exactmaxent.finite.sampling import inversion, rejection, staircase
 from exactmaxent.finite.sampling.centring import CountEquations, Unknown
+from exactmaxent.finite.sampling.curved_cells import curved_cells
 from exactmaxent.finite.sampling.random_bits import is_below
 from exactmaxent.finite.sampling.solving import Rounding
 from exactmaxent.finite.sampling.staircase import Staircase, Steps, TiltedFactor
+from exactmaxent.geometry.sets import All
 from exactmaxent.numeric.precision import precision
 from exactmaxent.problem.law import Multinomial
+from exactmaxent.problem.real_law import for_modes
 from exactmaxent.problem.urn import Polya
 
 SEEDS = range(int(os.environ.get("EXAMPLES", "24")))
@@ -175,3 +181,34 @@ def test_bad_requests_are_refused(clock):
         em.sample(em.Problem(q=[1] * 100), 10**9, 10**7)
     with pytest.raises(em.TooExpensiveError, match="which fits"):
         em.sample(die("H(p) <= 1"), 10**4, budget=3)
+
+
+RARE_CURVED_SETS = {
+    "two totals": (em.Problem(x=[0, 1, 2, 4], where="Var[x] <= 0.6"), 40),
+    "a convex set": (em.Problem(q=[12, 3, 1], where="H(p) >= 1.05"), 70),
+    "a concave set": (em.Problem(q=[2, 3, 4], where="H(p) <= 0.7"), 70),
+    "a curved union": (em.Problem(q=[1, 1, 1], where="p1*p2 >= 0.2 or p1*p3 >= 0.2"), 60),
+    "an urn": (em.Problem(urn=[40, 50, 30, 45], add=-1, where="Var[x] >= 2 and E[x] >= 2.5"), 36),
+    "irrational weights": (em.Problem(x=[0, 1, 3], weights="exp(-x)", where="Var[x] >= 1.8"), 50),
+}
+
+
+@pytest.mark.parametrize("name", RARE_CURVED_SETS)
+def test_the_cells_of_a_curved_set_hold_each_type_once_and_give_its_law(name):
+    problem, n = RARE_CURVED_SETS[name]
+    with asking(problem, n, None, None) as working:
+        working = replace(working, law=for_modes(working.law))
+        for piece in (pieces := working.region.alternatives):
+            cells = [working.system(All(cell)) for cell in curved_cells(working, piece)]
+            for counts in Enumeration(working.where(piece)).types():
+                assert sum(cell.holds(counts) for cell in cells if cell) == 1
+        drawn = rejection._planned(working, pieces, 800, math.inf, True).run(random.Random(5))
+    assert follows(drawn, definition(problem, n))
+
+
+def test_a_die_with_a_small_variance_is_sampled_although_that_is_rare():
+    problem = die("Var[x] <= 2")
+    assert em.probability(problem, 200, digits=3) < 1e-5
+    for counts in em.sample(problem, 200, 20, seed=1):
+        first, second = (sum(k * x**j for x, k in enumerate(counts, 1)) for j in (1, 2))
+        assert 200 * second - first**2 <= 2 * 200**2

@@ -41,6 +41,8 @@ _SHORT_PILOT, _LONG_PILOT = 0.05, 60.0  # estimated seconds
 _LONGEST_TOTAL = 10**290  # the floats that steer must hold it
 _SEARCH_STEPS = 5000
 _MAX_SPLITS = 100
+_CELLS = 40  # about how many times longer it takes to prepare the cells of a curved set
+_MAX_CURVED_PIECES = 8
 
 
 class _PiecePart(NamedTuple):
@@ -77,14 +79,20 @@ def _linear(working: WorkingSet, piece: All) -> tuple[Linear, ...]:
     return tuple(loosened(c, working.region.size, working.n) for c in piece.linear)
 
 
-def _cover(working: WorkingSet, pieces: Sequence[All]) -> list[_PiecePart]:
-    """Parts that divide the pieces' polytopes among them.
+def _cover(working: WorkingSet, pieces: Sequence[All], in_cells: bool) -> list[_PiecePart]:
+    """Parts that divide the pieces' polytopes among them, or with `in_cells` follow their curves.
 
     A log-convex factor can be far higher at 0 than where its mass is. A letter like that is solved
     for only in a part that keeps its count large.
     """
-    alone, linear = len(pieces) == 1, (_linear(working, piece) for piece in pieces)
-    parts = [part for j, own in enumerate(linear) for part in _parts(working, j, own, alone)]
+    polytopes = [(j, _linear(working, piece)) for j, piece in enumerate(pieces)]
+    if in_cells:
+        from exactmaxent.finite.sampling.curved_cells import curved_cells  # it imports NumPy
+
+        polytopes = [
+            (j, (*own, *cell)) for j, own in polytopes for cell in curved_cells(working, pieces[j])
+        ]
+    parts = [part for j, own in polytopes for part in _parts(working, j, own, len(polytopes) == 1)]
     for _ in range(_MAX_SPLITS):
         worst = max(parts, key=lambda part: part.log_mass.mid(), default=None)
         if worst is None or worst.proposal.spike is None:
@@ -144,7 +152,10 @@ class _Mixture:
             return None
         self.seconds += part.proposal.operations * STEP
         counts = part.proposal.trial(source)
-        if counts is None or not self._holds(part.piece, counts):
+        # A trial may miss an inequality that its part was likely to meet anyway.
+        if counts is None or not part.proposal.system.holds(counts):
+            return None
+        if not self._holds(part.piece, counts):
             return None
         return None if any(self._holds(j, counts) for j in range(part.piece)) else counts
 
@@ -174,9 +185,11 @@ def _setup_seconds(working: WorkingSet, pieces: Sequence[All]) -> float:
     return kinds * (2 + working.n.bit_length() / 2) * PROJECTION
 
 
-def _planned(working: WorkingSet, pieces: Sequence[All], size: int, rival: float) -> Drawing | None:
+def _planned(
+    working: WorkingSet, pieces: Sequence[All], size: int, rival: float, in_cells: bool = False
+) -> Drawing | None:
     """None if a pilot draws no type, in less time than a `rival` plan is thought to take."""
-    if not (parts := _cover(working, pieces)):
+    if not (parts := _cover(working, pieces, in_cells)):
         return Plan(Cost(0), lambda _: [])
     mixture, seconds = _Mixture(working, pieces, parts), working.budget.seconds
     worthwhile = max(min(_PILOT_DRAWS * min(seconds, rival) / size, rival / 2), _SHORT_PILOT)
@@ -191,7 +204,11 @@ def _planned(working: WorkingSet, pieces: Sequence[All], size: int, rival: float
 
 
 def plan(working: WorkingSet, size: int) -> Drawing | None:
-    """A union is first tried within the constraints that all its pieces share."""
+    """The polytopes that are quickest to prepare are tried first.
+
+    Those are the constraints that all pieces share, then the linear constraints of each piece, and
+    last the cells that follow its curved ones.
+    """
     if not isinstance(working.law, SeparableLaw):
         return None
     region, budget, best = working.region, working.budget, None
@@ -201,4 +218,14 @@ def plan(working: WorkingSet, size: int) -> Drawing | None:
         best = _planned(working, region.coarse_pieces(1), size, min(rival, setup))
     if setup > budget.seconds / MARGIN or (best is not None and best.cost.seconds < 2 * setup):
         return best
+    cells = _CELLS * setup
+    if region.is_linear or len(region.alternatives) > _MAX_CURVED_PIECES:
+        cells = math.inf
+    if cells < min(rival, budget.seconds / MARGIN):
+        best = cheapest([best, _planned(working, region.pieces, size, cells)], budget)
+        if best is None or best.cost.seconds > cells:
+            closer = _planned(working, region.alternatives, size, rival, in_cells=True)
+            best = cheapest([best, closer], budget)
+        if best is not None:
+            return best
     return cheapest([best, _planned(working, region.pieces, size, rival)], budget)

@@ -29,6 +29,7 @@ _MAX_PIECES = 64
 _CELLS = 400, 24  # in more than four totals, halving hardly helps
 _MARGIN = 6.0  # nats, for the number of parts that are dropped, and for a poor guess
 _NEAR = 3.0  # nats by which the bound of the first cell may seem too high
+_TIGHT = 1.0  # the same for a cell of a partition, whose excess is lost in every trial
 
 
 class Window(NamedTuple):
@@ -201,6 +202,30 @@ class Cover:
         with self.working.precision(48):
             roots = [cell for root in self._roots for cell in self._cell(box, *root[1:4])]
             return self._search(roots, 8 * _MARGIN, None if floor is None else floor + 8 * _MARGIN)
+
+    @property
+    def forms(self) -> Sequence[Sequence[int]]:
+        """The totals that a box bounds."""
+        return self._chart.forms
+
+    def partition(self, most: int) -> list[tuple[Spans, ChernoffTilt]]:
+        """At most so many cells that hold the whole set, and are disjoint within each piece.
+
+        A cell is refined while its bound seems too high, unless that is far below a good one.
+        Call it at the working precision.
+        """
+        pending, done = list(self._roots), list[_Cell]()
+        for _ in range(self.cells):
+            if not pending or len(pending) + len(done) >= most:
+                break
+            pending.sort(key=lambda cell: float(cell.tilt.ceiling))
+            if done and pending[-1].tilt.ceiling < done[0].tilt.ceiling - _NEAR:
+                break
+            if (parts := self._refined(cell := pending.pop(), _TIGHT)) is None:
+                done.append(cell)
+            else:
+                pending += parts
+        return [(cell.box, cell.tilt) for cell in done + pending]
 
     def _search(self, roots: list[_Cell], depth: float, least: arb | None) -> Window:
         floor = None if least is None else (least - depth).mid()
