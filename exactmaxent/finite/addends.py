@@ -60,6 +60,13 @@ def _row(affine: Affine) -> Row | None:
     return tuple((i, a // unit) for i, a in whole)
 
 
+def total_of(term: Term) -> Row | None:
+    """The one total on which a term depends, if there is such a total."""
+    nodes = () if isinstance(term, fmpq | Special) else term.walk()
+    rows = {_row(node) for node in nodes if isinstance(node, Affine)} - {()}
+    return rows.pop() if len(rows) == 1 else None
+
+
 class Addend:
     """The sum of some `parts` that depend on the counts only through the total of a `row`.
 
@@ -141,9 +148,7 @@ def addends(function: Function, n: int) -> Addends | None:
             pending += (Affine({i: slope}) for i, slope in part.slopes.items())
             offsets.append(part.offset)
             continue
-        nodes = () if isinstance(part, fmpq | Special) else part.walk()
-        rows = {_row(node) for node in nodes if isinstance(node, Affine)} - {()}
-        if len(rows) != 1 or (row := rows.pop()) is None:
+        if (row := total_of(part)) is None:
             return None
         parts.setdefault(row, []).append(part)
     known: dict[Any, Hashable] = {}

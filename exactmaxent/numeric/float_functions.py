@@ -10,6 +10,7 @@ import numpy as np
 
 SINE_ERROR = 2.0**-48  # relative
 WAVE_ERROR = 2.0**-45  # absolute
+LOG_ERROR = 2.0**-35  # absolute
 
 _TAYLOR = [(-1) ** k / math.factorial(2 * k + 1) for k in reversed(range(11))]
 
@@ -38,6 +39,20 @@ def waves(phases: Any) -> Any:
     """exp(2πi phases/2^64) for int64 phases, within `WAVE_ERROR`."""
     s, c = half_angle(phases * 2.0**-64)
     return (1 - 2 * s * s) + 2j * (s * c)
+
+
+def logarithm(x: Any) -> Any:
+    """log x for x > 0, within `LOG_ERROR`.
+
+    It is e log 2 + 2 artanh z with |z| <= 1/3. The series stops before the term 2 z^21/21, which
+    leaves out under 2^-36, and the roundings add under 2^-40.
+    """
+    mantissa, exponent = np.frexp(x)
+    z = (mantissa - 1) / (mantissa + 1)
+    square, total = z * z, 0.0
+    for k in range(19, 0, -2):
+        total = total * square + 2 / k
+    return exponent * math.log(2) + z * total
 
 
 def log1p_below(x: Any) -> Any:

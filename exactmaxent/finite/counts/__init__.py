@@ -18,5 +18,6 @@ ROUTES = [
     counting(Route.of("finite.convex.convex_sums", "convex-region")),
     counting(Route.of("finite.sums.tabulated_series", "cell-series", worthwhile=100 * PROJECTION)),
     Route.of("finite.counts.line_count", "enumerate"),
+    counting(Route.of("finite.sums.block_sums", "blocks", worthwhile=500 * PROJECTION)),
 ]
 COUNTS = Question(ROUTES, unions.count_plans)

@@ -17,6 +17,7 @@ ROUTES = [
     Route.of("finite.modes.line_modes", "enumerate"),
     Route.of("finite.modes.peak_modes", "peaks"),
     Route.of("finite.modes.level_modes", "convex-region", worthwhile=170 * PROJECTION),
+    Route.of("finite.modes.block_modes", "blocks", worthwhile=500 * PROJECTION),
     Route.of("finite.modes.window_modes", "window", worthwhile=700 * PROJECTION),
 ]
 MODES = Question(ROUTES)

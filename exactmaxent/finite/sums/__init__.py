@@ -58,6 +58,7 @@ ROUTES = [
     Route.of("finite.convex.halves_in_window", "convex-region", worthwhile=170 * PROJECTION),
     Route.of("finite.sums.totals_in_window", "window", worthwhile=700 * PROJECTION),
     Route.of("finite.sums.line_sums", "enumerate"),
+    Route.of("finite.sums.block_sums", "blocks", worthwhile=500 * PROJECTION),
     Route.of("finite.sums.energy_series", "generating-function"),
     Route.of("finite.sums.coarse_lattice", "peaks", worthwhile=30 * PROJECTION),
     Route.of("finite.sums.window_lines", "window", worthwhile=170 * PROJECTION),
