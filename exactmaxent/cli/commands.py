@@ -64,7 +64,8 @@ def numbers(args: Namespace) -> Outcome:
     values = zip(inputs.sample_sizes(args.n), _sweep(args), strict=True)
     title = _TITLES["event" if getattr(args, "event", None) else args.command]
     rows = tuple((n, value, value.method) for n, value in values)
-    return Table(title, (N, args.command, "method"), rows), DONE
+    head = "probability" if args.command == "concentration" else args.command
+    return Table(title, (N, head, "method"), rows), DONE
 
 
 def tables(args: Namespace) -> Outcome:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from flint import fmpq, fmpz
 
 from exactmaxent.budget import checkpoint
-from exactmaxent.errors import EmptySetError, TooExpensiveError
+from exactmaxent.errors import EmptySetError, TooExpensiveError, clip
 from exactmaxent.finite.enumeration import Enumeration
 from exactmaxent.finite.search.branching import is_feasible
 from exactmaxent.finite.straighten import straightened
@@ -136,12 +136,14 @@ def explain(working: WorkingSet, depends_on_n: bool) -> EmptySetError:
             f"{empty}, nor at any other n: no rational frequencies meet the constraints. "
             "Use an interval in place of an equality."
         )
-    cause = f": n must be a multiple of {step}" if n % step else ""
+    cause = f": n must be a multiple of {clip(step)}" if n % step else ""
     nearest = _nearest(working, step)
     if not nearest and working.law.most_draws is not None:
         return EmptySetError(f"{empty}{cause}. Loosen the constraints, or put in more balls.")
     if not nearest:
-        return EmptySetError(f"{empty}{cause}. Every large enough multiple of {step} has one.")
-    names = " and ".join(map(str, nearest))
+        return EmptySetError(
+            f"{empty}{cause}. Every large enough multiple of {clip(step)} has one."
+        )
+    names = " and ".join(map(clip, nearest))
     verb = "work are" if len(nearest) > 1 else "works is"
     return EmptySetError(f"{empty}{cause}. The nearest n that {verb} {names}.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from exactmaxent.display.cells import Math, prose
@@ -117,4 +117,12 @@ class Verification(Certifiable):
 
     def data(self) -> dict[str, Any]:
         found = [{"name": h.name, "status": h.status, "reason": h.reason} for h in self.hypotheses]
-        return {"claim": self.claim, "verdict": self.verdict, "hypotheses": found, **super().data()}
+        table = self._with_every_bound().data()
+        return {"claim": self.claim, "verdict": self.verdict, "hypotheses": found, **table}
+
+    def csv(self) -> str:
+        return self._with_every_bound().csv()
+
+    def _with_every_bound(self) -> Table:
+        """Programs read the exports, so their fields must not come and go with the values."""
+        return replace(self, _empty=()).table()

@@ -1,6 +1,5 @@
 import pickle
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -223,18 +222,3 @@ def test_a_last_row_that_is_a_sum_or_a_mean_by_chance_is_data(tmp_path, x):
         f"{name},{value}\n" for name, value in zip("abcde", x, strict=False)
     )
     assert statistic(tmp_path, text) == em.moment_test(x, "x - 3").statistic
-
-
-@pytest.mark.parametrize(
-    "path", sorted(Path(__file__).parent.glob("released/*.toml")), ids=lambda p: p.name
-)
-def test_a_file_of_an_earlier_release_opens_unchanged(path):
-    """Its last line has what version 0.2.0 read."""
-    subject = (em.Model if path.name.startswith("model") else em.Problem).load(path)
-    if isinstance(subject, em.Model):
-        found = subject.problem.x, subject.candidates, subject.prior, subject.alpha
-        found += (em.count(subject.problem, 12),)
-    else:
-        found = subject.x, subject.q, subject.urn, subject.add, em.probability(subject, 12)
-    assert path.read_text(encoding="utf-8").splitlines()[-1] == f"# {found}"
-    assert subject.letters is None

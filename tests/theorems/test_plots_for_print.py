@@ -96,12 +96,12 @@ def test_a_title_is_mathematics(where, ax):
 
 def test_a_bound_that_says_nothing_is_not_shown():
     die = em.Problem(x=range(1, 7), where="E[x] == 4.5")
-    early, late = em.verify("sanov", die, [2, 1000]).data()["rows"]
+    early, late = em.verify("sanov", die, [2, 1000]).table().data()["rows"]
     assert (early["lower"], early["upper"], early["within"]) == (None, None, None)
     assert float(late["lower"]["decimal"]) > 0 and late["within"]
-    nearness = em.verify("clln", die, [10, 20]).data()
-    assert nearness["columns"] == ["n", "probability"] and "says nothing" in nearness["notes"][-1]
-    assert [r["bound"] is None for r in em.verify("maxprob", die, [2, 100]).data()["rows"]] == [
-        1,
-        0,
-    ]
+    nearness = em.verify("clln", die, [10, 20])
+    assert nearness.data()["columns"] == ["n", "probability", "lower", "within"]  # as exported
+    nearness = nearness.table()
+    assert nearness.columns[1:] == ("probability",) and "says nothing" in nearness.notes[-1]
+    rows = em.verify("maxprob", die, [2, 100]).table().data()["rows"]
+    assert [row["bound"] is None for row in rows] == [True, False]

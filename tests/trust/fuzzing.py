@@ -6,6 +6,7 @@ A case is made from its number alone. `python tests/trust/fuzzing.py formulas 7 
 import faulthandler
 import inspect
 import os
+import pickle
 import random
 import resource
 import signal
@@ -14,14 +15,17 @@ import sys
 import tempfile
 import traceback
 import warnings
-from contextlib import suppress
-from functools import cache
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from functools import cache, partial
 from pathlib import Path
 
 import calls
 import hostile
+import statements
 
 import exactmaxent as em
+from exactmaxent import cli
+from exactmaxent.cli.commands import REFUSED
 
 BUDGET = 0.1  # seconds; a curved projection is refused outright below 0.07
 CPU_SECONDS = float(os.environ.get("CASE_SECONDS", "20"))
@@ -76,6 +80,47 @@ def model_files(rng, announce):
     )
 
 
+def ask_anything(rng, problem):
+    """Two of the questions, with all that a user can read from their answers."""
+    sized = [em.count, em.probability, em.expoc, em.maxprob, em.covariance, em.sample, em.partition]
+    n = rng.choice([4, 6, 10**9])
+    shown = calls.shown if n < 10 else repr  # an export may list a million tied types
+    questions = [partial(question, problem, n) for question in sized]
+    questions += [partial(em.iprojection, problem)] * 2
+    ask(lambda: (problem, hash(problem), pickle.dumps(problem), problem.at(u=0.75)))
+    for question in rng.sample(questions, 2):
+        ask(lambda question=question: shown(question(budget=BUDGET)))
+
+
+def keywords(rng, announce):
+    announce(given := statements.keywords(rng))
+    ask_anything(rng, em.Problem(**given))
+
+
+def keys(rng, announce):
+    text = statements.as_toml(statements.keywords(rng))
+    if rng.random() < 0.3:
+        text = hostile.mutated(rng, text, [*statements.NOISE, *hostile.TOML_VALUES])
+    announce(text)
+    ask_anything(rng, load(em.Problem, text.encode("utf-8", "surrogatepass")))
+
+
+def flags(rng, announce):
+    sized = ["count", "types", "probability", "expoc", "maxprob", "sample", "partition"]
+    command = rng.choice(
+        [*([name, "-n", "4"] for name in sized), ["iprojection"], ["rate"], ["derive"]]
+    )
+    form = rng.choice(["text", "json", "csv", "latex"])
+    line = [*command, f"--budget={BUDGET}", f"--format={form}"]
+    announce(line := line + statements.as_flags(rng, statements.keywords(rng)))
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
+        with redirect_stdout(out), redirect_stderr(errors):
+            status = cli.run(line)
+        assert status != REFUSED or (not out.tell() and 0 < errors.tell() < 4000), (
+            "No clear refusal."
+        )
+
+
 @cache
 def replacements():
     """Every argument of every call with every wrong value, in a fixed random order."""
@@ -105,7 +150,10 @@ def arguments(seed, announce):
     calls.shown(one(**{**limit, **calls.with_axes(one), name: values[k]}))
 
 
-KINDS = {kind.__name__: kind for kind in (formulas, problem_files, model_files, arguments)}
+KINDS = {
+    kind.__name__: kind
+    for kind in (formulas, problem_files, model_files, keywords, keys, flags, arguments)
+}
 
 
 def run(kind, seeds):

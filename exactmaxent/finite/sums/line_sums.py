@@ -86,6 +86,8 @@ def _ball_sums(order: int, bits: int, working: WorkingSet, lines: Iterator[Line]
     """`sums_over` in balls, each as a midpoint and a radius that can travel between processes."""
     with working.precision(bits):
         sums = sums_over(order, False, working, lines)
+    if not all(arb(s).is_finite() for s in sums):  # as when a Gibbs weight is exp(10^9999)
+        return [(0, float("inf"))] * len(sums)
     return [(dyadic(s.mid()), dyadic(s.rad())) if isinstance(s, arb) else s for s in sums]
 
 
