@@ -14,7 +14,8 @@ class InputError(Error):
 class EmptySetError(Error):
     """The question needs a member of a set that has none.
 
-    For a polytope, `combination` has multiples of the first constraints that contradict each other.
+    combination: for a polytope, a multiple for each of its first constraints. The sum of those
+        multiples of them is a contradiction.
     """
 
     combination: tuple[object, ...] = ()

@@ -93,6 +93,8 @@ HEAD = r"""% Written by build.py.
 \usepackage[a4paper,margin=2.5cm]{geometry}
 \usepackage{amsmath,booktabs,longtable}
 \numberwithin{equation}{section}
+% Without a date, an identifier or a banner, the same text gives the same PDF.
+\pdfinfoomitdate=1 \pdftrailerid{} \pdfsuppressptexinfo=-1
 \begin{document}
 """
 

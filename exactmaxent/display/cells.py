@@ -108,6 +108,13 @@ def escape_latex(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9 ]", lambda found: _latex_character(found[0]), text)
 
 
+def running_text(latex: str) -> str:
+    """Prose with its ties, its dashes and the escapes of `escape_latex` as plain characters."""
+    plain = {"~": "\N{NO-BREAK SPACE}", "---": "\N{EM DASH}", "--": "\N{EN DASH}"}
+    plain |= {_LATEX_SPECIALS[character]: character for character in "&%#_{}[]~^"}
+    return re.sub("|".join(map(re.escape, plain)), lambda found: plain[found[0]], latex)
+
+
 def label_text(label: Hashable) -> str:
     """A letter's label on one line."""
     text = ", ".join(map(label_text, label)) if isinstance(label, tuple) else str(label)

@@ -8,7 +8,10 @@ from html import escape
 from exactmaxent.display.cell_grid import Grid
 from exactmaxent.display.cells import Cell, Labelled, Math, as_text
 
-_GREEK = "alpha gamma delta theta kappa mu nu pi sigma chi Sigma Phi"
+_GREEK = (
+    "alpha beta gamma delta zeta eta theta iota kappa mu nu xi pi rho sigma tau upsilon phi chi "
+    "psi omega Gamma Delta Theta Xi Pi Sigma Phi Psi Omega"
+)
 _SYMBOLS = {
     **{
         name: unicodedata.lookup(f"greek {'capital' if name.istitle() else 'small'} letter {name}")
@@ -16,6 +19,7 @@ _SYMBOLS = {
     },
     **{"lambda": "λ", "to": "→", "le": "≤", "ge": "≥", "infty": "∞", "times": "×", "cdot": "·"},
     **{"log": "log", "exp": "exp", "sqrt": "√", "|": "‖", ",": ""},
+    **{"Lambda": "Λ", "varepsilon": "ε", "ell": "ℓ"},
 }
 _ACCENTS = {"hat": "\N{COMBINING CIRCUMFLEX ACCENT}", "bar": "\N{COMBINING MACRON}"}
 _SCRIPTS = {"_": "sub", "^": "sup"}
@@ -24,6 +28,7 @@ _SCRIPTS = {"_": "sub", "^": "sup"}
 def _formula(latex: str) -> str:
     """A backslash stays wherever the LaTeX is not understood."""
     html = escape(latex, quote=False).replace("-", "\N{MINUS SIGN}")
+    html = re.sub(r"\\(hat|bar)\{(\\?[a-zA-Z]+) ?\}", r"\\\1 \2", html)
     # Two control characters mark italics until the end, since tags would be read as letters.
     html = re.sub(r"(?<![\\&a-zA-Z])[a-zA-Z]+", lambda m: f"\0{m[0]}\1", html)
     html = re.sub(r"\\sqrt\{([^{}]*)\}", r"\\sqrt(\1)", html)

@@ -54,8 +54,8 @@ def _is_long(cell: Cell) -> bool:
 class Result(ABC):
     """An immutable answer. Exports are complete; printing shortens long fractions and tables.
 
-    `letters` has the labels of the problem's letters, or None if they have none. Each kind of
-    result has `proved`, which is False if any of it is an estimate or in doubt.
+    letters: the labels of the problem's letters, or None if they have none.
+    proved: False if any part of the answer is an estimate or in doubt. Each kind of result has it.
     """
 
     letters: tuple[Hashable, ...] | None = field(default=None, kw_only=True)

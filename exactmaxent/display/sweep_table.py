@@ -138,9 +138,11 @@ def _is_own(head: Head, keys: Mapping[str, object]) -> bool:
 
 
 class Sweep(list[T]):
-    """The list of answers from `sweep`. `points` has the values that each answer belongs to.
+    """The list of answers from `sweep`.
 
     It exports as a result does, with a column for each parameter that varies and for n.
+
+    points: for each answer, a dict with its n and the values of the parameters that vary.
 
     >>> coin = em.Problem(q=[1, 1], where="p1 >= u", parameters={"u": 1})
     >>> found = em.sweep(em.probability, coin, [2, 4], u=[0.5, 0.75])

@@ -8,8 +8,9 @@ import sympy
 from exactmaxent.display.cells import Math
 from exactmaxent.errors import FalseStepError, InputError, clip, unknown
 from exactmaxent.formula.comparisons import SIGNS
+from exactmaxent.symbolic.printers import Typesetter
 from exactmaxent.symbolic.relations import ROUNDS_TO, as_typed, decide, operand, rounds_to
-from exactmaxent.symbolic.typeset import RELATIONS, Display, Typesetter, chain, inline, join
+from exactmaxent.symbolic.typeset import RELATIONS, Display, chain, inline, join, separated
 
 
 def _require_chain(links: Sequence[Any], given: Sequence[Any]) -> None:
@@ -52,6 +53,5 @@ def checked_chain(links: Sequence[Any], given: Any) -> tuple[list[Math | Display
         methods.add(found.how if found.holds else None)
     parts: list[Math | Display] = [chain(shown, relations)]
     if given:
-        conditions = (join(", " if k else "", inline(show(c))) for k, c in enumerate(given))
-        parts.append(join("where ", *conditions, "."))
+        parts.append(join("where ", separated([inline(show(c)) for c in given]), "."))
     return parts, None if None in methods else " and ".join(sorted(map(str, methods)))

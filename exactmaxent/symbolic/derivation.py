@@ -11,6 +11,7 @@ from exactmaxent.display.progress import tracked
 from exactmaxent.display.result import Result
 from exactmaxent.display.table import Table, latex_document
 from exactmaxent.errors import FalseStepError, InputError, clip, flag, quoted
+from exactmaxent.formula.interruption import sympy_turn
 from exactmaxent.symbolic.chains import checked_chain
 from exactmaxent.symbolic.parts import (
     Part,
@@ -63,6 +64,10 @@ class Derivation(Result):
         title: its heading. Strings are plain text throughout, and `markup` makes LaTeX.
         steps: those that it starts with.
         shows_checks: whether LaTeX prints each step's check too.
+
+    Each of the `steps` has a `title`, its `parts`, and a `status`: "checked", "argued" in prose, or
+    "stated" if it claims nothing. Its `check` says how it was checked. The derivation is `checked`,
+    and so `proved`, if no step is argued.
 
     >>> [step.status for step in em.Derivation("Sums").step(2, "<", 3).argue("Plainly.").steps]
     ['checked', 'argued']
@@ -118,7 +123,7 @@ class Derivation(Result):
         True
         """
         _require_text(because)
-        with tracked(budget):
+        with tracked(budget), sympy_turn():
             parts, check = checked_chain(links, given)
         opening = (because,) if because else ()
         return self._with(Step(title, (*opening, *parts), check, argued=check is None))

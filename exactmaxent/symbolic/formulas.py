@@ -6,7 +6,7 @@ from exactmaxent.display.cells import Math, escape_latex
 from exactmaxent.formula.mistakes import INDEXED
 from exactmaxent.formula.operators import FUNCTIONS, OPERATORS
 from exactmaxent.numeric.expr import Expr
-from exactmaxent.symbolic.printers import symbol_name
+from exactmaxent.symbolic.symbol_names import symbol_name
 from exactmaxent.symbolic.typeset import RELATIONS, Display, broken
 
 _LEVELS = {"or": 0, "and": 1, "not": 2, "chain": 3, "add": 4, "neg": 4, "mul": 5, "pow": 7}

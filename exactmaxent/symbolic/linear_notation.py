@@ -13,9 +13,9 @@ from exactmaxent.numeric.ball import Ball
 from exactmaxent.symbolic.forms.solved_problem import SolvedPolytope
 from exactmaxent.symbolic.forms.symbolic_data import Q
 from exactmaxent.symbolic.forms.valuation import expanded
-from exactmaxent.symbolic.notation import Formula, Notation, separated, vector
+from exactmaxent.symbolic.notation import Formula, Notation, vector
 from exactmaxent.symbolic.parts import Part
-from exactmaxent.symbolic.typeset import RELATIONS, join, term_sign, together
+from exactmaxent.symbolic.typeset import RELATIONS, join, separated, term_sign, together
 
 _NAMED = 4  # letters up to which a constraint names each
 _WRITTEN_OUT = 4  # multipliers up to which a sum over the constraints is written out

@@ -20,12 +20,13 @@ from exactmaxent.numeric.rational import Exact
 from exactmaxent.symbolic.forms.symbolic_data import P, Q, SymbolicData
 from exactmaxent.symbolic.formulas import pieces
 from exactmaxent.symbolic.parts import Part
+from exactmaxent.symbolic.printers import Typesetter
 from exactmaxent.symbolic.typeset import (
     Display,
-    Typesetter,
     approximation,
     inline,
     join,
+    separated,
     together,
     width,
 )
@@ -46,11 +47,6 @@ def listed(numbers: Sequence[int]) -> str:
     if len(shown) > 4 and numbers[-1] - numbers[0] == len(numbers) - 1:
         return rf"{shown[0]}, \dots, {shown[-1]}"
     return ", ".join(shown if len(shown) <= 30 else [*shown[:28], r"\dots", shown[-1]])
-
-
-def separated(items: Sequence[Math], joint: Math | str = ", ", last: str | None = None) -> Math:
-    marks = ["", *[joint] * (len(items) - 2), last or joint]
-    return join(*(join(mark, item) for mark, item in zip(marks, items, strict=False)))
 
 
 def vector(entries: Sequence[Math]) -> Math:

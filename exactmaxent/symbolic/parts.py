@@ -7,12 +7,17 @@ from textwrap import fill, indent
 from typing import cast
 from zlib import crc32
 
-from exactmaxent.display.cells import Math, as_latex, as_text
+from exactmaxent.display.cells import Math, as_latex, as_text, running_text
 from exactmaxent.display.table import Table
 from exactmaxent.symbolic.typeset import Display
 
 Text = str | Math
 Part = Text | Display | Table
+
+_MATHEMATICS = re.compile(
+    r"((?<!\\)\$\$?(?:\\.|[^\\$])+\$\$?|\\\(.*?\\\)|\\\[.*?\\\]|\\begin\{.*\\end\{[^{}]*\})",
+    re.DOTALL,
+)
 
 
 def reference(label: str) -> Math:
@@ -74,7 +79,9 @@ def part_latex(part: Part) -> str:
 def text_html(text: Text) -> str:
     """Jupyter typesets what stands between dollars, unless its class says otherwise."""
     if isinstance(text, Math):
-        return escape(with_numbers(text.latex))
+        pieces = _MATHEMATICS.split(with_numbers(text.latex))
+        pieces[::2] = map(running_text, pieces[::2])
+        return escape("".join(pieces))
     return f'<span class="tex2jax_ignore mathjax_ignore">{escape(text)}</span>'
 
 

@@ -1,39 +1,24 @@
-"""sympy's printers, taught our names for symbols and a book's habits."""
+"""sympy expressions as text and LaTeX, with our names for symbols and a book's habits."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import sympy
-from flint import fmpz
+from flint import fmpq, fmpz
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
-from exactmaxent.display.cells import Math, escape_latex
+from exactmaxent.budget import checkpoint
+from exactmaxent.display.cells import Math, number_latex
+from exactmaxent.numeric.arithmetic import short_decimal
+from exactmaxent.numeric.ball import Ball
+from exactmaxent.numeric.rational import Exact
+from exactmaxent.symbolic.symbol_names import name_latex, symbol_name
+from exactmaxent.symbolic.typeset import join, term_sign
 
 _PLAIN_NAME = re.compile(r"[A-Za-z]+[0-9]*(_[A-Za-z0-9]+|_\{[A-Za-z0-9,]+\})?")
-_SUBSCRIPTED = re.compile(r"([A-Za-z]+)(?:_([A-Za-z0-9]+)|([0-9]+))")
-_SMALL = "alpha beta delta zeta eta iota kappa nu rho tau upsilon chi mu"
-_BOTH = "gamma delta theta lambda xi pi sigma phi psi omega"
-GREEK = {name: f"\\{name}" for name in f"{_SMALL} {_BOTH} {_BOTH.title()}".split()}
-GREEK |= dict.fromkeys(("epsilon", "eps"), r"\varepsilon") | {"ell": r"\ell"}
 _NAMED_FUNCTIONS = sympy.log, sympy.sinh, sympy.cosh, sympy.coth
-
-
-def name_latex(name: str) -> str:
-    return name if re.fullmatch("[A-Za-z]", name) else f"\\text{{{escape_latex(name)}}}"
-
-
-def symbol_name(name: str, index: Math | None = None) -> Math:
-    """A user's name as a symbol, perhaps at an index: beta is Greek, and x1 has a subscript."""
-    match = _SUBSCRIPTED.fullmatch(name)
-    stem, below = (match[1], match[2] or match[3] or "") if match else (name, "")
-    if stem not in GREEK and len(stem) > 1 and not below.isdigit():
-        stem, below = name, ""
-    marks = [below if below.isdigit() else name_latex(below)] * bool(below)
-    marks += [index.latex] if index else []
-    latex = GREEK.get(stem) or name_latex(stem)
-    latex += f"_{{{','.join(marks)}}}" if marks else ""
-    return Math(f"{name}_{index.text}" if index else name, latex)
 
 
 def plus_first(total: Any) -> list[Any]:
@@ -161,3 +146,68 @@ class BookPrinter(FormulaPrinter):
 
 def _is_tall(latex: str) -> bool:
     return any(mark in latex for mark in (r"\frac", r"\sqrt", "^"))
+
+
+class Typesetter:
+    """Holds the printed name of each symbol, so that no user's text reaches sympy."""
+
+    def __init__(self, *, decimals: bool = True) -> None:
+        self._names: dict[Any, Math] = {}
+        self._decimals = decimals
+
+    def symbol(self, text: str, latex: str, *, positive: bool = False, rank: int = 1) -> Any:
+        """Symbols sort by rank, and then in the order in which they are made."""
+        name = f"s{rank}{len(self._names):06}"
+        symbol = sympy.Symbol(name, real=True, positive=positive or None)
+        self._names[symbol] = Math(text, latex)
+        return symbol
+
+    def name(self, symbol: Any, shown: Math) -> None:
+        self._names[symbol] = shown
+
+    def __call__(self, expression: Any) -> Math:
+        checkpoint("Typesetting")
+        expression = sympy.sympify(expression, strict=True)
+        if expression.is_Rational and (self._decimals or not expression.q % 5):
+            fraction = fmpq(expression.p, expression.q)
+            text = short_decimal(fraction) or str(fraction)
+            return Math(text, number_latex(Exact(expression)) if "/" in text else text)
+        # 0.1257, not 1257/10000
+        for number in expression.atoms(sympy.Rational) if self._decimals else ():
+            if number.q >= 1000 and (decimal := short_decimal(fmpq(abs(number.p), number.q))):
+                symbol = sympy.Symbol(f"d{decimal}", positive=True)
+                self._names[symbol] = Math(decimal, decimal + r"\,")
+                expression = expression.xreplace({number: sympy.sign(number) * symbol})
+        text = TextPrinter(self._names).doprint(expression).replace("**", "^")
+        printer = BookPrinter if self._decimals else FormulaPrinter
+        return Math(text, printer(self._names).doprint(expression))
+
+    def factor(self, expression: Any) -> Math:
+        """An expression that can stand in a product."""
+        shown = self(expression)
+        if expression.is_Add or expression.could_extract_minus_sign():
+            return Math(f"({shown.text})", f"\\left({shown.latex}\\right)")
+        return shown
+
+    def terms(self, value: Any) -> list[Math]:
+        """A ball, or an expression cut where a line may break."""
+        if isinstance(value, Ball):
+            if value.exact is not None and len(str(value.exact)) < 30:
+                return [self(sympy.Rational(value.exact.numerator, value.exact.denominator))]
+            digits = self.decimal(str(value))  # the last digit is rounded
+            return [Math(f"({digits.text}~)", rf"\langle {digits.latex} \rangle")]
+        if not value.is_Add:
+            return [self(value)]
+        return self.signed((as_in_a_book if self._decimals else plus_first)(value))
+
+    def decimal(self, text: str) -> Math:
+        return Math(text.strip(), number_latex(text.strip().lower()))
+
+    def signed(self, terms: Sequence[Any]) -> list[Math]:
+        """The terms of a sum, each with the sign that joins it to the one before."""
+        found: list[Math] = []
+        for term in filter(None, terms):
+            minus = not term.is_Add and term.could_extract_minus_sign()
+            mark = term_sign(minus, not found)
+            found.append(join(mark, self.factor(-term) if minus else self(term)))
+        return found or [join("0")]

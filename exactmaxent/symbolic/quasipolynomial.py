@@ -12,7 +12,7 @@ from itertools import combinations, pairwise
 from math import comb, lcm
 from typing import Any
 
-from flint import fmpq, fmpq_mat, fmpq_poly, fmpz_mat
+from flint import fmpq, fmpq_poly, fmpz_mat
 
 from exactmaxent import costs
 from exactmaxent.budget import Cost, checkpoint, current, magnitude
@@ -25,6 +25,7 @@ from exactmaxent.finite.counts import COUNTS
 from exactmaxent.finite.questions import working_set
 from exactmaxent.geometry import sets
 from exactmaxent.geometry.lattice import Lattice
+from exactmaxent.numeric.arithmetic import whole_multiple
 from exactmaxent.numeric.linear import independent
 from exactmaxent.numeric.rational import Exact, Integer
 from exactmaxent.problem import inputs
@@ -46,7 +47,9 @@ def _least_period(values: Sequence[Any]) -> int:
 class QuasiPolynomial(Result):
     """The number of types J(n) for every n. Call it with n to get that number.
 
-    J(n) is 0 unless `step` divides n. `classes[r]` has its coefficients at n = r step.
+    step: J(n) is 0 unless this divides n.
+    classes: for each r, the coefficients of J at the n that are r·step modulo `period`, with the
+        constant term first.
     """
 
     step: int
@@ -155,7 +158,7 @@ class _Arrangement:
                     "the number of types need not be one. Use count at each n."
                 )
             row: Any = rational(constraint, "A quasi-polynomial").row(self.size)
-            self.rows[constraint] = tuple(map(int, fmpq_mat([row]).numer_denom()[0].entries()))
+            self.rows[constraint] = tuple(whole_multiple(row))
         equalities = [(1,) * self.size, *(self.rows[c] for c in _always(self.condition))]
         self.fixed = [equalities[j] for j in independent([[*map(fmpq, u)] for u in equalities])]
         self.others = [row for row in dict.fromkeys(self.rows.values()) if row not in equalities]

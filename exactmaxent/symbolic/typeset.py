@@ -1,24 +1,11 @@
-"""Formulas from sympy expressions, as text and LaTeX, with terms in the order given."""
+"""Printed formulas, joined and set on lines that fit the page. It does not import sympy."""
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import sympy
-from flint import fmpq
-
-from exactmaxent.budget import checkpoint
 from exactmaxent.display.cells import Math, number_latex
-from exactmaxent.numeric.arithmetic import short_decimal
 from exactmaxent.numeric.ball import Ball
-from exactmaxent.numeric.rational import Exact
-from exactmaxent.symbolic.printers import (
-    BookPrinter,
-    FormulaPrinter,
-    TextPrinter,
-    as_in_a_book,
-    plus_first,
-)
 
 _LINE = 70  # visible characters
 RELATIONS = {
@@ -47,15 +34,16 @@ class Display(NamedTuple):
         return f"\\begin{{{environment}}}\n{body}\n\\end{{{environment}}}"
 
 
-def _rational_text(value: Any) -> str:
-    number = fmpq(value.p, value.q)
-    return short_decimal(number) or str(number)
-
-
 def join(*parts: Math | str) -> Math:
     """A string is the same in both forms, except that & is only for LaTeX."""
     both = [part if isinstance(part, Math) else Math(part.replace("&", ""), part) for part in parts]
     return Math("".join(part.text for part in both), "".join(part.latex for part in both))
+
+
+def separated(items: Sequence[Math], joint: Math | str = ", ", last: str | None = None) -> Math:
+    """The items with `joint` between them, or `last` before the last."""
+    marks = ["", *[joint] * (len(items) - 2), last or joint]
+    return join(*(join(mark, item) for mark, item in zip(marks, items, strict=False)))
 
 
 def powered(base: Math, exponent: int) -> Math:
@@ -84,70 +72,6 @@ def approximation(name: Math, value: Ball) -> Math:
     )
     runs = re.findall(r"[-\d.]{1,60}(?: \\times.*)?|.+", shown.latex)
     return join(name, "&", relation, Math(shown.text, r" \\ &\qquad ".join(runs)))
-
-
-class Typesetter:
-    """Holds the printed name of each symbol, so that no user's text reaches sympy."""
-
-    def __init__(self, *, decimals: bool = True) -> None:
-        self._names: dict[Any, Math] = {}
-        self._decimals = decimals
-
-    def symbol(self, text: str, latex: str, *, positive: bool = False, rank: int = 1) -> Any:
-        """Symbols sort by rank, and then in the order in which they are made."""
-        name = f"s{rank}{len(self._names):06}"
-        symbol = sympy.Symbol(name, real=True, positive=positive or None)
-        self._names[symbol] = Math(text, latex)
-        return symbol
-
-    def name(self, symbol: Any, shown: Math) -> None:
-        self._names[symbol] = shown
-
-    def __call__(self, expression: Any) -> Math:
-        checkpoint("Typesetting")
-        expression = sympy.sympify(expression, strict=True)
-        if expression.is_Rational and (self._decimals or not expression.q % 5):
-            text = _rational_text(expression)
-            return Math(text, number_latex(Exact(expression)) if "/" in text else text)
-        # 0.1257, not 1257/10000
-        for number in expression.atoms(sympy.Rational) if self._decimals else ():
-            if number.q >= 1000 and (decimal := short_decimal(fmpq(abs(number.p), number.q))):
-                symbol = sympy.Symbol(f"d{decimal}", positive=True)
-                self._names[symbol] = Math(decimal, decimal + r"\,")
-                expression = expression.xreplace({number: sympy.sign(number) * symbol})
-        text = TextPrinter(self._names).doprint(expression).replace("**", "^")
-        printer = BookPrinter if self._decimals else FormulaPrinter
-        return Math(text, printer(self._names).doprint(expression))
-
-    def factor(self, expression: Any) -> Math:
-        """An expression that can stand in a product."""
-        shown = self(expression)
-        if expression.is_Add or expression.could_extract_minus_sign():
-            return Math(f"({shown.text})", f"\\left({shown.latex}\\right)")
-        return shown
-
-    def terms(self, value: Any) -> list[Math]:
-        """A ball, or an expression cut where a line may break."""
-        if isinstance(value, Ball):
-            if value.exact is not None and len(str(value.exact)) < 30:
-                return [self(sympy.Rational(value.exact.numerator, value.exact.denominator))]
-            digits = self.decimal(str(value))  # the last digit is rounded
-            return [Math(f"({digits.text}~)", rf"\langle {digits.latex} \rangle")]
-        if not value.is_Add:
-            return [self(value)]
-        return self.signed((as_in_a_book if self._decimals else plus_first)(value))
-
-    def decimal(self, text: str) -> Math:
-        return Math(text.strip(), number_latex(text.strip().lower()))
-
-    def signed(self, terms: Sequence[Any]) -> list[Math]:
-        """The terms of a sum, each with the sign that joins it to the one before."""
-        found: list[Math] = []
-        for term in filter(None, terms):
-            minus = not term.is_Add and term.could_extract_minus_sign()
-            mark = term_sign(minus, not found)
-            found.append(join(mark, self.factor(-term) if minus else self(term)))
-        return found or [join("0")]
 
 
 def broken(head: Math | str, terms: Sequence[Math], tail: Math | str = "") -> Display:
@@ -202,7 +126,7 @@ def together(formulas: Sequence[Sequence[Math]], end: str = ".", label: str = ""
     whole = [join(*pieces) for pieces in formulas]
     if sum(width(formula) + 5 for formula in whole) <= _LINE + 8:
         gap = Math(",   ", r", \qquad ")
-        line = join(*(join(gap if k else "", formula) for k, formula in enumerate(whole)), end)
+        line = join(separated(whole, gap), end)
         return Display((Math(line.text, re.sub("(^| )&", " ", line.latex).strip()),), label)
     lines: list[Math] = []
     for k, (pieces, formula) in enumerate(zip(formulas, whole, strict=True), 1):

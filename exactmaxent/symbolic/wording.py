@@ -13,7 +13,7 @@ from typing import Any
 from exactmaxent.display.cells import Math
 from exactmaxent.errors import InputError, clip, quoted, unknown
 from exactmaxent.symbolic.parts import reference
-from exactmaxent.symbolic.printers import GREEK, symbol_name
+from exactmaxent.symbolic.symbol_names import GREEK, symbol_name
 from exactmaxent.symbolic.typeset import join
 
 ROLES = ("p", "q", "i", "I", "H", "Z", "z", "f", "lambda", "mu")

@@ -269,3 +269,10 @@ def test_a_tiny_entry_is_not_exactly_zero():
 def test_the_short_form_says_where_q_itself_is_the_answer():
     slack = em.Problem(x=[0, 1], where="E[x] >= u", parameters={"u": 0.2})
     assert "For u <= 1/2, the minimum" in words(slack, short=True)
+
+
+def test_the_domain_excludes_the_second_root_for_a_mixture():
+    form = em.closed_form(em.Problem(q=[7, 2, 1], where="H(p) >= R", parameters={"R": 1}))
+    gap = (form.equations[0].lhs - form.equations[0].rhs).subs("R", 1)
+    roots = [sympy.nsolve(gap, start) for start in (0.4, 1.6)]
+    assert [bool(form.domain.subs({"R": 1, "lambda": x})) for x in roots] == [True, False]

@@ -13,6 +13,7 @@ from reference import generators
 from sympy import Rational, exp, log, sqrt
 
 import exactmaxent as em
+from exactmaxent.formula.interruption import sympy_turn
 
 x, y = sympy.symbols("x y", real=True)
 t = sympy.Symbol("t", positive=True)
@@ -189,3 +190,19 @@ def test_a_power_too_large_to_multiply_out_is_refused():
     x = sympy.Symbol("x")
     with pytest.raises(em.TooExpensiveError, match="memory limit"):
         em.Derivation().step((x + 1) ** 10**6 * x, "==", (x + 1) ** (10**6 + 1) - (x + 1) ** 10**6)
+
+
+def test_html_has_no_latex_outside_its_mathematics():
+    html = em.derive(em.Problem(x=range(1, 7), where="E[x] == 4.5"))._repr_html_()
+    assert "Under\N{NO-BREAK SPACE}(2)" in html and "~" not in html
+    assert "<i>p\u0302</i><sub><i>i</i></sub></th>" in html
+    text = em.markup(r"Kuhn--Tucker, 5\% of E{[}x{]}: $a--b~\{c\}$ and \(d~e\)")
+    html = em.Derivation().argue(text)._repr_html_()
+    assert r"Kuhn–Tucker, 5% of E[x]: $a--b~\{c\}$ and \(d~e\)" in html
+
+
+def test_a_step_waits_for_the_algebra_of_another_thread():
+    with ThreadPoolExecutor(1) as pool, sympy_turn():
+        waiting = pool.submit(em.Derivation().step, 1, "<", 2, budget=0.05)
+        with pytest.raises(em.TooExpensiveError, match="another thread"):
+            waiting.result()

@@ -1,5 +1,7 @@
 import json
 import pickle
+import subprocess
+import sys
 from fractions import Fraction
 from itertools import product
 from unittest.mock import patch
@@ -344,3 +346,9 @@ def test_a_letter_too_rare_for_any_n_leaves_the_series_uncompared():
     series = em.expansion(em.Problem(x=[0, 1, 10**12], where="E[x] == 1/11"))
     assert f"{series.frequencies[0][1]:.6f}" == "0.090909"
     assert series.check.startswith("Not compared")
+
+
+def test_an_expansion_is_printed_without_importing_sympy():
+    code = "em.expansion(em.Problem([1, 1], where='p1 >= 2/3')).latex(); print(*sys.modules)"
+    command = [sys.executable, "-c", f"import sys, exactmaxent as em; {code}"]
+    assert "sympy" not in subprocess.check_output(command, text=True).split()

@@ -8,7 +8,6 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import sympy
 from flint import fmpq, fmpq_mpoly_ctx
 
 from exactmaxent import costs
@@ -94,6 +93,8 @@ def _monomials(order: int, is_tail: bool) -> tuple[list[list[_Monomial]], list[l
 
 
 def _under_one(order: int, is_tail: bool) -> Formulas:
+    import sympy
+
     # Hardy and Ramanujan's estimate of the partitions of 2 order, summed over the powers of d.
     # The overshoot's cumulants give each part a second colour.
     terms = math.exp(min(math.pi * math.sqrt(4 * order * (1 + is_tail) / 3), 600))
@@ -125,6 +126,8 @@ def formulas(dimension: int, order: int, is_tail: bool) -> Formulas:
 
     `is_tail` says that some are inequalities.
     """
+    import sympy
+
     if dimension == 1:
         return _under_one(order, is_tail)
     if dimension and order > 1:

@@ -12,6 +12,7 @@ from exactmaxent.display.progress import tracked
 from exactmaxent.display.result import Result, indexed
 from exactmaxent.display.table import Table, latex_document
 from exactmaxent.errors import InputError, flag
+from exactmaxent.formula.interruption import sympy_turn
 from exactmaxent.numeric.ball import Ball, enclose
 from exactmaxent.numeric.precision import precision
 from exactmaxent.numeric.rational import Exact
@@ -31,7 +32,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class SeriesValue(Result):
-    """An expansion at one n. The balls enclose the truncated sums, not ExpOc and P themselves."""
+    """An expansion at one n. The balls enclose the truncated sums, not ExpOc and P themselves.
+
+    n: the sample size.
+    order: the last power of 1/n that was summed.
+    frequencies: the series of ExpOc/n at each letter.
+    probability: the series of the probability P of the set.
+    proved: always False, since the remainder has no bound.
+    """
 
     proved = False
 
@@ -74,9 +82,20 @@ class Expansion(Result):
     ExpOc_i / n = Σ frequencies[k][i] n^-k,
     P = prefactor n^(-dimension/2) exp(-n rate) Σ probability[k] n^-k.
 
-    The set has types at large n just if `step` divides n. `residues` has the series of P along each
-    such residue, if they are few. Of the `dimension` constraints that bind, `inequalities` are not
-    equalities.
+    problem, order, residue, budget: what `expansion` was given. The residue is reduced.
+    frequencies: for each power of 1/n, a coefficient at each letter.
+    probability: for each power of 1/n, a coefficient of P. The first is 1.
+    prefactor, rate: the constant factor of P, and the least divergence on the set.
+    period: the coefficients depend only on n modulo this.
+    step: at large n, the set has types if and only if this divides n.
+    dimension: the number of independent constraints that bind.
+    inequalities: how many of those are inequalities.
+    covolume: the volume of a cell of the lattice on which the totals of those constraints lie. It
+        is None if several pieces of a union tie.
+    residues: the `prefactor` and `probability` along each `residue` that has types. If those are
+        many, it has only the one asked for.
+    comparison: the two `sizes` at which the series was compared with proved values, and the
+        `remainders` there. `check` says the same in words.
     """
 
     problem: Problem
@@ -116,23 +135,27 @@ class Expansion(Result):
         """The minimal polynomial of z = exp(λ covolume), which is its only positive root."""
         from exactmaxent.symbolic.expansions.number_field import polynomial_expression
 
-        with tracked(self.budget):
+        with tracked(self.budget), sympy_turn():
             return polynomial_expression(self._field_face())
 
     @cached_property
     def exact(self) -> "ExactTerms":
-        """The coefficients as polynomials in z, each checked against its ball."""
+        """The coefficients as polynomials in z, each checked against its ball.
+
+        It has `frequencies`, `probability`, `prefactor` and `rate` in sympy, the symbol `z`, its
+        `minimal_polynomial`, and a ball for its value as `root`.
+        """
         from exactmaxent.symbolic.expansions.number_field import exact_terms
 
         balls = [*self.probability, *(term for row in self.frequencies for term in row)]
-        with tracked(self.budget):
+        with tracked(self.budget), sympy_turn():
             return exact_terms(self._field_face(), self.order, self.residue, balls)
 
     @cached_property
     def formulas(self) -> Formulas:
-        """The coefficients in the cumulants under the projection."""
+        """`frequencies`, `probability` and `prefactor` in sympy, in the projection's cumulants."""
         self._require_one_piece()
-        with tracked(self.budget):
+        with tracked(self.budget), sympy_turn():
             return formulas(self.dimension, self.order, self.inequalities > 0)
 
     def at(self, n: Any) -> SeriesValue:

@@ -20,9 +20,10 @@ from exactmaxent.problem.problem import Problem, require_independent
 from exactmaxent.symbolic.forms.answer import Answer, answer
 from exactmaxent.symbolic.forms.solved_problem import SolvedBall
 from exactmaxent.symbolic.forms.tilted_law import Form
-from exactmaxent.symbolic.forms.validity import chained
-from exactmaxent.symbolic.printers import symbol_name
-from exactmaxent.symbolic.typeset import Typesetter, inline, join
+from exactmaxent.symbolic.forms.validity import Bound, chained
+from exactmaxent.symbolic.printers import Typesetter
+from exactmaxent.symbolic.symbol_names import symbol_name
+from exactmaxent.symbolic.typeset import inline, join, separated
 
 _INSTEAD = "Use iprojection for proved digits, or derive for the conditions that define it."
 
@@ -31,9 +32,13 @@ _INSTEAD = "Use iprojection for proved digits, or derive for the conditions that
 class ClosedForm(Result):
     """The I-projection in sympy, where each parameter is the plain `Symbol` of its name.
 
-    `p`, `multipliers` and `divergence` hold wherever `domain` does. A multiplier with no formula
-    stays a symbol, and is the only root of its entry of `equations`. `points` counts the values of
-    the parameters at which the formulas were compared with the certified solver.
+    p: the frequency of each letter.
+    multipliers: the Lagrange multiplier of each constraint, in the order written.
+    divergence: the least divergence I(p‖q).
+    equations: one for each unknown λ that has no formula, and so stays a symbol. It is the only
+        root of its equation that meets `domain`.
+    domain: the condition under which the formulas hold. It may also bound an unknown λ.
+    points: at how many values of the parameters the formulas were compared with `iprojection`.
 
     >>> form = em.closed_form(em.Problem(x=[0, 1], where="E[x] == u", parameters={"u": 0.7}))
     >>> form.p, form.multipliers, form.domain
@@ -56,7 +61,8 @@ class ClosedForm(Result):
         for j, value in enumerate(self.multipliers, 1):
             pairs.append((join(f"multiplier {j}" if self.multipliers[1:] else "multiplier"), value))
         pairs.append((IDivergence.symbol, self.divergence))
-        rows = [(head, inline(show(x))) for head, x in pairs]
+        with sympy_turn():
+            rows = [(head, inline(show(x))) for head, x in pairs]
         return Table(
             "I-projection in closed form", ("quantity", "formula"), tuple(rows), self._notes
         )
@@ -72,9 +78,12 @@ def _assembled(found: Answer, form: Form) -> ClosedForm:
         for j, a in enumerate(s.lambdas)
     }
     names |= s.data.totals
-    multipliers = dict(zip(s.kept, form.multipliers, strict=True))
+    multipliers, inside = dict(zip(s.kept, form.multipliers, strict=True)), []
     if isinstance(s, SolvedBall):  # the multiplier of the bound, as iprojection has it
         multipliers[0] *= s.constraints[0].side / (1 - s.lambdas[0])
+        # Beyond 1 the equation can have a second root, which is not the projection.
+        a = s.lambdas[0]
+        inside = [Bound(sympy.S.Zero, "<", a), Bound(a, "<", sympy.S.One)]
     equations = [
         sympy.Eq(form.means[a].xreplace(names), c.target, evaluate=False)
         for a, c in zip(s.lambdas, s.constraints, strict=True)
@@ -82,7 +91,7 @@ def _assembled(found: Answer, form: Form) -> ClosedForm:
     ]
     bounds = [
         b._replace(smaller=b.smaller.xreplace(names), greater=b.greater.xreplace(names))
-        for b in found.bounds
+        for b in (*found.bounds, *inside)
     ]
     held = {n: to_sympy(x) for n, x in s.problem.settings.items() if n not in s.data.parameters}
     notes: list[Math | str] = [
@@ -94,8 +103,7 @@ def _assembled(found: Answer, form: Form) -> ClosedForm:
         *(join(symbol_name(n), " = ", show(x)) for n, x in held.items()),
     ]
     if ranges:
-        listed = (join(", " * bool(k), inline(x)) for k, x in enumerate(ranges))
-        notes.append(join("It holds for ", *listed, "."))
+        notes.append(join("It holds for ", separated(list(map(inline, ranges))), "."))
     if getattr(s, "dropped", ()):
         notes.append("The multipliers are not unique, and these are one choice.")
     p = dict(zip(s.letters, form.p, strict=True))

@@ -9,7 +9,7 @@ from exactmaxent.numeric.expr import Expr
 from exactmaxent.symbolic.checks import require_identity
 from exactmaxent.symbolic.derivation import Step
 from exactmaxent.symbolic.formulas import displayed
-from exactmaxent.symbolic.printers import name_latex
+from exactmaxent.symbolic.symbol_names import name_latex
 from exactmaxent.symbolic.typeset import Display, join
 
 _PULL = Math("lambda.u_i", r"\lambda \cdot u_i")

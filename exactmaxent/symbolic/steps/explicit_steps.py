@@ -10,11 +10,11 @@ from exactmaxent.symbolic.forms.solvable_laws import OneFreedom, Power
 from exactmaxent.symbolic.forms.tilted_law import EvenSteps, Form, TiltedLaw, lattice
 from exactmaxent.symbolic.forms.valuation import vanishes
 from exactmaxent.symbolic.linear_notation import LinearNotation
-from exactmaxent.symbolic.notation import SHORT, Formula, listed, separated, vector
+from exactmaxent.symbolic.notation import SHORT, Formula, listed, vector
 from exactmaxent.symbolic.parts import Part
 from exactmaxent.symbolic.steps.algebraic_steps import equated, in_one_power, variable
 from exactmaxent.symbolic.steps.series_steps import ascending, written_out
-from exactmaxent.symbolic.typeset import join, together, width
+from exactmaxent.symbolic.typeset import join, separated, together, width
 
 
 def explicit(s: LinearNotation, form: Form) -> list[Formula]:

@@ -18,10 +18,10 @@ from exactmaxent.symbolic.derivation import Step
 from exactmaxent.symbolic.forms.symbolic_data import Q
 from exactmaxent.symbolic.forms.valuation import enclosed, expanded
 from exactmaxent.symbolic.linear_notation import LinearNotation
-from exactmaxent.symbolic.notation import Formula, Notation, listed, merged, separated
+from exactmaxent.symbolic.notation import Formula, Notation, listed, merged
 from exactmaxent.symbolic.parts import Part
 from exactmaxent.symbolic.steps.kkt_steps import what_binds
-from exactmaxent.symbolic.typeset import join, term_sign, together
+from exactmaxent.symbolic.typeset import join, separated, term_sign, together
 
 DIVERGENCE = r"I(p\,\|\,q) &= \sum_i p_i \log \frac{p_i}{q_i}"
 ENTROPY = r"H(p) &= -\sum_i p_i \log p_i"

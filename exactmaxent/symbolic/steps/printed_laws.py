@@ -9,17 +9,9 @@ from exactmaxent.display.cells import Math
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.symbolic.forms.answer import Answer
 from exactmaxent.symbolic.linear_notation import LinearNotation
-from exactmaxent.symbolic.notation import (
-    IN_FULL,
-    SHORT,
-    Formula,
-    listed,
-    numeral,
-    separated,
-    vector,
-)
+from exactmaxent.symbolic.notation import IN_FULL, SHORT, Formula, listed, numeral, vector
 from exactmaxent.symbolic.steps.series_steps import series, steps_from_least
-from exactmaxent.symbolic.typeset import width
+from exactmaxent.symbolic.typeset import separated, width
 
 _LISTED = 9  # different frequencies that are given one by one
 _IN_A_VECTOR = 12
