@@ -124,6 +124,13 @@ def test_the_coarse_lattice_agrees_with_the_series_in_two_dimensions():
     assert next(found).arb().overlaps(next(found).arb())
 
 
+def test_mirrored_peaks_weigh_the_same_in_two_bases():
+    """At one of them the last letter is rare, so its rule needs another basis."""
+    spins = em.Problem(x=[-1, 0, 1], gibbs="E[x]^2 - 0.3*E[x^2]")
+    down, _, up = em.expoc(spins, 10**5, digits=12).frequencies
+    assert down.arb().overlaps(up.arb())
+
+
 def test_the_magnet_at_a_trillion_draws_has_its_gaussian_and_critical_limits():
     """Z tends to (1 - b)^(-1/2) below b = 1, and Z/n^(1/4) to 12^(1/4) Γ(1/4)/√(8π) at b = 1."""
     assert abs(float(em.partition(MAGNET.at(b=0.75), 10**12)) - 2) < 1e-10

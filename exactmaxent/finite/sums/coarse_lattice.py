@@ -54,8 +54,13 @@ class _Cluster(NamedTuple):
 class _Rule(NamedTuple):
     """The `nodes` on each axis, and a bound on the error of the sum of the weights."""
 
+    landscape: LogWeight
     nodes: Box
     error: arb
+
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.nodes))
 
 
 def _cluster(leaves: list[HighBox], hull: Box) -> _Cluster:
@@ -64,18 +69,22 @@ def _cluster(leaves: list[HighBox], hull: Box) -> _Cluster:
     return _Cluster(leaves, hull, box)
 
 
-def _clusters(leaves: list[HighBox]) -> list[_Cluster]:
-    def meet(a: Box, b: Box) -> bool:
-        return all(s.start <= t.stop and t.start <= s.stop for s, t in zip(a, b, strict=True))
+def _meet(a: Box, b: Box) -> bool:
+    return all(s.start <= t.stop and t.start <= s.stop for s, t in zip(a, b, strict=True))
 
+
+def _hull(boxes: list[Box]) -> Box:
+    sides = zip(*boxes, strict=True)
+    return tuple(range(min(s.start for s in own), max(s.stop for s in own)) for own in sides)
+
+
+def _clusters(leaves: list[HighBox]) -> list[_Cluster]:
     found: list[_Cluster] = []
     for leaf in leaves:
         new = _cluster([leaf], leaf.box)
-        while old := next((other for other in found if meet(other.box, new.box)), None):
+        while old := next((other for other in found if _meet(other.box, new.box)), None):
             found = [other for other in found if other is not old]
-            pairs = zip(old.hull, new.hull, strict=True)
-            hull = tuple(range(min(s.start, t.start), max(s.stop, t.stop)) for s, t in pairs)
-            new = _cluster(old.leaves + new.leaves, hull)
+            new = _cluster(old.leaves + new.leaves, _hull([old.hull, new.hull]))
         found.append(new)
     return found
 
@@ -122,9 +131,40 @@ def _rule(landscape: LogWeight, cluster: _Cluster, floor: arb, decay: float) -> 
         size *= length
     highest = max(leaf.bound for leaf in cluster.leaves)
     error = len(box) * size * (4 * floor.exp() + 8 * (highest - decay).exp())
-    return (
-        _Rule(tuple(nodes), error) if error.is_finite() and max(s.step for s in nodes) > 1 else None
-    )
+    is_coarse = error.is_finite() and max(side.step for side in nodes) > 1
+    return _Rule(landscape, tuple(nodes), error) if is_coarse else None
+
+
+def _sheared(box: Box, axis: int, sign: int) -> Box:
+    """A box around the image of a real box, if t[axis] gains `sign` times the other entries."""
+    others = [(sign * s.start, sign * s.stop - sign) for j, s in enumerate(box) if j != axis]
+    low = box[axis].start + sum(map(min, others)) - len(box)
+    high = box[axis].stop + sum(map(max, others)) + len(box)
+    return (*box[:axis], range(low, high), *box[axis + 1 :])
+
+
+def _sheared_rule(
+    landscape: LogWeight, cluster: _Cluster, taken: list[Box], floor: arb, decay: float
+) -> tuple[_Rule, Box] | None:
+    """The best rule in another basis, and a box around its own that meets none that is `taken`.
+
+    A box reaches furthest in the count that all basis vectors change. If that letter is rare at a
+    peak, the box leaves the simplex. Subtracting one vector from the others picks another letter.
+    """
+    found = []
+    for axis, pivot in enumerate(landscape.basis):
+        basis = [
+            v if v is pivot else {i: v.get(i, 0) - pivot.get(i, 0) for i in {*v, *pivot}}
+            for v in landscape.basis
+        ]
+        hull = _hull([_sheared(leaf.box, axis, 1) for leaf in cluster.leaves])
+        moved = _cluster(cluster.leaves, hull)
+        around = _sheared(moved.box, axis, -1)
+        if not any(_meet(around, box) for box in taken):
+            other = LogWeight(landscape.working, landscape.origin, basis)
+            if rule := _rule(other, moved, floor, decay):
+                found.append((rule, around))
+    return min(found, key=lambda pair: pair[0].size, default=None)
 
 
 class _Scheme:
@@ -143,23 +183,28 @@ class _Scheme:
                 self.lost = arb(0)
                 return
             self.lost = types * peaks.floor.exp()
-            for cluster in _clusters(peaks.leaves):
-                if rule := _rule(landscape, cluster, peaks.floor, decay + 6):
+            clusters = _clusters(peaks.leaves)
+            taken = [cluster.box for cluster in clusters]
+            for k, cluster in enumerate(clusters):
+                bounds, others = (peaks.floor, decay + 6), taken[:k] + taken[k + 1 :]
+                if rule := _rule(landscape, cluster, *bounds):
+                    self.rules.append(rule)
+                elif d > 1 and (found := _sheared_rule(landscape, cluster, others, *bounds)):
+                    rule, taken[k] = found
                     self.rules.append(rule)
                 else:
                     self.plain += [leaf.box for leaf in cluster.leaves]
 
     def terms(self) -> float:
-        coarse = sum(math.prod(map(len, rule.nodes)) for rule in self.rules)
-        return magnitude(coarse + sum(map(volume, self.plain)))
+        return magnitude(sum(rule.size for rule in self.rules) + sum(map(volume, self.plain)))
 
     def sums(self, order: int) -> Sums:
         landscape, working = self.landscape, self.landscape.working
         with working.precision(self.bits + working.n.bit_length()):
             lines = (line for box in self.plain for line in landscape.lines(box))
             found: list[Any] = sums_over(order, False, working, lines)
-            for nodes, _ in self.rules:
-                points = (Line(landscape.counts(t), (), 1) for t in product(*nodes))
+            for own, nodes, _ in self.rules:
+                points = (Line(own.counts(t), (), 1) for t in product(*nodes))
                 share, part = (
                     math.prod(s.step for s in nodes),
                     sums_over(order, False, working, points),
@@ -171,7 +216,7 @@ class _Scheme:
                 2 * working.n * (any(rows.get(i, ())) or k > 0)
                 for i, k in enumerate(landscape.origin)
             ]
-            factors = (math.prod(own) for k in range(order + 1) for own in product(most, repeat=k))
+            factors = (math.prod(row) for k in range(order + 1) for row in product(most, repeat=k))
             found = [
                 x + plus_minus(error * factor) if factor and error != 0 else x
                 for x, factor in zip(found, factors, strict=True)
