@@ -108,7 +108,7 @@ def refuse_constant_argument(call: Expr) -> None:
 def refuse_bare_number(call: Expr, columns: Container[str]) -> None:
     """E[2020], where a column has that name."""
     for arg in call.args:
-        for node in () if arg.op == "name" or any(_names(arg)) else arg.walk():
+        for node in () if any(_names(arg)) else arg.walk():
             if node.op == "number" and node.word in columns:
                 raise InputError(
                     f"In {clip(call)}, {node} is a number, but a column has that name too. "

@@ -106,11 +106,10 @@ class Scope:
         return cast(Sequence[str], column) if len(column) and isinstance(column[0], str) else None
 
     def _numbers(self, node: Expr, letters: Iterable[int]) -> list[Term]:
-        entries = list(map(self._columns(node.word).__getitem__, letters))
-        for entry in entries:
-            if isinstance(entry, str):
-                raise holds_text(node, entry)
-        return cast(list[Term], entries)
+        entries: list[Any] = list(map(self._columns(node.word).__getitem__, letters))
+        if isinstance(entries[0], str):  # then all are
+            raise holds_text(node, entries[0])
+        return entries
 
     def _at(self, kind: str, letter: int) -> Term:
         """The p, q or n of one letter."""
@@ -220,8 +219,9 @@ class Scope:
             columns = [[self._at("n", i) for i in self._letters]]
         else:
             columns = list(map(self.column, call.args))
-            refuse_constant_argument(call)
-            refuse_bare_number(call, self._names)
+            if not all(map(self._is_column, call.args)):
+                refuse_constant_argument(call)
+                refuse_bare_number(call, self._names)
         for arg, column in zip(call.args, columns, strict=True):
             is_nowhere_defined = all(value is UNDEFINED or value is LOG_ZERO for value in column)
             if is_nowhere_defined and len(column) == self.size and not mentions_size(arg):
@@ -275,7 +275,7 @@ class Scope:
         slopes: dict[int, Number] = {}
         rest = []
         for i, value in enumerate(column):
-            if isinstance(value, fmpq | Real):
+            if isinstance(value, Number):
                 slopes[i] = value
             elif isinstance(value, Affine | Apply):
                 rest.append(apply("weigh", frequency(i), value))

@@ -90,7 +90,9 @@ def _relations_with(rows: Sequence[Row], last: Row) -> dict[int, dict[int, Numbe
 
 def relations(rows: Sequence[Row]) -> dict[int, dict[int, Number]]:
     """For each row that is a combination of earlier independent rows, its nonzero coefficients."""
-    width = len(rows[0]) if rows else 0
+    if len(rows) < 2:
+        return {0: {}} if rows and not any(map(sign, rows[0])) else {}
+    width = len(rows[0])
     if width and is_sparse(rows) and are_rational(rows):
         return sparse_relations(rows)
     if len(rows) >= _MANY_ROWS and all(set(map(type, row)) == {fmpq} for row in rows[:-1]):
@@ -98,9 +100,7 @@ def relations(rows: Sequence[Row]) -> dict[int, dict[int, Number]]:
             return _rational_relations(rows)
         if width <= max(4 * len(rows), 400):  # it takes a square matrix of that width
             return _relations_with(rows[:-1], rows[-1])
-    if width > 40 * len(rows) > 0 and not relations(
-        [row[:: width // (4 * len(rows))] for row in rows]
-    ):
+    if width > 40 * len(rows) and not relations([row[:: width // (4 * len(rows))] for row in rows]):
         return {}  # a few columns already show that the rows are independent
     work = [
         [*row, *(ONE if i == j else ZERO for j in range(len(rows)))] for i, row in enumerate(rows)

@@ -139,11 +139,11 @@ def close_fractions(top: int, bottom: int, limit: int) -> list[fmpq]:
     found, sign = [], -1 if top < 0 else 1
     top, p, q, last_p, last_q = abs(top), 1, 0, 0, 1
     while p * q <= limit:
-        quotient = top // bottom if bottom else limit + 100
+        quotient, rest = divmod(top, bottom) if bottom else (limit + 100, top)
         if quotient > 100 and p and q:
             found.append(fmpq(sign * p, q))
         p, q, last_p, last_q = quotient * p + last_p, quotient * q + last_q, p, q
-        top, bottom = bottom, top - quotient * bottom
+        top, bottom = bottom, rest
     return found
 
 

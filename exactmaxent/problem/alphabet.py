@@ -217,6 +217,8 @@ def require_distinct(labels: Letters, name: str) -> None:
 
 def aligned(vectors: dict[str, Vector]) -> tuple[Vector, dict[str, Any]]:
     """The vector whose labels count for most, and the entries of all in its order."""
+    if all(found.labels is None for found in vectors.values()):
+        return next(iter(vectors.values())), {name: v.entries for name, v in vectors.items()}
     ranks = {Labelling.NAMES: 0, Labelling.TALLY: 0, Labelling.ROWS: 1, Labelling.DEFAULT: 2}
     leader = min(vectors.values(), key=lambda v: (ranks[v.labelling], v.labels is None))
     letters = Alphabet(len(leader.entries), leader)

@@ -6,7 +6,7 @@ entry of a vector becomes the text of its value, and remembers the formula that 
 
 import re
 from collections.abc import Container, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any, NamedTuple
 
 from flint import fmpq
@@ -108,7 +108,7 @@ class Parameters(Mapping[str, Number]):
         if isinstance(given, Parameters):
             self._values: dict[str, Setting] = dict(given._values)
             return
-        if not isinstance(given, Mapping | None):
+        if given is not None and not isinstance(given, Mapping):
             raise InputError(
                 f"parameters is {quoted(given)}, but it must map each name to its value, as "
                 "{'u': 4.5} does."
@@ -152,6 +152,8 @@ class Parameters(Mapping[str, Number]):
 
     def blamed(self, names: Container[str]) -> AbstractContextManager[None]:
         """An error inside says what values these parameters have."""
+        if not (self._values and names):
+            return nullcontext()
         return blamed({name: value for name, value in self.shown().items() if name in names})
 
     def require_apart(self, columns: Container[str]) -> None:
@@ -171,7 +173,7 @@ class Parameters(Mapping[str, Number]):
                 raise taken(node.word, "parameter")
             return Expr("parameter", (self._values[node.word].formula,), node.word, node.quoted)
 
-        return formula.replaced(image) if self else formula
+        return formula.replaced(image) if self._values else formula
 
     def _unknown(self, formula: Expr) -> list[str]:
         names = (node for node in formula.walk() if node.op in ("name", "text", "letter"))

@@ -28,7 +28,7 @@ from exactmaxent.numeric import linear
 from exactmaxent.numeric.arithmetic import short_fraction
 from exactmaxent.numeric.indicator_rows import columns
 from exactmaxent.numeric.linear import Row
-from exactmaxent.numeric.precision import exact_mid, log2_bound
+from exactmaxent.numeric.precision import exact_mid, floor_mid, log2_bound
 from exactmaxent.numeric.reading import close_fractions
 from exactmaxent.numeric.real import ONE, ZERO, Number, height, sign
 
@@ -92,14 +92,14 @@ def _simplest(near: Enclosure, weight: Number, bits: int) -> fmpq | None:
     if near.contains(0):
         return ZERO
     bits = max(min(bits, near.rel_accuracy_bits() - 1), 2)
-    if log2_bound(near) < -bits - height(weight):
+    if (size := log2_bound(near)) < -bits - height(weight):
         return None
-    x = exact_mid(near)
+    shift = 2 * bits - min(size, 0)
+    x = fmpq(top := floor_mid(near, shift), bottom := 1 << shift)
     if isinstance(weight, fmpq) and abs(weight - x) * 2**bits < x:
         return weight
-    top, bottom = int((x * 4**bits).floor()), 4**bits
     if bits <= 40:
-        close = [short_fraction(fmpq(top, bottom), 2 ** (bits // 2))]
+        close = [short_fraction(x, 2 ** (bits // 2))]
     else:  # a longer fraction may agree by chance
         longest = 2 ** ((bits - 12) // 2)
         close = [f for f in close_fractions(top, bottom, longest**2) if f.q < longest]
