@@ -30,7 +30,7 @@ class Partners(NamedTuple):
         """
         stops = keys.searchsorted(tops, "right")
         # Most runs are empty. The last key that fits shows which, with no second bisection.
-        reach = np.concatenate([[np.iinfo(np.int64).min], keys + doubt])
+        reach = np.concatenate([[-(1 << 63)], keys + doubt])
         if not (is_near := reach.take(stops, mode="clip") >= tops).any():
             return cls(stops, stops)
         starts = stops.copy()

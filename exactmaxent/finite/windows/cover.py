@@ -177,6 +177,8 @@ class Cover:
         if cuts:
             return list(self._cell(box, spaces + cuts, curves, thin))
         widths = np.array([width(span) - 1.0 for span in box]) / (tilt.deviation(self._forms) + 1)
+        # Halving a total on which no curve depends leaves their half-spaces as they were.
+        widths *= [any(j in curve.axes for curve in curves) for j in range(len(box))]
         if widths.max() < 0.5:
             return None
         span = box[axis := int(widths.argmax())]

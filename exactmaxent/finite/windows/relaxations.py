@@ -58,6 +58,11 @@ class InTotals:
             for affine in function.inputs
         ]
 
+    @property
+    def axes(self) -> set[int]:
+        """The totals on which the function may depend."""
+        return {j for _, slopes in self._inputs for j, a in enumerate(slopes) if not a.is_zero()}
+
     def inputs(self, t: Sequence[arb]) -> list[arb]:
         return [sum(map(mul, slopes, t), offset) for offset, slopes in self._inputs]
 
@@ -72,7 +77,7 @@ class BoxRelaxation:
         self, function: Function, side: int, chart: BoxCoordinates, is_convex: bool
     ) -> None:
         self._value, self._side, self._chart = InTotals(function, chart), side, chart
-        entropic = function.entropic
+        self.axes, entropic = self._value.axes, function.entropic
         self.is_convex = is_convex or (entropic is not None and entropic.side == -side)
 
     @cached_property
