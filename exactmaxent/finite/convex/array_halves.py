@@ -63,7 +63,7 @@ class KeyedTerms(NamedTuple):
         return KeyedTerms(function(self.keys), function(self.weights), tags)
 
 
-class Block(NamedTuple):
+class EntryBlock(NamedTuple):
     """Entries of a half with one `total`, from its stored row `first` on.
 
     `rest` is the weight of the entries with that total which the block leaves out.
@@ -115,7 +115,7 @@ class Half:
         self._stage = both.mapped(methodcaller("take", positions))
         self._orders.append((order, places))
 
-    def entries(self, total: int, limit: int) -> Block:
+    def entries(self, total: int, limit: int) -> EntryBlock:
         """A block that holds the entries with keys up to a limit, of which there must be one."""
         last, stage, tails = self._last, self._stage, self._tails
         shift = len(last.keys) - 1 - total  # from a stored row to the count that completes it
@@ -131,9 +131,9 @@ class Half:
         own = last.mapped(itemgetter(slice(rows.start + shift, rows.stop + shift)))
         block = stage.mapped(itemgetter((rows, slice(places)))).plus(own)
         left_out = rest.dot(last.weights[low + shift : high + shift, 0])
-        return Block(block, total, rows.start, left_out)
+        return EntryBlock(block, total, rows.start, left_out)
 
-    def distances(self, block: Block, position: int) -> list[int]:
+    def distances(self, block: EntryBlock, position: int) -> list[int]:
         """The vector at a flat position of a block."""
         row, place = divmod(position, block.terms.keys.shape[1])
         row += block.first
@@ -164,14 +164,14 @@ class Halves:
             advance(WORK, t / high)
             yield t, spare - t
 
-    def blocks(self, t: int, u: int, limit: int) -> tuple[Block, Block] | None:
+    def blocks(self, t: int, u: int, limit: int) -> tuple[EntryBlock, EntryBlock] | None:
         """Blocks with these totals that hold each pair of keys up to a limit; None if none is."""
         a, b = self.left.least[t], self.right.least[u]
         if a + b > limit:
             return None
         return self.left.entries(t, limit - b), self.right.entries(u, limit - a)
 
-    def counts(self, blocks: tuple[Block, Block], i: int, j: int) -> Counts:
+    def counts(self, blocks: tuple[EntryBlock, EntryBlock], i: int, j: int) -> Counts:
         """The type that the flat positions i and j of two blocks make."""
         found, halves = [0] * self._size, (self.left, self.right)
         for half, letters, block, at in zip(halves, self._letters, blocks, (i, j), strict=True):

@@ -48,7 +48,10 @@ def _log_sums(
 def _log_counts(
     keys: BoxKeys, found: Minimiser | None, half: list[int], n: int
 ) -> list[tuple[float, float]]:
-    """For the first 1, 2, ... letters of a half: the vectors in the room, and the distinct ones."""
+    """For the first 1, 2, ... letters of a half, the logarithms of two numbers of count vectors.
+
+    One counts those whose losses fit in the room, and the other leaves out their permutations.
+    """
     runs = [[i for i in half if i in group] for group in map(set, keys.groups)]
     runs = sorted(filter(None, runs), key=lambda run: half.index(run[0]))
     best = [(math.inf, math.inf)] * len(half)

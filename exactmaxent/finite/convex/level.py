@@ -123,6 +123,7 @@ def _planned(
     for keys, length in zip(boxes, lengths, strict=True):
         bits = length if exact else 2 * (working.wanted_bits + extra)
         cost = box_cost(working, keys, found, bits, exact)
+        # Exact sums are scaled up to whole weights at the end.
         scaling = len(keys.box) * 8 * multiplication(working.weight_bits)
         costs += [cost, Cost(scaling, working.weight_bits)] if exact else [cost]
     total = Cost.of([*costs, division_cost(working, order)] if exact else costs)

@@ -77,9 +77,8 @@ class Profiles:
             if (worst := max(wastes, default=0)) <= 0:
                 raise ValueError("Single steps do not bound a leaf that the search closed.")
             for (side, start, stop, _), waste in zip(gaining, wastes, strict=True):
-                if (
-                    2 * waste > worst
-                ):  # the last stretch is very long, and gains only near its start
+                if 2 * waste > worst:
+                    # The last stretch is very long, and gains only near its start.
                     side.knots = sorted([*side.knots, min((start + stop) // 2, 2 * start + 1)])
 
     def code(self) -> str:

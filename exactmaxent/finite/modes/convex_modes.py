@@ -43,6 +43,12 @@ def surprises(working: WorkingSet) -> tuple[dict[int, RoundedTable], int]:
     return {i: RoundedTable(partial(_surprise, law, i), bits) for i in working.letters}, bits
 
 
+def is_log_concave(working: WorkingSet) -> bool:
+    """Whether the weight is a product of one strictly log-concave factor for each letter."""
+    law = working.law
+    return isinstance(law, SeparableLaw) and all(law.convexity(i) < 0 for i in working.letters)
+
+
 def _in_box(working: WorkingSet, box: Box | None, top: int) -> list[Types]:
     """The best ranks among the types of the set in a box, by enumeration."""
     if box is None:
@@ -90,8 +96,7 @@ def _ranks(working: WorkingSet, statistic: Statistic, top: int) -> list[Types]:
 
 
 def plan(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]] | None:
-    law = working.law
-    if not isinstance(law, SeparableLaw) or any(law.convexity(i) >= 0 for i in working.letters):
+    if not is_log_concave(working):
         return None
     if (found := statistic_of(working)) is None or found[1][2] or working.only_system is not None:
         return None

@@ -22,7 +22,7 @@ from exactmaxent.finite.modes.ranking import ranked_families
 from exactmaxent.finite.modes.ties import Edge, Layer, TieGraph, Types
 from exactmaxent.finite.search.branching import ModeSearch
 from exactmaxent.finite.search.dual_simplex import WORK
-from exactmaxent.finite.search.windows import Graph
+from exactmaxent.finite.search.loss_windows import Graph
 from exactmaxent.finite.working_set import WorkingSet
 from exactmaxent.geometry.sets import Linear
 from exactmaxent.limit.divergences.divergence import Divergence

@@ -19,12 +19,12 @@ from exactmaxent.finite.convex.count_ranges import box_below, minimiser_of
 from exactmaxent.finite.convex.recognition import shell_of, statistic_of
 from exactmaxent.finite.convex.statistic import Statistic
 from exactmaxent.finite.count_bounds import Box, tightened, width
-from exactmaxent.finite.modes.convex_modes import surprises
+from exactmaxent.finite.modes.convex_modes import is_log_concave, surprises
 from exactmaxent.finite.modes.ranking import ranked
 from exactmaxent.finite.modes.ties import Types
 from exactmaxent.finite.rounded_table import ROUNDING
 from exactmaxent.finite.working_set import WorkingSet
-from exactmaxent.problem.law import Counts, SeparableLaw
+from exactmaxent.problem.law import Counts
 from exactmaxent.routes import Plan
 
 _WORK = "The search for modes"
@@ -34,7 +34,7 @@ _SLACK = 2.0**-40  # of the size of the terms, which covers the rounding of floa
 Levels = Sequence[tuple[Statistic, tuple[int, int, int]]]
 
 
-class _BoxKeys(NamedTuple):
+class _KeyTables(NamedTuple):
     """Keys for s and t over a box. Its types in the set have low <= Σ t <= high.
 
     The keys of s sum to within `error` of it, and the box holds every type up to the `limit`.
@@ -49,7 +49,7 @@ class _BoxKeys(NamedTuple):
     error: int
 
 
-def _tables(surprise: Statistic, levels: Levels, box: Box) -> _BoxKeys:
+def _tables(surprise: Statistic, levels: Levels, box: Box) -> _KeyTables:
     from exactmaxent.finite.convex.array_halves import KEY_BITS, short_keys
 
     s, limit, error = short_keys(surprise, box)
@@ -57,11 +57,14 @@ def _tables(surprise: Statistic, levels: Levels, box: Box) -> _BoxKeys:
     for statistic, (below, _, above) in levels:
         t, level, doubt = short_keys(statistic, box)
         low, high = low if below else level - doubt, high if above else level + doubt
-    return _BoxKeys(box, s, t, low, high, limit + error, error)
+    return _KeyTables(box, s, t, low, high, limit + error, error)
 
 
-def _losses(tables: _BoxKeys, n: int) -> tuple[float, dict[int, Any]]:
-    """A lower bound on Σ s over the set, and what each count adds to it at least."""
+def _losses(tables: _KeyTables, n: int) -> tuple[float, dict[int, Any]]:
+    """A lower bound on Σ s over the set, and what each count adds to it at least.
+
+    Any multipliers μ of the level and ν of the sum n give a bound. μ is found by bisection.
+    """
     import numpy as np
 
     spare, letters = n - sum(span.start for span in tables.box.values()), list(tables.box)
@@ -92,7 +95,7 @@ class _LevelSearch:
     """The `top` best types of the set whose keys are at most a limit, with all near ties."""
 
     def __init__(
-        self, working: WorkingSet, levels: Levels, tables: _BoxKeys, top: int, limit: int
+        self, working: WorkingSet, levels: Levels, tables: _KeyTables, top: int, limit: int
     ) -> None:
         self._working, self._levels, self._tables, self._top = working, levels, tables, top
         self.limit, self.is_complete = limit, False
@@ -159,7 +162,7 @@ class _LevelSearch:
 
 
 def _below(
-    working: WorkingSet, levels: Levels, tables: _BoxKeys, top: int, gap: float
+    working: WorkingSet, levels: Levels, tables: _KeyTables, top: int, gap: float
 ) -> _LevelSearch:
     """The search up to the limit of the tables. It starts `gap` above the lower bound."""
     (bound, losses), limit = _losses(tables, working.n), -1
@@ -201,15 +204,18 @@ def _ranks(working: WorkingSet, levels: Levels, top: int) -> list[Types]:
 
 
 def plan(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]] | None:
-    law, size = working.law, len(working.letters)
-    if not isinstance(law, SeparableLaw) or any(law.convexity(i) >= 0 for i in working.letters):
+    size = len(working.letters)
+    if (
+        not is_log_concave(working)
+        or not 1 < size <= _MAX_LETTERS
+        or working.only_system is not None
+    ):
         return None
-    if not 1 < size <= _MAX_LETTERS or working.only_system is not None:
-        return None
-    side = statistic_of(working)
-    levels = (
-        shell_of(working) if side is None else [side] if side[1] == (0, side[1][1], 1) else None
-    )
+    if (side := statistic_of(working)) is None:
+        levels = shell_of(working)
+    else:
+        below, _, above = side[1]
+        levels = [side] if above and not below else None
     if levels is None:
         return None
     # The size of the last box is unknown. Each is priced before it is searched.

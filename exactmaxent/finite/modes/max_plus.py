@@ -19,12 +19,13 @@ from exactmaxent.costs import ARRAY_CALL, ARRAY_ENTRY, PROJECTION
 from exactmaxent.finite import memory
 from exactmaxent.finite.convex.recognition import shell_of, statistic_of
 from exactmaxent.finite.count_bounds import width
+from exactmaxent.finite.modes.convex_modes import is_log_concave
 from exactmaxent.finite.modes.ranking import ranked_families, ranked_paths
 from exactmaxent.finite.modes.ties import TieGraph, Types
 from exactmaxent.finite.modes.whole_sums import WholeSums, whole_sums
 from exactmaxent.finite.rounded_table import ROUNDING, RoundedTable
 from exactmaxent.finite.search.dual_simplex import WORK, Variable
-from exactmaxent.finite.search.windows import Graph, GraphStep
+from exactmaxent.finite.search.loss_windows import Graph, GraphStep
 from exactmaxent.finite.working_set import WorkingSet
 from exactmaxent.numeric.precision import log2_bound, precision
 from exactmaxent.problem.law import SeparableLaw
@@ -133,7 +134,7 @@ def plan(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]] | Non
     if not isinstance(law, SeparableLaw):
         return None
     # Under log-concave factors, polytopes and convex statistics have searches that need no table.
-    if all(law.convexity(i) < 0 for i in working.letters) and (
+    if is_log_concave(working) and (
         not any(system.others for system in systems) or statistic_of(working) or shell_of(working)
     ):
         return None

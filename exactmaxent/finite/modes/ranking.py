@@ -16,7 +16,7 @@ from exactmaxent.budget import Budget, Cost
 from exactmaxent.costs import STEP
 from exactmaxent.finite import memory
 from exactmaxent.finite.modes.ties import Edge, Layer, TieGraph, Types
-from exactmaxent.finite.search.windows import Graph
+from exactmaxent.finite.search.loss_windows import Graph
 from exactmaxent.finite.working_set import WorkingSet
 from exactmaxent.problem.law import Counts, Law, SeparableLaw
 

@@ -35,7 +35,7 @@ _NARROW = 0.001  # a relative width at which the parabola is so close that split
 _THIN = 8  # values of a total that are split off one at a time
 
 
-class _Search:
+class _CountSearch:
     """The boxes of one polytope. `forms` are the totals that they bound."""
 
     def __init__(
@@ -159,6 +159,11 @@ class _Search:
         return [(high - low) / (high + low + 2) for low, high in pairs]
 
     def _halves(self, box: CountBox, ellipsoid: Ellipsoid) -> list[CountBox]:
+        """Split where the bound gains most.
+
+        First comes whether a state is visited, then a total that the peak presses against its
+        bound, then the departures from a state, and last the count of greatest relative width.
+        """
         widths = [high - low for low, high in zip(box.low, box.high, strict=True)]
         pressed = [j for j, a in enumerate(ellipsoid.tilt) if a != 0 and widths[j]]
         if self._floor() > -1:  # until then, look for contenders on the boundary
@@ -202,10 +207,9 @@ class _Search:
             spans, is_wide = left, max(self._shares(box)) > 0.25
             if ellipsoid is None and is_wide:
                 self._centre(box, coset)
-            parabolas = (
-                [self._parabolas.above(box)] if is_wide or self._parabolas.undecided(box) else []
-            )
-            if not self._parabolas.undecided(box):
+            is_undecided = bool(self._parabolas.undecided(box))
+            parabolas = [self._parabolas.above(box)] if is_wide or is_undecided else []
+            if not is_undecided:
                 parabolas.append(touching(self._parabolas, box))
             found = (Ellipsoid(parabola, box, coset, threshold()) for parabola in parabolas)
             ellipsoid = min(found, key=lambda one: one.top.mid())
@@ -231,7 +235,7 @@ def best_counts(working: WorkingSet, law: MarkovChain, top: int) -> list[Counts]
     )
     bits = precision(160 + 6 * (working.n * longest).bit_length())
     with bits:
-        searches = [_Search(law, system, found, max(top, 1)) for system in working.systems]
+        searches = [_CountSearch(law, system, found, max(top, 1)) for system in working.systems]
     pending = [(arb.neg_inf(), next(order), s, box) for s in searches for box in s.roots()]
     while pending and (top or not found.kept()):
         working.budget.check(_WORK, steps=1000)

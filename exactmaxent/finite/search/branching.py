@@ -18,7 +18,7 @@ from exactmaxent.budget import Budget
 from exactmaxent.finite import memory
 from exactmaxent.finite.search.contenders import Contenders
 from exactmaxent.finite.search.dual_simplex import WORK, DualSimplex, Gains, Variable
-from exactmaxent.finite.search.windows import Graph, GraphStep, TooWide, Windows
+from exactmaxent.finite.search.loss_windows import Graph, GraphStep, LossWindows, TooWide
 from exactmaxent.finite.tilting import rough_projection
 from exactmaxent.geometry.lattice import Lattice, Sparse
 from exactmaxent.geometry.polytope import Polytope
@@ -169,7 +169,7 @@ class ModeSearch:
             self.budget.check(WORK)
             gap = gap if room is None else min(gap, room)
             try:
-                windows = Windows(relaxation, gap, effort, self.budget)
+                windows = LossWindows(relaxation, gap, effort, self.budget)
             except TooWide:
                 return gap
             losses = windows.least(self._keep)

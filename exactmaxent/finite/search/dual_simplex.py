@@ -121,9 +121,9 @@ class DualSimplex:
         self.refutation: list[int] | None = None
         self._sizes = [variable.size for variable in gains.variables]
         self._basis: list[int | None] = [None] * len(rows)  # None is an artificial variable
-        for v, j in self.slacks.items():
+        for slack, j in self.slacks.items():
             if not multipliers[j]:  # this saves a pivot for each inequality that does not bind
-                self._basis[j] = v
+                self._basis[j] = slack
         self._excess: list[fmpq] = []
         self._retilt()
         for _ in range(100 + len(rows) * (50 + 4 * gains.n.bit_length())):

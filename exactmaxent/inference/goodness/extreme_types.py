@@ -45,11 +45,18 @@ def _divided(working: WorkingSet, cost: Cost, sums: Summation, method: str) -> P
     return Plan(cost, lambda: evaluate(working, [Plan(cost, sums, method)], fractions))
 
 
+def lost_bits(working: WorkingSet, observed: Counts) -> int:
+    """About the most bits that cancel when a p-value is found as a difference.
+
+    No p-value is below the probability of the observed counts.
+    """
+    with working.precision(32):
+        return -floor_mid(working.law.log_probability(observed) / math.log(2))
+
+
 def _plan_convex(working: WorkingSet, statistic: Statistic, observed: Counts) -> PValues:
     """The statistic is convex and a sum over letters, so `finite/convex/` weighs both sides."""
-    with working.precision(32):  # no p-value is below the probability of the observed counts
-        lost = -floor_mid(working.law.log_probability(observed) / math.log(2))
-    level = plan_level(working, statistic, 0, min(lost, 10**15))
+    level = plan_level(working, statistic, 0, min(lost_bits(working, observed), 10**15))
 
     def sums(bits: int) -> Sums:
         return Sums.of(level.run(bits, [(0, 1, 1), (0, 1, 2)], ()), 1)

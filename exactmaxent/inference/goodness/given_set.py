@@ -21,10 +21,9 @@ from exactmaxent.finite.quotients import evaluate, total_weight
 from exactmaxent.finite.sums import SUMS
 from exactmaxent.finite.working_set import WorkingSet
 from exactmaxent.geometry.polytope import Polytope
-from exactmaxent.inference.goodness.extreme_types import CONVEX, ENUMERATED, PValues
+from exactmaxent.inference.goodness.extreme_types import CONVEX, ENUMERATED, PValues, lost_bits
 from exactmaxent.numeric.arithmetic import whole_multiple
 from exactmaxent.numeric.ball import held
-from exactmaxent.numeric.precision import floor_mid
 from exactmaxent.problem.law import Counts, Multinomial
 from exactmaxent.problem.problem import Problem
 from exactmaxent.routes import Plan, Route
@@ -67,9 +66,7 @@ def _plan_convex(working: WorkingSet, statistic: Statistic, observed: Counts) ->
     if system is None or (inside := confined(statistic, system, False)) is None:
         return None
     whole = cast(Plan[Summation], SUMS.cheapest(working.asked(steep=False), 0))
-    with working.precision(32):  # no p-value is below the probability of the observed counts
-        lost = -floor_mid(working.law.log_probability(observed) / math.log(2))
-    level = plan_level(working, inside, 0)
+    lost, level = lost_bits(working, observed), plan_level(working, inside, 0)
 
     def sums(bits: int) -> Sums:
         extra = min(lost, 32)

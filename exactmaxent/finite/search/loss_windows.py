@@ -73,7 +73,7 @@ def _capacity(loss: int, packed: int) -> float:
     return memory.ROOM / (memory.DICT_ENTRY + numbers)
 
 
-class Windows:
+class LossWindows:
     """The feasible points whose loss is within `gap`. Raises TooWide past `effort` transitions.
 
     `best` is the least loss found, or None. It is the least of all if it is within the gap.
