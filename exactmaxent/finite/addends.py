@@ -13,7 +13,7 @@ from itertools import groupby, repeat
 from operator import add
 from typing import Any, NamedTuple
 
-from flint import arb, fmpq
+from flint import arb, ctx, fmpq
 
 from exactmaxent.caching import cached_property
 from exactmaxent.errors import InputError
@@ -92,7 +92,9 @@ class Addend:
         """It is not finite at a special value."""
         inputs = self._inputs(total)
         found = self.function.ball(real.balls(inputs))
-        return found if found.is_finite() else values.ball(self.function.exact(inputs))
+        # At a jump, as p == 1/7 has, no precision makes the ball narrow.
+        is_narrow = found.is_finite() and 2 * found.rel_accuracy_bits() >= ctx.prec
+        return found if is_narrow else values.ball(self.function.exact(inputs))
 
     def second_difference(self, total: int) -> arb:
         return self.ball(total - 1) - 2 * self.ball(total) + self.ball(total + 1)
