@@ -28,6 +28,7 @@ from goodness import goodness_cases
 from harness import Case, peak_memory, row
 from margins import MARGIN_MEMORY, margin_cases
 from markov import CHAIN_MEMORY, chain_cases
+from ordinary import ordinary_rows
 from posteriors import posterior_cases
 from rate_curves import rate_curve_cases
 from tables import TABLE_MEMORY, reweighting_cases, table_cases
@@ -438,6 +439,9 @@ def lines(filters):
     if wanted("estimates of cost"):
         yield ""
         yield from estimate_rows()
+    if wanted("ordinary requests"):
+        yield ""
+        yield from ordinary_rows()
 
 
 def main(filters):
