@@ -187,7 +187,7 @@ def test_most_optima_are_proved_and_beat_every_other_member():
     count = max(settings.default.max_examples // 6, 20)
     ends, found = zip(*(checked_optimum(Random(seed)) for seed in range(count)), strict=True)
     assert ends.count("proved") >= max(0.6 * count, 0.9 * (count - ends.count("empty")))
-    assert sum(found) >= 0.8 * ends.count("proved")  # it can miss a set on a slanted face
+    assert sum(found) >= 0.8 * ends.count("proved")  # it can miss a point of tangency
 
 
 def test_theta_has_its_digits_after_cancellation():
@@ -278,7 +278,6 @@ def test_the_search_finds_the_isolated_points_that_elimination_proves(x, equatio
     assert found == pytest.approx(proved, abs=1e-9)
 
 
-def test_the_end_of_a_segment_is_not_taken_for_an_isolated_point():
+def test_the_search_finds_a_family_that_lies_on_a_slanted_face():
     family = em.Family([-1, 3, 2], ["x - t", "abs(x) - t"], {"t": 0.5})
-    with suppress(em.UndecidedError):
-        assert family.maxmaxent([5, 2, 1], method="search").parameters["t"] == pytest.approx(8 / 3)
+    assert family.maxmaxent([5, 2, 1], method="search").parameters["t"] == pytest.approx(8 / 3)

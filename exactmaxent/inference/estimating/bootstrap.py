@@ -15,16 +15,11 @@ from exactmaxent.budget import Cost, advance, current
 from exactmaxent.inference.estimating.adjusted import AdjustedProfile, adjustment
 from exactmaxent.inference.estimating.descent import descend, match_moments, restore
 from exactmaxent.inference.estimating.profile import ProfileDivergence
-from exactmaxent.inference.estimating.weights import gram
+from exactmaxent.inference.estimating.weights import whitened
 
 _WORK = "The bootstrap"
 _ENTRIES = 2**14  # of the samples that are solved together, so that they stay in the cache
 _STEPS = 20
-
-
-def whitened(rows: Any, w: Any) -> Any:
-    """Combinations of independent rows whose second moments under w are the identity."""
-    return np.linalg.inv(np.linalg.cholesky(gram(rows, w))) @ rows
 
 
 class Bootstrap:
@@ -52,7 +47,9 @@ class Bootstrap:
     def _together(self, rows: Any, counts: Any) -> Any:
         """The divergences of many samples at one θ, by plain Newton steps on all duals at once.
 
-        It is NaN for a sample on which these do not converge.
+        `FloatNewton` solves one dual at a time, and on a small sample its calls cost ten times the
+        arithmetic. Here there is no line search, so the result is NaN for a sample that does not
+        converge, and that sample goes to `FloatNewton`.
         """
         conjugate, total, rank = self._profile.conjugate, self._profile.total, len(rows)
         u, e, mass = rows * (counts > 0)[:, None], counts / total, 1.0

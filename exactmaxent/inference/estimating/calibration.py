@@ -18,9 +18,8 @@ import numpy as np
 from flint import arb, fmpq
 
 from exactmaxent.errors import InputError, flag, one_of
-from exactmaxent.inference.estimating.bootstrap import whitened
 from exactmaxent.inference.estimating.profile import ProfileDivergence
-from exactmaxent.inference.estimating.weights import gram, mean
+from exactmaxent.inference.estimating.weights import gram, mean, whitened
 from exactmaxent.numeric.arithmetic import readable
 from exactmaxent.numeric.ball import Ball, enclose
 from exactmaxent.numeric.precision import bits_for, precision

@@ -31,7 +31,12 @@ _NOT_PLAIN = re.compile(r"[^0-9.+ -]")
 
 
 class Data(NamedTuple):
-    """`names` lists every column, and `sources` has the entries of those that were read."""
+    """A table that was read. `names` lists all its columns, and the rest is about the wanted ones.
+
+    `sources` has their entries as given, and `columns` has those of numbers as floats. A column of
+    text is in `texts`, and in `coded` as its distinct words with each row's place among them.
+    `skipped` counts the empty rows.
+    """
 
     names: tuple[str, ...]
     columns: dict[str, Floats]
@@ -41,9 +46,7 @@ class Data(NamedTuple):
     sources: Mapping[str, Any]
     texts: dict[str, Sequence[str]]
     weights: Any = None
-    coded: Mapping[
-        str, tuple[Sequence[str], Any]
-    ] = {}  # the words that occur, and each row's place
+    coded: Mapping[str, tuple[Sequence[str], Any]] = {}
     skipped: int = 0
 
     def exact(self, name: str) -> list[fmpq]:
@@ -119,7 +122,12 @@ def _table(data: Any, wanted: Collection[str] | None) -> Sheet:
 
 
 def _column(values: Any, label: str, size: int | None = None) -> Vector:
-    if type(values) is np.ndarray and values.dtype == float and values.shape == (size,):
+    if (
+        type(values) is np.ndarray
+        and values.dtype == float
+        and values.ndim == 1
+        and size in (None, len(values))
+    ):
         return Vector(values)
     found = None if vectors.is_single(values) else vectors.vector(values, label)
     if found is None or (
@@ -214,7 +222,7 @@ def _words(array: Any) -> tuple[list[str], Any, Any] | None:
 
 def _kept_rows(table: Sheet, arrays: dict[str, Any], columns: dict[str, Floats], size: int) -> Any:
     """The rows that are not wholly empty, or None for all. Any other missing value is a fault."""
-    if all(np.isfinite(column).all() for column in columns.values()):
+    if all(np.count_nonzero(np.isfinite(column)) == size for column in columns.values()):
         return None
     bad: Any = ~np.isfinite(list(columns.values())).all(axis=0)
     empty = _empty_rows(table, np.flatnonzero(bad), size)

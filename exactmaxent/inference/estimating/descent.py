@@ -26,13 +26,13 @@ def solve_scaled(matrix: Any, vector: Any) -> Any:
         found = vector / matrix[0, 0]
         return found if math.isfinite(found.sum()) else np.zeros(vector.shape)
     sizes = np.sqrt(abs(matrix.diagonal())) + 1e-150
-    scaled = matrix / sizes / sizes[:, None]
-    if not math.isfinite(scaled.sum() + vector.sum()):
+    scaled, vector = matrix / sizes / sizes[:, None], vector / sizes
+    if not math.isfinite(np.vdot(scaled, scaled) + sum(vector.tolist())):
         return np.zeros(vector.shape)
     with suppress(np.linalg.LinAlgError):
-        if abs(inverse := np.linalg.inv(scaled)).max() < 1e11:
-            return inverse @ (vector / sizes) / sizes
-    return np.linalg.lstsq(scaled, vector / sizes, rcond=1e-14)[0] / sizes
+        if np.vdot(inverse := np.linalg.inv(scaled), inverse) < 1e22:
+            return inverse @ vector / sizes
+    return np.linalg.lstsq(scaled, vector, rcond=1e-14)[0] / sizes
 
 
 def is_near(

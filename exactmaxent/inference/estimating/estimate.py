@@ -69,12 +69,11 @@ def _optima(sample: Sample, search: Multistart, theta: Any) -> tuple[list[Profil
 def _covariance(profile: ProfileDivergence, theta: Any, found: Weighting) -> Any:
     """(Gᵀ Ω⁻¹ G)⁻¹/N under the fitted weights, or None if that is singular."""
     w = found.w / found.w.sum() if isinstance(profile, AdjustedProfile) else found.w
-    slopes = found.basis.matrix @ profile.slopes(theta, w)
+    if len(slopes := found.basis.matrix @ profile.slopes(theta, w)) < len(theta):
+        return None
     if found.basis.products is not None and profile.e is None and found.divergence < 1e-20:
         spread = found.basis.products / profile.size  # at a root, the weights are equal
-    else:
-        spread = gram(found.basis.rows, w if found.live is None else w[found.live])
-    if len(slopes) < len(theta) or not np.isfinite(slopes).all() or is_flat(spread):
+    elif is_flat(spread := gram(found.basis.rows, w if found.live is None else w[found.live])):
         return None
     root = np.linalg.solve(np.linalg.cholesky(spread), slopes)
     if is_flat(root.T @ root):

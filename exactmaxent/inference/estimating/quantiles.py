@@ -62,9 +62,8 @@ class StepProfile:
         self._knots, ranks = np.unique(switches, return_inverse=True)
         knots, margin = self._knots, 1 + abs(self._knots).max()
         between = np.r_[knots[0] - margin, knots[:-1] / 2 + knots[1:] / 2, knots[-1] + margin]
-        self._inside = np.r_[
-            np.c_[between[:-1], knots].ravel(), between[-1]
-        ]  # a point of each cell
+        # A point of each cell.
+        self._inside = np.r_[np.c_[between[:-1], knots].ravel(), between[-1]]
         # An observation enters a new state at each of its knots, and just after it.
         starts = np.zeros((2 * len(switches) + 1, profile.size), dtype=int)
         starts[1::2] = 2 * ranks.reshape(switches.shape) + 1

@@ -54,10 +54,13 @@ def is_strict(profile: ProfileDivergence, point: ProfilePoint) -> bool:
     """
     if profile.is_global(point) and len(point.drift) < len(point.theta):  # on a face of the hull
         return _is_isolated_root(profile, point)
-    metric, has_rank = profile.metric(point), not is_flat(point.information)
+    has_rank = not is_flat(point.information)
+    is_plain = has_rank and (fits(profile, point) or profile.size > MANY)
+    if is_plain and profile.has_one_root:
+        return True
+    metric = profile.metric(point)
     is_regular = (point.information.diagonal() > 1e-2 * metric.diagonal()).all()
-    is_close = fits(profile, point) or profile.size > MANY
-    if has_rank and is_close and (is_regular or profile.has_one_root):
+    if is_plain and is_regular:
         return True
     # A θ near 0 may have a standard error far beyond its own size and that of the start.
     metrics = (metric, point.information) if has_rank and not is_regular else (metric,)

@@ -57,18 +57,28 @@ def gram(u: Any, w: Any = None) -> Any:
     return sum(gram(u[:, k], None if w is None else w[k]) for k in parts)
 
 
+def whitened(rows: Any, w: Any) -> Any:
+    """Combinations of independent rows whose second moments under w are the identity."""
+    return np.linalg.inv(np.linalg.cholesky(gram(rows, w))) @ rows
+
+
 def is_flat(hessian: Any, tolerance: float = 1e-13) -> bool:
     """Whether a semidefinite matrix is singular up to a tolerance, whatever its rows' units."""
-    if not all(1e-300 < entry < math.inf for entry in hessian.diagonal().tolist()):
+    diagonal = hessian.diagonal().tolist()
+    if not all(1e-300 < entry < math.inf for entry in diagonal):
         return True
-    if len(hessian) == 1:
+    if len(diagonal) == 1:
         return False
-    sizes = np.sqrt(hessian.diagonal())
-    scaled = hessian / sizes / sizes[:, None]
-    # The eigenvalues average 1, so the product of all but the least is under e.
-    if (1 - scaled[0, 1] ** 2 if len(sizes) == 2 else np.linalg.det(scaled)) > math.e * tolerance:
+    try:
+        pivots = np.linalg.cholesky(hessian).diagonal().tolist()
+    except np.linalg.LinAlgError:
+        return True
+    # Scaled to a unit diagonal, it has this determinant. Its eigenvalues then average 1, so the
+    # product of all but the least is under e.
+    if math.prod(p * p / d for p, d in zip(pivots, diagonal, strict=True)) > math.e * tolerance:
         return False
-    return not np.linalg.eigvalsh(scaled)[0] >= tolerance
+    sizes = np.sqrt(diagonal)
+    return not np.linalg.eigvalsh(hessian / sizes / sizes[:, None])[0] >= tolerance
 
 
 def independent(

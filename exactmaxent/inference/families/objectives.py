@@ -7,6 +7,7 @@ The likelihood gains a prior and unobserved letters, and the entropy an r that m
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,18 +18,35 @@ from exactmaxent.inference.estimating.profile import (
     Weighting,
     spread,
 )
-from exactmaxent.inference.estimating.weights import gram, solve_dual
+from exactmaxent.inference.estimating.weights import Basis, gram, solve_dual
 from exactmaxent.inference.families.densities import Density
 from exactmaxent.limit.duality.central_path import float_path
+from exactmaxent.numeric.conjugates import EXPONENTIAL
+from exactmaxent.numeric.float_newton import FloatNewton
 
 TOTAL = 1000  # the sample size on whose statistic the search sets its tolerances
 
 _FLOOR = 1e-12  # the weight left on an unobserved letter, relative to the least observed one
 _SPREAD = 16  # of log r, that Newton's method takes in one go
+_STEPS, _LOST = 40, 12  # after so many of its steps, a weight under e^-12 is taken to vanish
 
 
 def _relative_entropy(p: Any, log_q: Any) -> float:
     return float(p[p > 0] @ (np.log(p[p > 0]) - log_q[p > 0]))
+
+
+def _lasting(basis: Basis) -> Any:
+    """The letters that keep their weight under Newton's method for the mean 0.
+
+    If the rows have that mean only on a face of the simplex, each step takes a factor of about e
+    off the weights of the other letters.
+    """
+    newton = FloatNewton(EXPONENTIAL, None, basis.rows, reach=basis.reach)
+    levels = np.zeros(basis.rows.shape[1])
+    for iterate in islice(newton.iterates(), _STEPS):
+        if np.ptp(levels := iterate.multipliers @ basis.rows) > 2 * _LOST:
+            break
+    return levels > levels.max() - _LOST
 
 
 @dataclass(frozen=True)
@@ -128,10 +146,16 @@ class EntropyProfile(OnLetters):
         return 0.0 if self.density else -float(np.log(self.e[support].sum()))
 
     def _weighting(self, theta: Any, start: Any, limit: float, usual: Any) -> Weighting | None:
-        """r may underflow where p does not, so it is reached by squaring a root of it."""
         if np.isnan(log_r := self._log_r(theta)).any():
             return None
         possible = None if log_r.min() > -np.inf else log_r > -np.inf
+        return self._tilted(theta, log_r, possible, usual)
+
+    def _tilted(self, theta: Any, log_r: Any, possible: Any, usual: Any) -> Weighting | None:
+        """The best p on the letters that are marked as possible, or on all for None.
+
+        r may underflow where p does not, so it is reached by squaring a root of it.
+        """
         basis, live = self._on_face(theta, possible, usual)
         if basis is None:
             return None
@@ -140,7 +164,10 @@ class EntropyProfile(OnLetters):
             levels = logs / 2.0**halvings + 2 * multipliers @ basis.rows
             e = np.exp(levels - np.logaddexp.reduce(levels))
             if (found := solve_dual(self.conjugate, basis, e)) is None:
-                return None
+                kept = _lasting(basis)
+                return (
+                    None if kept.all() else self._tilted(theta, log_r, spread(kept, live) > 0, None)
+                )
             multipliers, curvature = 2 * multipliers + found.multipliers, found.hessian
         levels = logs + multipliers @ basis.rows
         total = np.logaddexp.reduce(levels)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from exactmaxent.errors import InputError, clip
-from exactmaxent.inference.estimating.bootstrap import whitened
+from exactmaxent.inference.estimating.weights import whitened
 from exactmaxent.inference.regression.links import Link
 from exactmaxent.inference.regression.model_matrix import INTERCEPT, ModelMatrix
 from exactmaxent.numeric.conjugates import EXPONENTIAL
