@@ -281,3 +281,9 @@ def test_the_search_finds_the_isolated_points_that_elimination_proves(x, equatio
 def test_the_search_finds_a_family_that_lies_on_a_slanted_face():
     family = em.Family([-1, 3, 2], ["x - t", "abs(x) - t"], {"t": 0.5})
     assert family.maxmaxent([5, 2, 1], method="search").parameters["t"] == pytest.approx(8 / 3)
+
+
+def test_the_search_finds_a_narrow_range_of_theta_beside_an_isolated_point():
+    family = em.Family([0, -1, 4], ["x*(x - t) - t", "x - t"], {"t": 0.5})
+    proved, found = (family.maxmaxent([4, 5, 5], method=m) for m in ("elimination", "search"))
+    assert found.parameters["t"] == pytest.approx(float(proved.parameters["t"]))

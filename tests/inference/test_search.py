@@ -340,7 +340,7 @@ def test_a_shared_sum_has_the_slopes_of_the_chain_rule():
     equations, columns = Equations(formulas, "abcd"), dict(x=EIGHT["x"], y=EIGHT["y"])  # noqa: C408
     w, theta = random.random(8), random.random(4)
     rises = [
-        equations.means(columns, w, theta + h) - equations.means(columns, w, theta - h)
+        (equations.values(columns, 8, theta + h) - equations.values(columns, 8, theta - h)) @ w
         for h in 1e-6 * np.eye(4)
     ]
     assert equations.slopes(columns, w, theta, 1) == pytest.approx(np.array(rises).T / 2e-6)

@@ -78,8 +78,8 @@ class EstimatingFunctions(ABC):
     def slopes(self, columns: Columns, weights: Any, theta: Any, scales: Any) -> Any:
         """The weighted mean of ∂u/∂θ, a row for each equation. `scales` are sizes typical of θ."""
 
-    def means(self, columns: Columns, weights: Any, theta: Any) -> Any:
-        """The weighted mean of each equation, or None if it is no quicker than their values."""
+    def direct_means(self, columns: Columns, weights: Any, theta: Any) -> Any:
+        """The weighted mean of each equation, if it can be had without their values. Else None."""
         return None
 
     def without(self, places: Sequence[int]) -> list[int]:

@@ -147,7 +147,7 @@ class ParameterProfile:
         point = search.lowest()
         if point is not None and (point.divergence < _UNEVEN or self._is_alone(point)):
             return point, False
-        search.try_subsets(theta, len(self._best.drift))
+        search.try_subsets(theta)
         return search.lowest(), True
 
     def _crossing(

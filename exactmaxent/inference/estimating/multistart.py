@@ -154,7 +154,9 @@ class Multistart:
         centres = [point.theta for point in (*self.optima, *self.matches)[:4]] or [theta]
         seen = list(self.optima)
         self._tried += len(weights := list(weights))
-        for start in reweighted(self._sample, centres, self._free, weights):
+        # A start need not be accurate, unless the range in which weights exist may be narrow.
+        steps = 6 if not self.optima else 1 if self.profile.equations.is_linear else 4
+        for start in reweighted(self._sample, centres, self._free, weights, steps):
             if not is_near(self.profile, seen, start, 0.1):
                 self._start_at(start)
                 seen += [point._replace(theta=start) for point in self.optima[:1]]
@@ -245,8 +247,9 @@ class Multistart:
         if self.restarts and not is_partial and not profile.equations.matches_once:
             self._mirror()
 
-    def try_subsets(self, theta: Any, rank: int) -> None:
-        """Descend also from fits to a few observations at a time, for equations of this rank."""
+    def try_subsets(self, theta: Any) -> None:
+        """Descend from fits to a few observations at a time."""
+        rank = len(self._sample.values(theta))
         draws = int(_SUBSETS * min(1, 20 / self.profile.size) ** 3)
         self._follow_reweighted(theta, sparse_weights(self._sample, rank, draws))
 

@@ -159,7 +159,7 @@ class ProfileDivergence:
         return u
 
     def means(self, theta: Any, w: Any) -> Any:
-        if (means := self.equations.means(self.columns, w, theta)) is None:
+        if (means := self.equations.direct_means(self.columns, w, theta)) is None:
             return mean(self.values(theta), w)
         checkpoint(WORK)
         return means if self.shift is None else means - self.shift

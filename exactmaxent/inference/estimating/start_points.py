@@ -67,10 +67,13 @@ def sparse_weights(profile: ProfileDivergence, rank: int, draws: int) -> Iterato
 
 
 def reweighted(
-    profile: ProfileDivergence, centres: Sequence[Any], free: list[int], weights: Iterable[Any]
+    profile: ProfileDivergence,
+    centres: Sequence[Any],
+    free: list[int],
+    weights: Iterable[Any],
+    steps: int,
 ) -> Iterator[Any]:
     """Where the moments are matched under each of the weights, from the centres in turn."""
-    steps = 1 if profile.equations.is_linear else 4  # a start need not be accurate
     for k, w in enumerate(weights):
         centre = centres[k % len(centres)]
         if found := match_moments(profile, centre, free, w / w.sum(), (), steps, 1):

@@ -74,6 +74,7 @@ def _root(profile: ProfileDivergence, theta: Any, p: Any) -> tuple[Any, Any] | N
         if (length := abs(step).max()) < 1e-2 * abs(residual).max():
             break  # near a least-squares point that is no root
         if length < 1e-11:
+            theta[abs(theta) < 1e-20 * profile.scales] = 0
             is_isolated = _is_isolated(columns[:, is_unknown], columns[:, ~is_unknown])
             return (theta, p / p.sum()) if is_isolated and p[is_used].min() > 1e-9 else None
     return None

@@ -95,7 +95,7 @@ class Scores(EstimatingFunctions):
             np.multiply(z[:, part], y[part] - self.fitted(x[:, part], theta), out=u[:, part])
         return u
 
-    def means(self, columns: Columns, weights: Any, theta: Any) -> Any:
+    def direct_means(self, columns: Columns, weights: Any, theta: Any) -> Any:
         y, x, z = columns.values()
         return sum(
             z[:, part] @ (weights[part] * (y[part] - self.fitted(x[:, part], theta)))
