@@ -178,6 +178,8 @@ def test_an_instrument_that_says_nothing_is_named():
     data = {"y": [1, 5, 2, 7, 3, 1, 0, 4], "x": [0, 0, 1, 1] * 2, "z": [0, 1] * 4}
     with pytest.raises(em.InputError, match="say nothing of x"):
         em.regress(data, "y", ["x"], instruments=["z"])
+    with pytest.raises(em.Error, match=r"without end|do not identify"):  # no root at infinity
+        em.estimate(data, ["y - a - b*x", "z*(y - a - b*x)"], {"a": 0, "b": 0})
 
 
 def test_a_steep_fit_is_no_separation():

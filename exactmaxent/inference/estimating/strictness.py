@@ -46,6 +46,22 @@ def _is_isolated_root(profile: ProfileDivergence, point: ProfilePoint) -> bool:
     return bool(np.linalg.svd(slopes, compute_uv=False)[-1] > 1e6)
 
 
+def _is_only_approached(profile: ProfileDivergence, point: ProfilePoint) -> bool:
+    """Whether the divergence is nearly 0 only because the equations' spread has grown with θ.
+
+    Their means are then small beside that spread, but are far more than rounding would explain, and
+    their slopes under the empirical weights are singular.
+    """
+    if point.reach is None or abs(point.multipliers) @ point.reach < 1e-9:
+        return False
+    u, w = profile.values(point.theta), profile.target()
+    noise = profile.equations.noise(profile.columns, u, point.theta, slice(None))
+    if (abs(u @ w) <= 1e3 * noise @ w).all():
+        return False
+    slopes = profile.slopes(point.theta, w)
+    return is_flat((root := slopes / point.reach[:, None]).T @ root)
+
+
 def is_strict(profile: ProfileDivergence, point: ProfilePoint) -> bool:
     """Whether descents from two opposite sides come back to the point.
 
@@ -54,6 +70,8 @@ def is_strict(profile: ProfileDivergence, point: ProfilePoint) -> bool:
     """
     if profile.is_global(point) and len(point.drift) < len(point.theta):  # on a face of the hull
         return _is_isolated_root(profile, point)
+    if profile.has_one_root and profile.is_global(point) and _is_only_approached(profile, point):
+        return False
     has_rank = not is_flat(point.information)
     is_plain = has_rank and (fits(profile, point) or profile.size > MANY)
     if is_plain and profile.has_one_root:

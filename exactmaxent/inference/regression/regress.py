@@ -126,8 +126,6 @@ class _Model:
         """Raise the error that names why there is no regular optimum, if a cause is found."""
         if self._link is not GAUSSIAN:
             refuse_separation(self._name, self._y, self._link, self._x)
-        if self._z is not self._x:
-            self._refuse_irrelevant_instruments()
         profile, free = self._sample.profile(self._scales), list(range(len(self._start)))
         match = match_moments(profile, self._start, free, profile.centre(), exact=True)
         self._refuse_exact_fit(self._start if match is None else match.theta)
@@ -142,6 +140,8 @@ class _Model:
 
     def fit(self, calibration: Calibration, restarts: bool) -> Found:
         """Other starts come after the diagnosis if there is only one root, since they are slow."""
+        if self._z is not self._x:
+            self._refuse_irrelevant_instruments()
         task = self._sample, self._start, self._scales, calibration
         has_one_root, found = self._scores.matches_once and len(self._z.rows) == len(task[1]), None
         if has_one_root:
