@@ -130,14 +130,16 @@ class Scope:
                 f"Write {kind}1, {kind}2 and so on, or give q as a mapping from the labels."
             )
         if label.op != "text" or call.args[1:]:
-            example = Expr("text", word=str(self._labels[0]))
+            meant = label.word if label.word in self._positions else str(self._labels[0])
+            example = Expr("text", word=meant)
             raise InputError(
                 f"{clip(call)} is not a formula. Put the label in quotes, as in "
                 f"{kind}[{clip(example)}], or write {kind}1 for the first letter."
             )
         found = self._positions.get(label.word, [])
         if not found:
-            raise unknown("letter", label.word, self._positions)
+            names = (f"'{name}'" if "," in name else name for name in self._positions)
+            raise unknown("letter", label.word, names)
         if found[1:]:
             raise InputError(
                 f"Several letters have the label {clip(label)}. "

@@ -46,7 +46,7 @@ _SPELLINGS = {"=": "==", "≤": "<=", "≥": ">=", "≠": "!="}
 _REMEDIES = {
     "&": "Write 'and'",
     "in": "Write one == for each value, joined by 'or'",
-    "%": "Write a decimal, such as 0.44 for 44%",
+    "%": "Write a decimal, such as 0.44 for 44%. Give a remainder as a column of x",
     "²": "Write ^2",
     "³": "Write ^3",
     ">": "Write >= for 'at least'",

@@ -247,3 +247,8 @@ def test_a_list_among_columns_needs_their_order_to_be_that_of_the_law():
     assert em.probability(problem, 1) == Fraction(2, 3)
     with pytest.raises(em.InputError, match="size could be read in two ways"):
         em.Problem(q={"high": 2, "low": 1}, x=x)
+
+
+def test_a_label_without_quotes_is_shown_with_them():
+    with pytest.raises(em.InputError, match=r"as in n\['1'\]"):
+        em.Problem(q={0: 5, 1: 3, 2: 2}, where="n[1] >= 2")

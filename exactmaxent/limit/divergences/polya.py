@@ -122,7 +122,7 @@ def check_ratio(problem: Problem, ratio: object) -> PolyaDivergence | None:
     if problem.given.chain:
         raise InputError(
             "This needs draws from q or from an urn, but the problem has a Markov chain. "
-            "Leave out any ratio, and ask iprojection, maxprob or expoc."
+            "Ask iprojection, maxprob or expoc, with no ratio."
         )
     c = as_fmpq(problem.add)
     if ratio is None:
