@@ -12,8 +12,9 @@ from exactmaxent.display.cells import label_text
 from exactmaxent.display.result import not_for_coq
 from exactmaxent.errors import TooExpensiveError, clip
 from exactmaxent.formal.coq_file import comment, listed, require_checkable, wrapped
+from exactmaxent.geometry.linearise import as_polytope
 from exactmaxent.geometry.polytope import Polytope
-from exactmaxent.geometry.sets import Linear
+from exactmaxent.geometry.sets import Curved, Linear, constraints
 from exactmaxent.numeric.real import ZERO, Number, simplified
 from exactmaxent.problem.problem import Problem
 
@@ -102,10 +103,12 @@ class StatedProblem:
                 f"A certificate has at most {MAX_LETTERS} letters, but this problem has "
                 f"{problem.size}. Merge some letters."
             )
-        if (polytope := Polytope.of(region)) is None:
+        if (polytope := as_polytope(region, range(problem.size))) is None:
             raise not_for_coq("This set is not one polytope")
         self.size, self.law, self._letters = problem.size, law, problem.letters
         self._constraints = polytope.constraints
+        leaves = constraints(region.condition)
+        self._restated = [str(c.source) for c in leaves if isinstance(c, Curved)]
         entries = self.size * (len(self._constraints) + 1)
         # Coq reads each entry, and finds it by walking along its list.
         seconds = entries * (10 * costs.COQ_CHARACTER + 4 * self.size * costs.COQ_BIT)
@@ -123,13 +126,16 @@ class StatedProblem:
             labels = "; ".join(clip(label_text(label)) for label in self._letters)
             lines.append(wrapped(f"  {comment(f'The letters are {labels}.')}", 5))
         lines.append(wrapped(f"  let q := rationals {self._vector(self.q)} in", 4))
-        constraints = []
+        for formula in self._restated:
+            remark = f"{clip(formula, 200)} is restated linearly below, which Coq does not check."
+            lines.append(wrapped(f"  {comment(remark)}", 5))
+        listing = []
         for constraint, (*slopes, target) in zip(self._constraints, self._numbers, strict=True):
             name, bound = _CONSTRUCTORS[constraint.relation], _numeral(target)[0]
             code = wrapped(f"    {name} {self._vector(slopes)} ({bound})", 6)
             source = f"    {comment(clip(constraint.source, 200))}\n" if constraint.source else ""
-            constraints.append(f"\n{source}{code}")
-        lines.append(f"  let Pi := polytope {self.size} [{';'.join(constraints)}] in")
+            listing.append(f"\n{source}{code}")
+        lines.append(f"  let Pi := polytope {self.size} [{';'.join(listing)}] in")
         return "\n".join([*lines, " ".join([f"  {predicate} {self.size} q Pi", *arguments])])
 
     @staticmethod
@@ -149,8 +155,8 @@ class StatedProblem:
 
     def closure(self) -> Polytope:
         """The closed polytope, with the constraints scaled as they are in `rows`."""
-        constraints = [
+        scaled = [
             Linear(dict(enumerate(map(fmpq, slope))), "==" if opposite else ">=", fmpq(level))
             for slope, level, _, opposite in self.rows(1, 0)[1:]
         ]
-        return Polytope(self.size, constraints, self.law.support)
+        return Polytope(self.size, scaled, self.law.support)

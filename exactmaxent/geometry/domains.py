@@ -22,16 +22,16 @@ from flint import fmpq
 from exactmaxent.caching import cached_property
 from exactmaxent.errors import InputError, TooExpensiveError, UndecidedError
 from exactmaxent.formula.calculus import first_extreme, replaced, signature
-from exactmaxent.formula.comparisons import MIRRORED, NEGATED, SIGNS
+from exactmaxent.formula.comparisons import NEGATED
 from exactmaxent.formula.signs import FINITE, INFINITE, SignAnalysis, Signs, accepted
 from exactmaxent.formula.terms import Affine, Apply, Function, Term, apply, minus
 from exactmaxent.formula.values import LOG_ZERO, Special
 from exactmaxent.geometry.chart import Chart
 from exactmaxent.geometry.extents import Extents, inside
+from exactmaxent.geometry.monotone import cleared, isolated, undone
 from exactmaxent.geometry.polytope import Polytope
 from exactmaxent.geometry.sets import Curved, Linear
-from exactmaxent.numeric import real
-from exactmaxent.numeric.real import ONE, ZERO, Number, Real
+from exactmaxent.numeric.real import ONE, ZERO, Real
 
 Case: TypeAlias = list[Linear | Curved]
 Cases: TypeAlias = list[Case]
@@ -74,20 +74,6 @@ def _operations(term: Term) -> dict[Apply, tuple[Apply, ...]]:
 def _absences(curved: Curved, around: tuple[Apply, ...]) -> Cases:
     """Where a part of a mean is undefined, the constraint can hold only without its letter."""
     return [[_with_value(curved, part, ZERO), _compared(part.args[0], "==")] for part in around]
-
-
-def _lone_operation(term: Term) -> tuple[Affine, Number, tuple[Term, ...]] | None:
-    """a, s and the factors, if the term is a + s Π factors for an affine a."""
-    flat = Affine({})
-    match term:
-        case Apply("add", (Affine() as flat, term)):
-            pass
-        case Apply("add"):
-            return None
-    match term:
-        case Apply("mul", (fmpq() | Real() as scale, *factors)):
-            return (flat, scale, tuple(factors)) if real.sign(scale) else None
-    return flat, ONE, (term,)
 
 
 class Rewriter:
@@ -170,54 +156,20 @@ class Rewriter:
         return [edge]
 
     def _undone(self, curved: Curved) -> Cases | None:
-        if (lone := _lone_operation(curved.function.term)) is None:
+        gap, relation = curved.function.term, curved.relation
+        match isolated(gap, relation):
+            case [Apply("max" | "min" as op, args)], own, level:
+                if own[0] == ("<" if op == "max" else ">"):
+                    return [[_compared(minus(arg, level), own) for arg in args]]
+        if (found := undone(gap, relation)) is not None:
+            edges = (edge for bound in found[1] for edge in self._edge(*bound))
+            return [[*(_compared(*bound) for bound in found[0]), *edges]]
+        if (cases := cleared(gap, relation, self._can_multiply)) is None:
             return None
-        flat, scale, factors = lone
-        offset: Term = flat if any(a != 0 for a in flat.slopes.values()) else flat.offset
-        relation = curved.relation if real.sign(scale) > 0 else MIRRORED[curved.relation]
-        level = apply("mul", -1 / scale, offset)  # the constraint is Π factors `relation` level
-        match factors:
-            case [Apply("max" | "min" as op, args)]:
-                if relation[0] == ("<" if op == "max" else ">"):
-                    return [[_compared(minus(arg, level), relation) for arg in args]]
-            case [Apply("pow" | "log" | "exp") as outer] if isinstance(level, fmpq | Real):
-                return self._inverted(outer, relation, level)
-        return self._multiplied_out(factors, relation, level)
+        return [[_compared(*bound), *self._edge(*divisor)] for bound, divisor in cases]
 
-    def _inverted(self, outer: Apply, relation: str, level: Number) -> Cases | None:
-        """`outer relation level`, for a monotone function of one argument u."""
-        u, exponent = outer.args[0], outer.args[-1]
-        domain, bound = None, None
-        if outer.op == "log":
-            domain, bound = ">", real.exp(level)
-        elif outer.op == "exp":
-            bound = real.log(level) if real.sign(level) > 0 else None
-        elif isinstance(exponent, fmpq) and exponent.q > 1:
-            if exponent > 0 and real.sign(level) < 0:
-                return [self._edge(u, ">=")] if 1 in SIGNS[relation] else []
-            if exponent > 0 or real.sign(level) > 0:
-                bound = real.power(level, 1 / exponent)
-                domain, relation = (">=", relation) if exponent > 0 else (">", MIRRORED[relation])
-        if bound is None:
-            return None
-        below = self._edge(u, domain) if domain and -1 in SIGNS[relation] else []
-        return [[_compared(minus(u, real.simplified(bound)), relation), *below]]
-
-    def _multiplied_out(
-        self, factors: tuple[Term, ...], relation: str, level: Term
-    ) -> Cases | None:
-        """`Π factors relation level`, for each sign of a denominator that is always finite."""
-        for k, factor in enumerate(factors):
-            match factor:
-                case Apply("inv", (divisor,)) if self._signs(divisor) <= FINITE and (
-                    self._is_small or isinstance(divisor, Affine)
-                ):
-                    gap = apply("mul", ONE, *factors[:k], *factors[k + 1 :])
-                    if level != 0:
-                        gap = minus(gap, apply("mul", level, divisor))
-                    sides = (">", relation), ("<", MIRRORED[relation])
-                    return [[_compared(gap, r), *self._edge(divisor, side)] for side, r in sides]
-        return None
+    def _can_multiply(self, divisor: Term) -> bool:
+        return self._signs(divisor) <= FINITE and (self._is_small or isinstance(divisor, Affine))
 
     def _by_argument(self, curved: Curved, extreme: Apply) -> Cases:
         """A case for each argument that is extreme, and those in which they cannot be compared."""

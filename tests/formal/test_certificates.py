@@ -61,6 +61,17 @@ def check(tmp_path_factory):
     return run_checkers
 
 
+@needs_coq
+def test_a_set_that_is_linear_once_restated_has_a_certificate_that_says_so(check):
+    ratio = em.Problem(q=[1, 1, 2], where="p1/p2 == 2")
+    moments = em.Problem(x=range(1, 5), where=["E[x] == 3", "Var[x] == 1"])
+    results = [em.maxprob(ratio, 12), em.iprojection(ratio), em.verify("clln", moments, [4])]
+    check([result._coq_claim() for result in results])
+    assert "Above [0; 1; 0]%Q (0);\n    Equal [1; -2; 0]%Q (0)]" in results[0].coq()
+    assert "Equal [1; 4; 9; 16]%Q (10)" in results[2].coq()
+    assert "Var[x] == 1 is restated linearly" in results[2].coq()
+
+
 def random_problem(seed):
     """A polytope through a type of size n, with zeros in q, faces and strict inequalities."""
     rng = random.Random(seed)
