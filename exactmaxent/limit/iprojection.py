@@ -57,8 +57,8 @@ def iprojection(
 ) -> Projection | FloatProjection:
     """Every p in the closure of the set that minimises I(p‖q), as proved enclosures.
 
-    problem: the law q and the set. A chain's rate takes the place of I, on a polytope, and with
-        `gibbs` I - F does.
+    problem: the law q and the set. A chain's rate takes the place of I, on polytopes and their
+        unions, and with `gibbs` I - F does.
     divergence: "i", or on polytopes and their unions "j" for I(p‖q) + I(q‖p), or "tsallis".
     order: that of the Tsallis divergence, above 0 and up to 20. It is 2 by default.
     ratio: for an urn that grows with n, the draws for each ball. The Pólya divergence then takes
@@ -80,14 +80,14 @@ def iprojection(
         if method is not None:
             one_of("method", method, METHODS)
         if flag("certify", certify) and (chain := problem.given.chain):
-            from exactmaxent.limit.perron.chain_projection import chain_projection
+            from exactmaxent.limit.perron.chain_union import union_projection
 
             if divergence != "i" or any(a is not None for a in (order, ratio, method)):
                 raise InputError(
                     "A chain has one rate function and one method. Leave out divergence, order, "
                     "ratio and method."
                 )
-            return chain_projection(problem, chain, check_digits(digits))
+            return union_projection(problem, chain, check_digits(digits))
         if certify and problem.gibbs and (divergence, order, ratio) == ("i", None, None):
             from exactmaxent.limit.gibbs.free_energy import equilibria, gibbs_projection
 

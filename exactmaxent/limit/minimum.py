@@ -235,6 +235,11 @@ def _minimum(
             return None
         candidates = symmetry.without_repeats(candidates)
     points, decided = symmetry.lowest(candidates)
+    solvers = [c.solver for c in chain(*points) if c.solver and not decided]
+    if sum(solver.find_rational(ROUGH_BITS) for solver in solvers):
+        # The exact values at rational points can prove a tie that no symmetry explains.
+        exact = [from_solver(c.cell, c.solver) if c.solver else c for c in chain(*points)]
+        points, decided = symmetry.lowest(exact)
     for candidate in chain(*points):
         candidate.regular = is_regular(candidate)
     return result(points, _doubt(points, decided) if found.complete else _NOT_GLOBAL)

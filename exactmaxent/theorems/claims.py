@@ -22,6 +22,7 @@ class Study(NamedTuple):
     """What the rows of one table share. `limit` has more digits than the `digits` shown.
 
     `urn` is set if the problem's urn grows with n. `has_bounds` asks for the method of types.
+    `is_convex` says that the set is known to be a polytope.
     """
 
     problem: Problem
@@ -31,11 +32,12 @@ class Study(NamedTuple):
     has_bounds: bool
     radius: fmpq = ZERO
     level: fmpq = ZERO
+    is_convex: bool = False
 
     @property
     def convexity(self) -> fmpq | None:
         """A κ with κ I(ν‖p̂) at most the excess divergence of ν in the set, if one is known."""
-        if not self.has_bounds or self.problem.region().kind != "polytope":
+        if not self.has_bounds or not self.is_convex:
             return None
         return self.urn.convexity if self.urn else ONE
 

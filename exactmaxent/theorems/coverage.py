@@ -9,7 +9,7 @@ from flint import arb, fmpq
 from exactmaxent.display.cells import Math, prose
 from exactmaxent.finite.concentration import concentration
 from exactmaxent.finite.questions import probability
-from exactmaxent.geometry.polytope import Polytope
+from exactmaxent.geometry.linearise import as_polytope
 from exactmaxent.limit.minimum import Minimum
 from exactmaxent.limit.polytope_projection import polytope_of
 from exactmaxent.numeric.arithmetic import readable
@@ -104,7 +104,9 @@ class Coverage(NamedTuple):
 
 
 def _freedom(problem: Problem) -> int:
-    return polytope_of(problem, "verify").dimension
+    return (
+        as_polytope(problem.region(), problem.law.support) or polytope_of(problem, "verify")
+    ).dimension
 
 
 def _chi_square(x: arb, freedom: int) -> arb:
@@ -143,15 +145,15 @@ def _at_entropy(study: Study, n: int) -> Coverage:
 
 def _on_a_rational_plane(problem: Problem, _: Minimum, found: Findings) -> Findings:
     """The local limit theorem needs types that fill a lattice in the plane of the constraints."""
-    polytope = Polytope.of(problem.region())
+    polytope = as_polytope(problem.region(), problem.law.support)
     if found.verdict == "fails" and found.period is None:
         return found
-    if polytope is None or any(polytope.signed):
+    if polytope is None or any(polytope.signed) or len(found.live) != 1:
         other = hypothesis(
             "linear equalities", UNKNOWN, "any other constraint can change the limit law"
         )
         return Findings((other,), "undecided", None)
-    (reach,) = found.live
+    reach = found.live[0]
     plane = hypothesis(
         "linear equalities", PROVED, f"they leave {_freedom(problem)} degrees of freedom"
     )

@@ -5,10 +5,12 @@ concentrate at the projections; if it does not, MaxProb stays away from them alo
 docs/mathematics/theorems.md has the proofs.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from exactmaxent.display.cells import Math, prose
 from exactmaxent.formula.calculus import first_extreme
+from exactmaxent.geometry.polytope import Polytope
 from exactmaxent.geometry.sets import Curved, Linear
 from exactmaxent.limit.minimum import Minimum
 from exactmaxent.limit.symmetry import is_moved_by_a_symmetry
@@ -63,6 +65,12 @@ def unexamined(reason: str, period: int | None = None) -> Findings:
     )
 
 
+def _lacks_a_wall(polytope: Polytope) -> bool:
+    """Whether a strict inequality holds with equality at some point of the closure."""
+    walls = (replace(polytope.constraints[j], relation="==") for j in polytope.strict)
+    return any(polytope.cut([wall]).face.letters for wall in walls)
+
+
 def _shape(found: Minimum) -> list[Hypothesis]:
     """Whether the set is closed and convex, and its projection unique. No verdict needs these."""
     constraints: list[Linear | Curved] = [
@@ -79,6 +87,9 @@ def _shape(found: Minimum) -> list[Hypothesis]:
         for f in curves
     ):
         closed = hypothesis(CLOSED, UNKNOWN, "its closure takes its place", False)
+    if len(found.cells) == 1 and not curves and _lacks_a_wall(found.cells[0].polytope):
+        reason = "a strict inequality leaves out part of its boundary; its closure takes its place"
+        closed = hypothesis(CLOSED, REFUTED, reason, False)
     count = len(found.points)
     unique = hypothesis(UNIQUE, PROVED, "every other point has a greater divergence", False)
     convex = hypothesis(CONVEX, UNKNOWN, "it is not needed", False)

@@ -39,6 +39,12 @@ class Limit:
         """False for an urn that stays as it is, of which no type is exponentially rare."""
         return self.urn is not None or self.problem.law.is_independent
 
+    @property
+    def is_polytope(self) -> bool:
+        """Whether the set is one polytope, however it was written."""
+        cells = self.minimum.cells
+        return len(cells) == 1 and not cells[0].curved
+
     def on(self, constraints: Sequence[Linear], digits: int) -> Projection:
         """The projection on another polytope."""
         polytope = Polytope(self.problem.size, constraints, self.problem.law.support)

@@ -12,6 +12,7 @@ from exactmaxent.budget import Cost, current
 from exactmaxent.display.cells import Math, prose
 from exactmaxent.finite.modes.divergences import least_divergence
 from exactmaxent.finite.questions import expoc, maxprob, working_set
+from exactmaxent.finite.straighten import straightened
 from exactmaxent.numeric.ball import Ball, held
 from exactmaxent.numeric.precision import bits_for
 from exactmaxent.numeric.rational import Exact
@@ -60,7 +61,7 @@ def greatest_rate(study: Study, n: int) -> arb | None:
         mode = maxprob(study.at(n), n).types[0]
         return arb(study.urn.value([arb(k) / n for k in mode])) + study.types_factor(n)
     least = least_divergence(
-        working_set(study.problem, n, current()), bits_for(study.working_digits)
+        straightened(working_set(study.problem, n, current())), bits_for(study.working_digits)
     )
     return None if least is None else least + study.types_factor(n)
 

@@ -217,7 +217,9 @@ def verify(
                 target = _target(problem, urn)
             except (TooExpensiveError, UndecidedError, InputError) as error:
                 is_plain = problem.depends_on_n or problem.region(1).kind == "polytope"
-                if is_plain or isinstance(error, OutOfTimeError):
+                if isinstance(error, OutOfTimeError) or (
+                    is_plain and not isinstance(error, UndecidedError)
+                ):
                     raise
                 found = unexamined("the projection was not found")
                 return result(found.verdict, found.hypotheses, notes=(str(error),))
@@ -228,7 +230,8 @@ def verify(
             # The divergence from the limit falls like 1/n², so that many digits cancel.
             limit = target.projection(digits + 4 + 2 * len(str(max(sizes, default=0))))
             limit = replace(limit, letters=problem.letters, _problem=problem)
-            study = Study(problem, limit, digits, urn, target.has_rate, radius, level)
+            is_convex = isinstance(target, Limit) and target.is_polytope
+            study = Study(problem, limit, digits, urn, target.has_rate, radius, level, is_convex)
             notes = list(_notes(theorem, study)) if sizes else []
         row = partial(_row, claim, study, optional=not asked, brief=not asked and budget is None)
         rows, omitted = _tabulate(row, sizes, not asked, executor, clock)

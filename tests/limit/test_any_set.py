@@ -187,3 +187,10 @@ def test_extremes_of_nonlinear_terms_are_split_into_cases(where, cases):
 def test_a_slack_constraint_has_no_force_on_a_face_where_a_term_is_undefined():
     found = em.iprojection(em.Problem(q=[1, 100, 100], where="E[abs(log(p - 0.1))] <= 1"))
     assert found.multipliers[0].exact == 0
+
+
+def test_pieces_with_equal_block_sums_tie_without_a_symmetry():
+    found = em.iprojection(em.Problem(q=[1, 2, 3, 4], where="sum(abs(p - q)) >= 0.4"))
+    # The letter 4, or the letters 1 and 3, have the chance 2/5 and get 3/5.
+    assert found.proved and str(found.divergence) == str(em.idivergence([3, 2], [2, 3]))
+    assert [[x.exact * 60 for x in p] for p in found.points] == [[4, 8, 12, 36], [9, 8, 27, 16]]

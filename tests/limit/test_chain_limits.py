@@ -135,3 +135,37 @@ def test_the_derivation_reaches_the_perron_form():
 def test_what_needs_independent_draws_is_refused(ask):
     with pytest.raises(em.InputError, match=r"chain|independent"):
         ask()
+
+
+def two_state_rate(chain, share):
+    """The least rate with this share of the second state, by a search over the flow between."""
+    flow = np.linspace(0, min(share, 1 - share), 200001)[1:-1]
+    p = np.array([[1 - share - flow, flow], [flow, share - flow]])
+    own = np.array([1 - share, share])[:, None] * chain
+    return (p * np.log(p / own[:, :, None])).sum(axis=(0, 1)).min()
+
+
+@pytest.mark.parametrize(
+    ("chain", "mean", "shares"),
+    [([[0.7, 0.3], [0.2, 0.8]], 0.6, [0.4]), ([[0.7, 0.3], [0.3, 0.7]], 0.5, [0.7, 0.3])],
+)
+def test_a_two_sided_deviation_takes_the_cheaper_side_or_both(chain, mean, shares):
+    found = em.iprojection(em.Problem(chain=chain, x=[0, 1], where=f"abs(E[x] - {mean}) >= 0.2"))
+    least = min(two_state_rate(chain, mean + gap) for gap in (-0.2, 0.2))
+    assert found.proved and float(found.divergence) == pytest.approx(least, abs=1e-9)
+    assert [float(p[1]) + float(p[3]) for p in found.points] == pytest.approx(shares)
+
+
+def test_a_variance_with_a_fixed_mean_is_linear_for_a_chain():
+    chain = [[0.5, 0.3, 0.2], [0.1, 0.6, 0.3], [0.3, 0.3, 0.4]]
+    found = (
+        em.iprojection(em.Problem(chain=chain, x=[0, 1, 2], where=["E[x] == 1", second]))
+        for second in ("Var[x] == 0.8", "E[x^2] == 1.8")
+    )
+    assert len({str((own.p, own.divergence)) for own in found}) == 1
+
+
+def test_the_verdict_is_undecided_if_the_minimiser_mixes_classes():
+    stuck = em.Problem(chain=[[1, 0], [0, 1]], start=[1, 1], x=[0, 1], where="E[x] == 0.5")
+    found = em.verify("sanov", stuck)
+    assert found.verdict == "undecided" and "several classes" in str(found)

@@ -152,3 +152,24 @@ def test_verdicts_on_the_other_theorems(claim, where, verdict, clock):
         em.verify(claim, em.Problem(x=[0, 1, "sqrt(2)"], where=where), budget=0.2).verdict
         == verdict
     )
+
+
+@pytest.mark.parametrize("claim", ["maxprob", "expoc", "clln", "entropy-concentration"])
+def test_a_variance_with_a_fixed_mean_is_verified_as_its_second_moment_is(claim):
+    curved, flat = (
+        em.verify(claim, em.Problem(x=range(1, 5), where=["E[x] == 3", second]), [20])
+        for second in ("Var[x] == 1", "E[x^2] == 10")
+    )
+    assert curved.verdict == "holds" and str(curved.rows) == str(flat.rows)
+
+
+@pytest.mark.parametrize(
+    ("where", "status"),
+    [("p1/p2 == 2", "refuted"), ("p1 > 1/2", "refuted"), ("p1 == 2*p2", "proved")],
+)
+def test_a_set_that_lacks_part_of_its_boundary_is_not_closed(where, status):
+    found = em.verify("maxprob", em.Problem(q=[1, 1, 1], where=where), [12])
+    assert (
+        found.verdict == "holds"
+        and {h.name: h.status for h in found.hypotheses}["closed"] == status
+    )

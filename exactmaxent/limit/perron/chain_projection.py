@@ -44,7 +44,7 @@ class ChainProjection(Projection):
     """A `Projection` whose `p` has the frequency of each step, and whose `divergence` is the rate.
 
     `chain` has the rows of the tilted chain, and `vector` its right Perron vector. Both have None
-    for a state that `p` does not visit.
+    for a state that `p` does not visit, and both are empty if projections tie.
 
     >>> sticky = em.Problem(chain=[[0.9, 0.1], [0.2, 0.8]], x=[0, 1], where="E[x] >= 0.6")
     >>> em.iprojection(sticky, digits=3).chain
@@ -150,6 +150,13 @@ def _values(found: _Minimum, bits: int) -> tuple[Enclosure, list[Enclosure], dic
         return -at.root.log(), [*p, *chances, *at.right], at.tilt
 
 
+def no_path() -> EmptySetError:
+    return EmptySetError(
+        "No frequencies in the set enter each state as often as they leave it, by steps that "
+        "the chain can take. So no long path has them. Loosen the constraints."
+    )
+
+
 def _proved(law: MarkovChain, polytope: Polytope) -> tuple[_Minimum, Sequence[int]]:
     """The minimum, and the rows whose multipliers are infinite or not unique.
 
@@ -160,10 +167,7 @@ def _proved(law: MarkovChain, polytope: Polytope) -> tuple[_Minimum, Sequence[in
     if found is not None and not polytope.strict:
         return found, ()
     if (flows := balanced(law, polytope)).is_empty:
-        raise EmptySetError(
-            "No frequencies in the set enter each state as often as they leave it, by steps that "
-            "the chain can take. So no long path has them. Loosen the constraints."
-        )
+        raise no_path()
     if found is not None:
         return found, ()
     for bits in (_BITS, 4 * _BITS):
@@ -203,8 +207,11 @@ def path_bound(law: MarkovChain, polytope: Polytope) -> tuple[arb, arb] | None:
     return -at.root.log(), (reduce(arb.max, at.right) / reduce(arb.min, at.right)).log()
 
 
-def chain_projection(problem: Problem, law: MarkovChain, digits: int) -> ChainProjection:
-    polytope, s = polytope_of(problem, "The projection of a chain"), law.states
+def chain_projection(
+    problem: Problem, law: MarkovChain, digits: int, piece: Polytope | None = None
+) -> ChainProjection:
+    """The projection on the problem's set, which must be a polytope, or on one piece of it."""
+    polytope, s = piece or polytope_of(problem, "The projection of a chain"), law.states
     work = 40 * len(law.support) * (len(polytope.constraints) + 1) ** 2 + 10 * s**3
     cost = Cost(work * (FUNCTION / 20 + multiplication(bits_for(digits))), s * s * 8.0 * digits)
     current().require(cost, f"The projection of a chain on {s} states to {digits} digits")
