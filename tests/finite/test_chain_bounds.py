@@ -18,24 +18,25 @@ from exactmaxent.problem.markov import MarkovChain
 def test_each_parabola_lies_above_the_log_weight(seed):
     rng = random.Random(seed)
     for _ in range(40):
-        s, n = rng.randint(2, 4), rng.choice([15, 60, 400])
+        s, n = rng.randint(2, 4), rng.choice([3, 15, 60, 400])
         law = MarkovChain(tuple(rng.choices([1, 2, 7], k=s * s)), tuple(rng.choices([1, 3], k=s)))
         path = rng.choices(range(s), [rng.random() + 0.2 for _ in range(s)], k=n + 1)
         counts = [0] * s * s
         for i, j in pairwise(path):
             counts[i * s + j] += 1
-        if not all(left := law.departures(counts)):
-            continue
-        room = rng.choice([1, 3, 30])
+        left, room = law.departures(counts), rng.choice([1, 3, 30])
         low = [max(k - rng.randint(0, room), 0) for k in counts]
-        low += [max(r - rng.randint(0, room), 1) for r in left]
-        high = [k + rng.randint(0, room) for k in (*counts, *left)]
+        low += [max(r - rng.randint(0, room), min(r, seed % 2)) for r in left]
+        high = [k + rng.randint(0, room) for k in counts] + [r + rng.randint(1, room) for r in left]
         box = CountBox(None if path[0] == path[-1] else (path[0], path[-1]), low, high, [])
         with precision(200):
             box.centre = clipped([arb(k + rng.uniform(-room, room)) for k in counts], box)
             d = arb_mat([[k - c] for k, c in zip(counts, box.centre, strict=True)])
             parabolas = Parabolas(law, n)
-            for height, slopes, curvature in (parabolas.above(box), touching(parabolas, box)):
+            bounds = [parabolas.above(box)]
+            if all(low[s * s :]):  # it is known that every state is visited
+                bounds.append(touching(parabolas, box))
+            for height, slopes, curvature in bounds:
                 value = height + (arb_mat([slopes]) * d - d.transpose() * curvature * d / 2)[0, 0]
                 assert value + 1e-40 > law.log_weight(counts)
 
