@@ -169,3 +169,11 @@ def test_a_rare_bound_on_occupancy_has_all_its_modes():
     best = em.maxprob(em.Problem(q=[1] * 30, where="sum(p > 0) <= 5"), 103)
     assert (best.method, best.ties) == ("table", comb(30, 5) * comb(5, 3))
     assert best.types[0] == (0,) * 25 + (20, 20, 21, 21, 21)
+
+
+@pytest.mark.parametrize("add", [-1, 1])
+@pytest.mark.parametrize("where", ["p1*p2 >= 0.12", "Var[x] <= 0.3", "Var[x] >= 1.9"])
+def test_an_urn_is_searched_in_slices_on_a_set_of_two_means(add, where):
+    problem = em.Problem(urn=[20, 30, 30, 60], add=add, x=range(4), where=where)
+    found, expected = (em.maxprob(problem, 40, top=3, method=m) for m in ("search", "enumerate"))
+    assert [rank.types for rank in found.ranks] == [rank.types for rank in expected.ranks]

@@ -18,6 +18,7 @@ from exactmaxent.budget import Cost, magnitude
 from exactmaxent.costs import FUNCTION, PROJECTION
 from exactmaxent.errors import TooExpensiveError
 from exactmaxent.finite import memory
+from exactmaxent.finite.modes.convex_modes import is_log_concave
 from exactmaxent.finite.modes.ranking import (
     leading,
     ranked_families,
@@ -60,6 +61,8 @@ def _ranks(working: WorkingSet, systems: list[System], keep: int) -> list[Types]
         search = ModeSearch(systems[piece], law, working.budget, keep=keep)
         floor = max(floor, search.floor)
         for leaf in search.leaves:
+            if leaf.value < floor:
+                continue
             found += [(piece, family) for family in ranked_paths(leaf.graph, working, keep)]
             require_room_for(len(found), working)
     return ranked_families(found, working, keep)
@@ -120,18 +123,25 @@ def _probed(
     return None
 
 
+def _far_start(working: WorkingSet) -> int:
+    """The further calls of one search under an urn, whose modes lie far from the I-projection."""
+    return 0 if working.law.is_independent else 30 * working.n.bit_length() ** 2
+
+
 def _plan_curved(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]] | None:
     """The modes of the linear part if they lie in the set, or else a search on two totals."""
     if working.region.kind == "opaque":  # a user's predicate is not run to make a plan
         return None
     if quick := _probed(working, lambda probing: _relaxed(probing, top, top + _FEW)):
         return quick
-    if not isinstance(working.law.generating_function, PowerOfSum):  # no bound would skip a slice
+    if not is_log_concave(working):
         return None
     if (found := totals_of(working, working.region.condition, 2)) is None:
         return None
     count, size = magnitude(found.top(0) + 1), working.region.size
     each = found.seconds() + 2 * PROJECTION + 40 * size * FUNCTION
+    if not isinstance(working.law.generating_function, PowerOfSum):  # no bound skips a slice
+        each += 8 * PROJECTION + _far_start(working) * FUNCTION
     cost = Cost(count * each, count * (2000 + 300 * size))
     return Plan(cost, lambda: _ranks(working, _slices(working, found), top))
 
@@ -152,7 +162,6 @@ def plan(working: WorkingSet, top: int) -> Plan[Callable[[], list[Types]]] | Non
     # The true cost is unknown, and the search stops at the budget.
     calls = size * (len(systems) + 40) + 100 * top + top ** min(2, 4.2 / size)
     calls += sum(len(system.coupling) ** 2 for system in systems) * size // 2
-    if not law.is_independent:  # the I-projection is a poor start, so pivots go far, by bisection
-        calls += 30 * len(systems) * working.n.bit_length() ** 2
+    calls += len(systems) * _far_start(working)
     rows = sum(2 + len(system.ranges) for system in systems) * (1 + working.n.bit_length() / 20)
     return Plan(Cost(rows * PROJECTION / 2 + calls * FUNCTION), partial(search, working))
