@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from exactmaxent.cli import streams
 from exactmaxent.cli.arguments import parse_arguments
-from exactmaxent.cli.commands import DONE, REFUSED, answer, certificate
+from exactmaxent.cli.commands import DONE, REFUSED
+from exactmaxent.cli.dispatch import answer, certificate
 from exactmaxent.cli.fits import Report
 from exactmaxent.cli.workers import executor
 from exactmaxent.display.cells import as_text

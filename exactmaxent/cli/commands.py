@@ -3,7 +3,6 @@
 from argparse import Namespace
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -11,19 +10,16 @@ from typing import TYPE_CHECKING, Any, cast
 import exactmaxent as em
 from exactmaxent import costs
 from exactmaxent.budget import Cost, current, magnitude
-from exactmaxent.cli import figures, fits, reweighting, streams, subjects
+from exactmaxent.cli import fits, reweighting, streams, subjects
 from exactmaxent.display.cells import Cell, Math
-from exactmaxent.display.progress import tracked
-from exactmaxent.display.result import Result, indexed, not_for_coq
+from exactmaxent.display.result import Result, indexed
 from exactmaxent.display.sweep_table import combined
 from exactmaxent.display.table import Table
 from exactmaxent.errors import clip
 from exactmaxent.finite.modes_and_means import N
-from exactmaxent.finite.parallel import as_executor, gather
 from exactmaxent.numeric.ball import DEFAULT_DIGITS
 from exactmaxent.numeric.reading import to_whole
-from exactmaxent.problem import grid, inputs
-from exactmaxent.problem.parameters import blamed
+from exactmaxent.problem import inputs
 
 if TYPE_CHECKING:
     from exactmaxent.inference.posteriors.posterior import Posterior
@@ -38,13 +34,17 @@ _TITLES = {
     "concentration": "Probability of lying near the projection, given the set",
 }
 
+# The flags that go to the library as they are.
+_KEYWORDS = (
+    "digits method budget event top radius level order residue symbolic maxprob r seed statistic "
+    "ratio divergence"
+)
+
 Outcome = tuple[Table | Result, int]
 
 
 def _options(args: Namespace) -> dict[str, Any]:
-    keys: tuple[str, ...] = "digits", "method", "budget", "event", "top", "radius", "level", "order"
-    keys += ("residue", "symbolic", "maxprob", "r", "seed", "statistic", "ratio", "divergence")
-    options = {key: value for key in keys if (value := getattr(args, key, None)) is not None}
+    options = subjects.options(args, _KEYWORDS)
     if getattr(args, "exact", False):
         if args.digits is not None:
             raise em.InputError("--exact and --digits contradict each other. Give one of them.")
@@ -53,7 +53,8 @@ def _options(args: Namespace) -> dict[str, Any]:
     return options
 
 
-def _sweep(args: Namespace) -> list[Any]:
+def at_each_size(args: Namespace) -> list[Any]:
+    """The answers of the library function that has the command's name."""
     question = getattr(em, args.command)
     return em.sweep(
         question, subjects.problem(args), args.n, executor=args.executor, **_options(args)
@@ -61,7 +62,7 @@ def _sweep(args: Namespace) -> list[Any]:
 
 
 def numbers(args: Namespace) -> Outcome:
-    values = zip(inputs.sample_sizes(args.n), _sweep(args), strict=True)
+    values = zip(inputs.sample_sizes(args.n), at_each_size(args), strict=True)
     title = _TITLES["event" if getattr(args, "event", None) else args.command]
     rows = tuple((n, value, value.method) for n, value in values)
     head = "probability" if args.command == "concentration" else args.command
@@ -70,7 +71,7 @@ def numbers(args: Namespace) -> Outcome:
 
 def tables(args: Namespace) -> Outcome:
     options = {"probabilities": True, "ranked": bool(args.top)} if args.command == "maxprob" else {}
-    first, *rest = (result.table(**options) for result in _sweep(args))
+    first, *rest = (result.table(**options) for result in at_each_size(args))
     return first.stacked(rest), DONE
 
 
@@ -237,36 +238,20 @@ def verify(args: Namespace) -> Outcome:
     return result, status if result.bounds_hold else FAILED
 
 
-def _write(folder: Path, files: dict[str, bytes]) -> None:
-    """Files take their names only once all are written."""
-    from tempfile import TemporaryDirectory
-
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder) as staging:
-            for name, content in files.items():
-                Path(staging, name).write_bytes(content)
-            for name in files:
-                Path(staging, name).replace(folder / name)
-    except OSError as error:
-        raise em.InputError(
-            f"Cannot write to {folder}: {error.strerror}. Choose another folder."
-        ) from None
-
-
 def reproduce(args: Namespace) -> Outcome:
     from exactmaxent.theorems.reproduce import reproduce as recompute
 
     result = recompute()
     if args.out is not None:
         files = result.files()
-        _write(Path(args.out), {name: text.encode() for name, text in files.items()})
+        streams.write_files(Path(args.out), {name: text.encode() for name, text in files.items()})
         streams.say(f"Wrote {', '.join(files)} to {args.out}")
     return result, DONE if result.passed else FAILED
 
 
 def rivals(args: Namespace) -> Outcome:
-    return em.rivals(subjects.problem(args), args.n, **_options(args)), DONE
+    result = em.rivals(subjects.problem(args), args.n, **_options(args))
+    return result, DONE if result.proved else UNDECIDED
 
 
 def multinomial_test(args: Namespace) -> Outcome:
@@ -306,7 +291,7 @@ def reweight(args: Namespace) -> Outcome:
         path, rows = Path(args.out), tuple(zip(result.weights.tolist()))
         if path.resolve() == Path(args.data).resolve():
             raise em.InputError("--out names the file of the data. Choose another.")
-        _write(path.parent, {path.name: Table("", ("weight",), rows).csv().encode()})
+        streams.write_files(path.parent, {path.name: Table("", ("weight",), rows).csv().encode()})
     return result, DONE
 
 
@@ -314,53 +299,3 @@ def of_problem(args: Namespace) -> Outcome:
     """The result of the library function that has the command's name."""
     question = getattr(em, args.command.replace("-", "_"))
     return question(subjects.problem(args), **_options(args)), DONE
-
-
-def _at_point(args: Namespace, point: grid.Point) -> Outcome:
-    firsts = {name: own[0] for name, own in subjects.values(args).items()}
-    flags = [f"{name}={value}" for name, value in (firsts | point).items()]
-    with blamed(point):
-        return cast(Outcome, args.answer(Namespace(**vars(args) | {"values": flags})))
-
-
-def _at_each_point(args: Namespace) -> Outcome:
-    """One table for all values of the parameters, and the worst of their statuses."""
-    points, alone = grid.points(subjects.swept(args)), Namespace(**vars(args) | {"executor": None})
-    alone.values = [f"{name}={own[0]}" for name, own in subjects.values(args).items()]
-    with tracked(None, series=True) as clock:
-        tasks = [partial(_at_point, alone, point) for point in points]
-        shown, statuses = zip(
-            *gather(tasks, as_executor(args.executor), clock, "The sweep"), strict=True
-        )
-    return combined(points, shown, args.command), FAILED if FAILED in statuses else max(statuses)
-
-
-def certificate(args: Namespace) -> str:
-    """What --format coq prints: one file, with a claim for each sample size."""
-    from exactmaxent.formal.certifiable import joint_certificate
-
-    if args.command == "reproduce":
-        raise em.InputError("reproduce writes its certificates to a folder. Use --out for that.")
-    if args.command not in ("iprojection", "maxprob", "verify"):
-        raise not_for_coq(f"The command is {args.command}")
-    if subjects.swept(args):
-        raise em.InputError(
-            "--format coq takes one value for each parameter. Leave out the others."
-        )
-    if args.plot is not None:
-        raise em.InputError("--format coq draws no plot. Ask for --plot in a run of its own.")
-    if args.command == "maxprob":
-        return joint_certificate(_sweep(args))
-    return cast(Result, args.answer(args)[0]).coq()
-
-
-def answer(args: Namespace) -> Outcome:
-    """What the command shows, and its exit status. It writes a plot if one is asked for."""
-    plot = getattr(args, "plot", None)
-    if plot is not None:
-        figures.check(args)
-    is_repeated = subjects.swept(args) and args.answer not in (iprojection, rate, transitions)
-    shown, status = _at_each_point(args) if is_repeated else args.answer(args)
-    if plot is not None:
-        _write(Path(plot).parent, {Path(plot).name: figures.render(args, shown)})
-    return shown, status

@@ -73,7 +73,8 @@ def render(args: Namespace, shown: object) -> bytes:
     elif swept := subjects.swept(args):
         problem, ((name, values),) = subjects.problem(args), swept.items()
         figure.clear()
-        panels = figure.subplots(1, 2) if has_transform(problem, name) else figure.add_subplot()
+        is_pair = problem.gibbs or has_transform(problem, name)
+        panels = figure.subplots(1, 2) if is_pair else figure.add_subplot()
         rate_plot(problem, {name: span(values)}, ratio, panels, args.budget, is_marked=False)
     elif args.command == "posterior":
         model = subjects.model(args)

@@ -57,10 +57,6 @@ class Report(Result):
         return (*summaries, *self.estimates.notes)
 
 
-def _given(args: Namespace, keys: str) -> dict[str, Any]:
-    return {key: value for key in keys.split() if (value := getattr(args, key)) is not None}
-
-
 def _starts(args: Namespace) -> dict[str, str]:
     return subjects.named(args.parameter, "--parameter", "t=1", last=True)
 
@@ -78,24 +74,24 @@ def _report(args: Namespace, fit: "em.Estimate") -> Report:
 
 
 def moment_test(args: Namespace) -> Table:
-    return em.moment_test(args.data, args.equation, **_given(args, _OPTIONS)).table()
+    return em.moment_test(args.data, args.equation, **subjects.options(args, _OPTIONS)).table()
 
 
 def estimate(args: Namespace) -> Report:
-    options = _given(args, _OPTIONS)
+    options = subjects.options(args, _OPTIONS)
     options["restarts"] = not args.no_restarts
     return _report(args, em.estimate(args.data, args.equation, _starts(args), **options))
 
 
 def regress(args: Namespace) -> Report:
-    options = _given(args, f"{_OPTIONS} family weights")
+    options = subjects.options(args, f"{_OPTIONS} family weights")
     options |= {"instruments": args.instrument, "restarts": not args.no_restarts}
     return _report(args, em.regress(args.data, args.response, args.term or [], **options))
 
 
 def family(args: Namespace) -> "em.FamilyFit":
     needed, others = _ESTIMATORS[one_of("estimator", args.estimator, _ESTIMATORS)]
-    options = _given(args, "counts sample prior r n digits method")
+    options = subjects.options(args, "counts sample prior r n digits method")
     for key in sorted({*needed.split()} ^ (options.keys() - {*others.split()})):
         verb = "does not take" if key in options else "needs"
         flag = "-n" if key == "n" else f"--{key}"
@@ -105,7 +101,7 @@ def family(args: Namespace) -> "em.FamilyFit":
     if "," in re.sub(r"\(.*\)", "", options.get("r", "")):  # a list, and not a formula
         options["r"] = vectors.vector(options["r"], "r")
     if "," in options.get("n", ""):
-        options["n"] = options["n"].split(",")
+        options["n"] = vectors.entries(options["n"], "n")
     x = subjects.columns(args)
     found = em.Family(x, args.equation, _starts(args), restarts=not args.no_restarts)
     fit: em.FamilyFit = getattr(found, args.estimator)(**options, budget=args.budget)

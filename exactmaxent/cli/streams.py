@@ -1,11 +1,14 @@
-"""Standard output and standard error, either of which may be closed, full or not UTF-8."""
+"""Writing to files, and to the standard streams, which may be closed, full or not UTF-8."""
 
 import errno
 import os
 import sys
 from contextlib import suppress
 from io import TextIOWrapper
+from pathlib import Path
 from typing import TextIO
+
+from exactmaxent.errors import InputError
 
 
 def write(stream: TextIO | None, text: str, encoding: str | None = None) -> None:
@@ -27,3 +30,20 @@ def say(message: str) -> None:
     """Write a line to standard error, if that can be done."""
     with suppress(OSError):
         write(sys.stderr, f"{message}\n")
+
+
+def write_files(folder: Path, files: dict[str, bytes]) -> None:
+    """Write the files into the folder. They take their names only once all are complete."""
+    from tempfile import TemporaryDirectory
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder) as staging:
+            for name, content in files.items():
+                Path(staging, name).write_bytes(content)
+            for name in files:
+                Path(staging, name).replace(folder / name)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror}. Choose another folder."
+        ) from None

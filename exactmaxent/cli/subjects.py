@@ -16,6 +16,11 @@ _MODEL_FLAGS = ("alpha", "candidate", "prior", "sample", "r", "seed")
 Subject = TypeVar("Subject", "em.Problem", "em.Model")
 
 
+def options(args: Namespace, names: str) -> dict[str, Any]:
+    """Those of the named flags that were given, as keywords."""
+    return {key: value for key in names.split() if (value := getattr(args, key, None)) is not None}
+
+
 def values(args: Namespace) -> dict[str, list[Any]]:
     """The values that --parameter gives to each name."""
     found: dict[str, list[Any]] = {}
@@ -115,7 +120,7 @@ def problem(args: Namespace) -> em.Problem:
                 "and verify with bst or blln. Leave it out."
             )
     given = _keywords(args, q=args.q, weights=args.weights, urn=args.urn, add=args.add)
-    given |= {k: v for k in ("chain", "start", "gibbs") if (v := getattr(args, k)) is not None}
+    given |= options(args, "chain start gibbs")
     for key, example in (("axes", "b=bus,car,foot"), ("margins", "a=4,5")):
         if found := named(getattr(args, key), f"--{key}", example):
             given[key] = found

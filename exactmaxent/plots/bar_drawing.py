@@ -6,7 +6,17 @@ from math import sqrt
 from textwrap import fill
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from exactmaxent.plots.drawing import LITERAL, STYLES, Series, Title, axes, finish, markers
+from exactmaxent.plots.drawing import (
+    LITERAL,
+    STYLES,
+    Series,
+    Title,
+    axes,
+    bar_style,
+    finish,
+    markers,
+    repeats,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -68,23 +78,14 @@ def draw_bars(
     places, width = [along.places[i] for i in order], 0.8 * gap / len(series)
     for k, one in enumerate(series):
         style, heights = STYLES[one.role], [one.points[0][i] for i in order]
-        repeat = sum(other.role == one.role for other in series[:k])
         if size * len(series) <= MOST_BARS:
-            ax.bar(
-                [place - 0.4 * gap + (k + 0.5) * width for place in places],
-                heights,
-                width,
-                label=one.label,
-                color="white" if repeat else style.colour,
-                hatch=(style.hatch, "xxxx", "----")[repeat],
-                edgecolor="black",
-                linewidth=0.5,
-            )
+            centres = [place - 0.4 * gap + (k + 0.5) * width for place in places]
+            ax.bar(centres, heights, width, **bar_style(series, k))
         else:
             # Counts jump between neighbouring letters, so a line through them would hide the rest.
             look: dict[str, Any] = {
                 "color": style.colour,
-                "linestyle": (style.dashes, "--", "-.")[repeat],
+                "linestyle": (style.dashes, "--", "-.")[repeats(series, k)],
                 "linewidth": 2.5 if one.role in ("q", "ExpOc") else 1,
                 "drawstyle": "steps-mid",
                 "zorder": 3 if one.role == "projection" else 2,

@@ -9,7 +9,7 @@ from exactmaxent.display.progress import tracked
 from exactmaxent.errors import InputError, clip, quoted
 from exactmaxent.inference.estimating.calibration import read_level
 from exactmaxent.inference.estimating.estimate_result import Estimate
-from exactmaxent.plots.drawing import Title, axes, finish, require_matplotlib
+from exactmaxent.plots.drawing import GRID, Title, axes, finish, require_matplotlib
 from exactmaxent.plots.profile_statistic import require_estimate
 
 if TYPE_CHECKING:
@@ -72,6 +72,6 @@ def plot_region(
     ax.plot(*centre, "k+", markersize=15, label="estimate")
     ax.set_xlabel(first, parse_math=False, usetex=False)
     ax.set_ylabel(second, parse_math=False, usetex=False)
-    ax.grid(color="0.9", linewidth=0.6)
+    ax.grid(**GRID)
     title = f"Confidence region of {first} and {second}, by {fit._method()}"
     return finish(ax, Title(title), notes)

@@ -18,6 +18,7 @@ Point = tuple[float, ...]
 
 FIGURE: dict[str, Any] = {"figsize": (7.5, 4.6), "layout": "constrained"}
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+GRID: dict[str, Any] = {"color": "0.9", "linewidth": 0.6}
 
 
 class _Style(NamedTuple):
@@ -128,6 +129,23 @@ def markers(role: str, scale: float = 1) -> dict[str, Any]:
     }
 
 
+def bar_style(series: Sequence[Series], k: int) -> dict[str, Any]:
+    """The look of the bars of series k. A second or third of one role is white and hatched."""
+    style, repeat = STYLES[series[k].role], repeats(series, k)
+    return {
+        "label": series[k].label,
+        "color": "white" if repeat else style.colour,
+        "hatch": (style.hatch, "xxxx", "----")[repeat],
+        "edgecolor": "black",
+        "linewidth": 0.5,
+    }
+
+
+def repeats(series: Sequence[Series], k: int) -> int:
+    """How many earlier series have the role of series k."""
+    return sum(other.role == series[k].role for other in series[:k])
+
+
 def _zeros(ax: "Axes", series: Sequence[Distances]) -> None:
     """A log axis has no 0, so zeros get a band of their own below the scale."""
     band, (low, high) = 0.1, ax.get_ylim()
@@ -162,7 +180,7 @@ def draw_convergence(
     ax = axes(ax)
     ax.set(xscale="log", yscale="log", xlabel="$n$")
     ax.set_ylabel(r"total variation from the nearest $\hat p$")
-    ax.grid(color="0.9", linewidth=0.6)
+    ax.grid(**GRID)
     for one in series:
         if one.positive:
             sizes = list(map(float, one.positive))

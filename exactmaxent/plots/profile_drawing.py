@@ -5,7 +5,7 @@ from itertools import cycle
 from math import isfinite, nan
 from typing import TYPE_CHECKING, NamedTuple
 
-from exactmaxent.plots.drawing import Title, axes, finish
+from exactmaxent.plots.drawing import GRID, Title, axes, finish
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +38,7 @@ def draw_profiles(
     right = min(1.1 * reach, 1) or 1
     ax.set(xlim=(-right / 50, right), ylim=(-0.02, 1.02), xlabel=r"total variation from $\hat q$")
     ax.set_ylabel("posterior mass within that distance")
-    ax.grid(color="0.9", linewidth=0.6)
+    ax.grid(**GRID)
     return finish(ax, title, notes)
 
 
@@ -71,5 +71,5 @@ def draw_statistic(
     ax.set(xlim=(values[0], values[-1]), ylim=(bottom, 2.5 * height))
     ax.set_xlabel(name, parse_math=False, usetex=False)
     ax.set_ylabel("statistic less its minimum")
-    ax.grid(color="0.9", linewidth=0.6)
+    ax.grid(**GRID)
     return finish(ax, title, notes)

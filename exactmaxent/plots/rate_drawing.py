@@ -5,7 +5,7 @@ from itertools import groupby
 from math import inf, isfinite, nan
 from typing import TYPE_CHECKING, NamedTuple
 
-from exactmaxent.plots.drawing import FIGURE, Title, finish
+from exactmaxent.plots.drawing import FIGURE, GRID, Title, finish
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,7 +37,7 @@ class Names(NamedTuple):
 def _curve(ax: "Axes", xs: Sequence[float], ys: Sequence[float], names: tuple[str, str]) -> None:
     ax.plot(xs, [y if isfinite(y) else nan for y in ys], color="#0072B2", label=f"${names[1]}$")
     ax.set(xlabel=f"${names[0]}$", ylabel=f"${names[1]}$")
-    ax.grid(color="0.9", linewidth=0.6)
+    ax.grid(**GRID)
 
 
 def _mark(ax: "Axes", at: tuple[float, float], slope: float, names: tuple[str, str]) -> None:
@@ -68,7 +68,7 @@ def _branches(ax: "Axes", points: Sequence[RatePoint], names: tuple[str, str]) -
     dots = [(point.value, order) for point in points for order in point.orders]
     ax.plot(*zip(*dots, strict=True), ".", color="#D55E00", markersize=4, label="minimisers")
     ax.set(xlabel=f"${names[0]}$", ylabel=f"${names[1]}$")
-    ax.grid(color="0.9", linewidth=0.6)
+    ax.grid(**GRID)
     finish(ax, Title("The order parameter"), [], is_beside=False)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from exactmaxent.display.cells import label_text
 from exactmaxent.display.layout import Layout
 from exactmaxent.errors import clip
-from exactmaxent.plots.drawing import LITERAL, STYLES, Series, Title, axes, finish
+from exactmaxent.plots.drawing import LITERAL, Series, Title, axes, bar_style, finish
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,17 +19,12 @@ _TALLEST = 0.85  # of a cell's height
 def _bars(ax: "Axes", series: Sequence[Series], rows: int, columns: int) -> str:
     top, width = max(max(one.points[0]) for one in series), 0.8 / len(series)
     for k, one in enumerate(series):
-        repeat = sum(other.role == one.role for other in series[:k])
         ax.bar(
             [j - 0.4 + (k + 0.5) * width for _ in range(rows) for j in range(columns)],
             [-_TALLEST * p / top for p in one.points[0]],
             width,
             [i + 0.5 for i in range(rows) for _ in range(columns)],
-            label=one.label,
-            color="white" if repeat else STYLES[one.role].colour,
-            hatch=(STYLES[one.role].hatch, "xxxx", "----")[repeat],
-            edgecolor="black",
-            linewidth=0.5,
+            **bar_style(series, k),
         )
     ax.hlines([i + 0.5 for i in range(rows)], -0.5, columns - 0.5, "0.6", linewidth=0.6)
     ax.vlines([j + 0.5 for j in range(columns)], -0.5, rows - 0.5, "0.6", linewidth=0.6)

@@ -5,11 +5,8 @@ from itertools import product
 from math import prod
 from typing import Any, TypeAlias, TypeVar
 
-from flint import fmpq
-
 from exactmaxent.errors import InputError, clip
 from exactmaxent.numeric.rational import Exact
-from exactmaxent.numeric.reading import to_rational
 from exactmaxent.numeric.spacing import in_column
 from exactmaxent.problem import vectors
 from exactmaxent.problem.inputs import exact_number
@@ -21,31 +18,10 @@ Point: TypeAlias = dict[str, Exact | str]  # an irrational value is held as its 
 T = TypeVar("T")
 
 
-def _too_many(count: object) -> InputError:
-    return InputError(
-        f"The sweep has {clip(count)} points, and the limit is {MAX_POINTS}. Take fewer values."
-    )
-
-
-def _progression(entries: list[Any], name: str) -> list[Any]:
-    """The values that 1, 1.5, ..., 6 stands for."""
-    remedy = f"Write its first two values and its last, as in {clip(name)} = 1, 1.5, ..., 6."
-    if len(entries) != 4 or entries[2] not in ("...", ...):
-        raise InputError(f"The values of {clip(name)} are unclear. {remedy}")
-    first, second, last = (to_rational(entries[k], f"A value of {clip(name)}") for k in (0, 1, 3))
-    steps = (last - first) / (second - first) if second != first else fmpq(0)
-    if steps < 1 or steps.q != 1:
-        raise InputError(f"The steps of {clip(name)} never reach its last value. {remedy}")
-    if steps >= MAX_POINTS:
-        raise _too_many(steps + 1)
-    return [first + k * (second - first) for k in range(int(steps.p) + 1)]
-
-
 def values_of(name: str, given: Any) -> list[Exact | str]:
     """One value or several. Floats on an even grid mean that grid, as they do in a column."""
     entries = [given] if vectors.is_single(given) else vectors.entries(given, clip(name))
-    if any(entry is ... or (isinstance(entry, str) and entry == "...") for entry in entries):
-        entries = _progression(entries, name)
+    entries = vectors.written_out(entries, clip(name))
     if all(isinstance(entry, Hashable) for entry in entries) and (meant := in_column(entries)):
         entries = [meant[entry] for entry in entries]
     subject = f"A value of {clip(name)}"
@@ -57,7 +33,9 @@ def points(given: Mapping[str, Any], repeats: int = 1) -> list[Point]:
     """Every combination, with the last name varying fastest. Each is asked `repeats` times."""
     axes = [values_of(name, values) for name, values in given.items()]
     if (count := repeats * prod(map(len, axes))) > MAX_POINTS:
-        raise _too_many(count)
+        raise InputError(
+            f"The sweep has {clip(count)} points, and the limit is {MAX_POINTS}. Take fewer values."
+        )
     return [dict(zip(given, values, strict=True)) for values in product(*axes)]
 
 

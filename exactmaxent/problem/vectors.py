@@ -15,7 +15,8 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from exactmaxent.errors import InputError, clip, quoted
-from exactmaxent.numeric.reading import as_printed
+from exactmaxent.numeric.rational import Exact
+from exactmaxent.numeric.reading import as_printed, to_rational
 
 MAX_LETTERS = 10**6
 
@@ -23,6 +24,7 @@ TALLIES = ("count", "proportion", "len")  # what pandas and Polars call the numb
 _MARGINS = ("all", "total", "sum")
 _THOUSANDS = re.compile(r"(?<![\w.])[1-9]\d{0,2}(,\d{3})*,0\d\d(?![\w/])")
 _GROUPED = re.compile(r"(?<![\w.,])[1-9]\d{0,2}(,\d{3})+(?![\w/])")
+_DOTS = re.compile(r"[\d ]*(\.\.\.|…)[\d ]*")
 _SPACED = re.compile(r"(?!.*,(?!\s|\d{3}\b)).*,\s")  # other commas stand only before 3 digits
 
 
@@ -101,12 +103,41 @@ def _split(text: str, name: str) -> list[str]:
     return parts[:-1] if len(parts) > 1 and not parts[-1] else parts
 
 
+def _is_dots(entry: Any) -> bool:
+    return entry is ... or (isinstance(entry, str) and bool(_DOTS.fullmatch(entry)))
+
+
+def written_out(entries: list[Any], name: str) -> list[Any]:
+    """The entries, with a progression such as 1, 1.5, ..., 6 in full. Other dots are refused."""
+    if not any(map(_is_dots, entries)):
+        return entries
+    remedy = "Give two numbers, the dots and the last, as in 1, 1.5, ..., 6, or write every entry."
+    if len(entries) < 4 or not any(entries[-2] == dots for dots in (..., "...", "…")):
+        raise InputError(f"The dots in {name} are unclear. {remedy}")
+    try:
+        *given, last = (to_rational(x, name) for x in (*entries[:-2], entries[-1]))
+    except InputError:
+        raise InputError(f"The dots in {name} need rational numbers. {remedy}") from None
+    first, step = given[0], given[1] - given[0]
+    if step == 0 or any(x != first + k * step for k, x in enumerate(given)):
+        raise InputError(f"The entries of {name} before the dots have no even step. {remedy}")
+    steps = (last - first) / step
+    if steps < len(given) - 1 or steps.q != 1:
+        raise InputError(f"The steps of {name} never reach its last value. {remedy}")
+    if steps >= MAX_LETTERS:
+        raise InputError(
+            f"{name} has {clip(steps + 1)} entries, and the limit is {MAX_LETTERS}. Take fewer."
+        )
+    values = (first + k * step for k in range(int(steps.p) + 1))
+    return [int(x.p) if x.q == 1 else Exact(x) for x in values]
+
+
 def _typed(text: str, name: str) -> Vector:
     """As on the command line: 0.5,0.4,0.1 or yes=0.5,no=0.4,blank=0.1."""
     parts = _split(text, name)
     pairs = [re.fullmatch(r"(.+?)\s*(?<![<>!=])=\s*([^=]+)", part) for part in parts]
     if not any(pairs):
-        return Vector(list(map(as_printed, parts)))
+        return Vector(written_out(list(map(as_printed, parts)), name))
     if not all(pairs):
         raise InputError(
             f"Only some entries of {name} have a label: {clip(text)}. "
@@ -191,8 +222,12 @@ def _of_frame(frame: Any, name: str) -> Vector:
 
 def vector(values: Any, name: str) -> Vector:
     """The entries of a user's vector, with their labels. An array of numbers is not copied."""
+    if isinstance(values, Vector):
+        return values
     if isinstance(values, list | tuple):
-        return values if isinstance(values, Vector) else Vector(list(values))
+        # In a list of text, dots may be an entry like any other.
+        has_dots = len(values) > 2 and _is_dots(values[-2]) and not isinstance(values[0], str)
+        return Vector(written_out(list(values), name) if has_dots else list(values))
     if type(values).__name__ == "ndarray" and values.ndim == 1 and holds_numbers(values):
         return Vector(values)
     if isinstance(values, str):

@@ -1,5 +1,7 @@
 import pytest
 
+import exactmaxent as em
+
 COIN = '--q 1-a,a --x 0,1 --where "E[x] >= u"'
 
 
@@ -68,3 +70,24 @@ def test_the_weights_of_a_test_take_parameters_and_need_no_column(command):
 def test_a_misplaced_law_or_value_is_told_where_it_goes(command, line, message):
     status, out, err = command(line)
     assert (status, out) == (2, "") and message in err
+
+
+def test_dots_continue_a_progression_in_any_list(command):
+    line = 'probability --x 1,2,3,...,12 --where "max(n) >= 2" -n 1,3,...,5 --exact --format csv'
+    assert [row.split(",")[1] for row in command(line)[1].split()[1:]] == ["0", "17/72", "89/144"]
+    assert em.Problem(q=[0.1, 0.2, ..., 0.4]).q == em.Problem(q=[1, 2, 3, 4]).q
+    assert em.Problem(x=["yes", "...", "no"]).size == 3
+
+
+@pytest.mark.parametrize(
+    "values",
+    ["1,...,6", "1,2,4,...,16", "a,b,...,z", "1,2,3...,6", "1,2,...", "1,3,…,6", "1,2,...,1e9"],
+)
+def test_dots_that_are_no_progression_are_refused(command, values):
+    status, out, err = command(f"count --x {values} -n 2")
+    assert (status, out, err.count("\n")) == (2, "", 1)
+
+
+def test_labels_with_commas_are_quoted_among_the_choices(command):
+    line = "count --chain '0.5,0.5;0.5,0.5' -n 2 --where \"n['H'] > 0\""
+    assert "'1, 1', '1, 2'" in command(line)[2]
