@@ -7,7 +7,7 @@ from exactmaxent.display.cells import Cell, Math, Numeral, as_text, written
 
 
 class Grid(NamedTuple):
-    """A header and rows of written cells."""
+    """A header and rows of written cells. If `turned`, the table's columns are its rows."""
 
     rows: Sequence[Sequence[str | Math]]
     widths: list[int]

@@ -132,9 +132,11 @@ class Result(ABC):
         raise not_for_coq(f"This result is of the kind {type(self).__name__}")
 
     def _to_print(self) -> Table:
+        """The table that `repr` and a notebook start from, before it is shortened."""
         return self.table()
 
     def _briefs(self) -> list[Table]:
+        """The tables that `repr` and a notebook show."""
         first, *rest = (whole := self._to_print()).shaped()
         width = 2 * SHOWN_ROWS if first is whole else first.keys + SHOWN_LEVELS
         return [self._brief(first, width), *(self._brief(t, 2 * SHOWN_ROWS) for t in rest)]

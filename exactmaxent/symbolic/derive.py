@@ -67,18 +67,18 @@ def derive(
         raise InputError("ratio applies to a Problem with an urn. Leave it out.")
     digits = _SHORT_DIGITS if flag("short", short) and digits is None else check_digits(digits)
     with tracked(budget), sympy_turn():
+        asked = entries(symbolic, "symbolic") if hasattr(symbolic, "ndim") or symbolic else []
+        spread = [one_of("datum", name, SYMBOLIC) for name in asked]
+        maxprob = flag("maxprob", maxprob)
         if isinstance(problem, Model):
             from exactmaxent.symbolic.steps.likelihood_steps import likelihood_steps
 
-            if symbolic or maxprob:
+            if spread or maxprob:
                 raise InputError(
                     "symbolic and maxprob apply to a Problem. Leave them out for a model."
                 )
-            r = frequencies(problem, counts, sample)
-            title, steps = (
-                "The L-projection",
-                _ends(likelihood_steps(problem, r, digits, symbols), short),
-            )
+            r, title = frequencies(problem, counts, sample), "The L-projection"
+            steps = _ends(likelihood_steps(problem, r, digits, symbols), short)
         elif not isinstance(problem, Problem) and (steps := dual_steps(problem)):
             if short or symbols:
                 raise InputError("short and symbols apply to a Problem or a Model. Leave them out.")
@@ -88,24 +88,13 @@ def derive(
         elif chain := refuse_gibbs(problem, "derive").given.chain:
             from exactmaxent.symbolic.steps.perron_steps import perron_steps
 
-            if (
-                ratio is not None
-                or symbols
-                or maxprob
-                or short
-                or hasattr(symbolic, "ndim")
-                or symbolic
-            ):
+            if ratio is not None or symbols or maxprob or short or spread:
                 raise InputError("The derivation for a chain has one form. Give only digits.")
-            title, steps = (
-                "From a Markov chain to its Perron tilt",
-                perron_steps(problem, chain, digits),
-            )
+            title = "From a Markov chain to its Perron tilt"
+            steps = perron_steps(problem, chain, digits)
         else:
-            asked = entries(symbolic, "symbolic") if hasattr(symbolic, "ndim") or symbolic else []
-            spread = [one_of("datum", name, SYMBOLIC) for name in asked]
             require_affordable(problem, "Checking a derivation")
-            if spread or flag("maxprob", maxprob):
+            if spread or maxprob:
                 require_independent(problem, "symbolic" if spread else "maxprob=True")
             if maxprob and short:
                 raise InputError("The short form leaves out the steps from MaxProb. Ask for one.")

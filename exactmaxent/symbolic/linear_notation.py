@@ -22,9 +22,12 @@ _WRITTEN_OUT = 4  # multipliers up to which a sum over the constraints is writte
 
 
 class LinearNotation(Notation):
-    """`multipliers` has each λ_j as it is printed: a symbol, or minus one, as with Boltzmann's β.
+    """The notation for a problem on a polytope. Throughout, j is the number of a constraint.
 
-    A constraint with no formula in the columns gets a column f of its own, in `tabulated`.
+    `kept` lists the independent constraints that bind. `multipliers` has each λ_j as it is printed:
+    a symbol, or its negative, as with Boltzmann's -β. `features` has each f_j, the function whose
+    mean constraint j fixes. One with no formula in the columns gets a column of its own, in
+    `tabulated`. If `is_indexed`, the constraints are many, and are written as one sum over j.
     """
 
     def __init__(self, solved: SolvedPolytope, digits: int, symbols: Any) -> None:
@@ -105,7 +108,12 @@ class LinearNotation(Notation):
         exponents, rest = self.powers()
         return not rest and len(exponents) > 1 and expanded(sympy.Add(*exponents.values())) == 1
 
+    def plural(self, noun: str) -> str:
+        """The noun, in the plural if several constraints bind."""
+        return f"{noun}s" if self.kept[1:] else noun
+
     def sign(self, j: int) -> int:
+        """-1 if λ_j is printed as the negative of its symbol, and else 1."""
         return -1 if self.multipliers[j].is_Mul else 1
 
     def symbol(self, j: int) -> Math:
@@ -117,6 +125,7 @@ class LinearNotation(Notation):
         return expression.xreplace({a: b for a, b in pairs if a != b})
 
     def root(self, j: int) -> Ball:
+        """The certified value of the symbol that is printed for λ_j."""
         return self.sign(j) * self.solved.roots[self.kept.index(j)]
 
     def roots(self) -> list[Formula]:
@@ -126,7 +135,7 @@ class LinearNotation(Notation):
         return 0 < sum(value != 0 for value in self.constraints[j].values) <= _NAMED
 
     def target(self, j: int, sign: int = 1) -> Math:
-        """As a decimal if one was typed, and else as a fraction."""
+        """The right side u_j: as a decimal if one was typed, and else as a fraction."""
         value, source = sign * self.constraints[j].target, self.constraints[j].source
         return self.show(value) if "." in str(source or ".") else self.exact(value)
 
@@ -141,13 +150,10 @@ class LinearNotation(Notation):
             )[-1:]
         side = self.data.at.sign(value)
         size = self.show.factor(side * value) if value.is_Add else self.target(j, side)
-        size = (
-            join("")
-            if side * value == 1
-            else size
-            if value.is_Integer
-            else self.formula(r"@a\,", a=size)
-        )
+        if side * value == 1:
+            size = join("")
+        elif not value.is_Integer:
+            size = self.formula(r"@a\,", a=size)
         return [join(term_sign(sign * side * self.sign(j) < 0, first), size, self.symbol(j))]
 
     def less_target(self, j: int) -> Math:
@@ -180,6 +186,7 @@ class LinearNotation(Notation):
         ]
 
     def stated_data(self) -> list[Part]:
+        """The clause 'where ...' that gives q and the columns."""
         columns, more = ({}, []) if self.solved.is_entropic else self.law()
         columns |= self.columns_in(*(c.feature for c in self.constraints if c.feature is not None))
         for j, names in self.tabulated.items():
@@ -219,7 +226,7 @@ class LinearNotation(Notation):
         )
 
     def pulls(self, sign: int, *before: Any, only: Sequence[int] | None = None) -> list[Math]:
-        """The terms of before ± Σ λ_j f_j."""
+        """The signed terms of before + sign Σ λ_j f_j, over the kept constraints or `only` some."""
         if self.is_indexed:
             mark = term_sign(sign * self.sign(self.kept[0]) < 0, not before)
             return [

@@ -65,7 +65,10 @@ def numeral(text: str) -> Math:
 
 
 class Notation(Wording):
-    """`least` is the minimum in print, and `all` the sign of a sum over the letters."""
+    """What every step of a derivation prints with. The steps call it `s`.
+
+    `show` prints a sympy expression, `least` is I(p̂‖q) in print, and `all` is the sign Σ_i.
+    """
 
     is_thermal = False  # whether a constraint is on an energy
 
@@ -94,11 +97,12 @@ class Notation(Wording):
         return self.role(name, self.i).latex if name == "q" else self.in_formulas(name)
 
     def letters(self) -> str:
+        """The size of the alphabet in words, as in '6 letters'."""
         noun = "state" if self.is_thermal else "letter"
         return f"{self.problem.size} {noun}s" if self.problem.size > 1 else f"one {noun}"
 
     def exact(self, value: Any) -> Math:
-        """A formula, in which even 1/2 is a fraction."""
+        """A sympy expression in print, with a simple fraction such as 1/2 not as a decimal."""
         if value.is_Rational and value.q < 1000:
             return numeral(str(Exact(value)))
         return self.show(value)
@@ -115,7 +119,7 @@ class Notation(Wording):
         return [numeral(f"{x:.{places}f}" if places else str(x)) for x in numbers]
 
     def rounded(self, values: Sequence[Ball]) -> list[Math]:
-        """To one place, at which the least has all its digits, or else all with an exponent."""
+        """Decimals that all end at one place, or all have an exponent if their sizes differ."""
         texts = [f"{x:.{self.digits - 1}e}" for x in values if x.exact != 0]
         sizes = [int(text.partition("e")[2] or 0) for text in texts] or [0]
         is_fixed = min(sizes) >= -4 and max(sizes) - min(sizes) <= 4 and max(sizes) < self.digits
@@ -129,13 +133,9 @@ class Notation(Wording):
 
     def equal(self, name: Math, value: Any) -> Formula:
         """name = value, for a formula in sympy or in print."""
-        terms = (
-            [value]
-            if isinstance(value, Math)
-            else self.show.terms(value)
-            if value.is_Add
-            else [self.exact(value)]
-        )
+        if isinstance(value, Math):
+            return [join(name, " &= "), value]
+        terms = self.show.terms(value) if value.is_Add else [self.exact(value)]
         return [join(name, " &= "), *terms]
 
     def valued(self, name: Math, formula: Any, value: Ball) -> Formula:
@@ -272,11 +272,11 @@ class Notation(Wording):
 
     def frequencies(self, p: Sequence[Ball], name: Math | None = None) -> Formula | Math | Table:
         """Computed frequencies: as a vector if they fit a line, in part if they are many."""
-        name, entries = name or self.formula(r"\hat p"), list(p)
+        name = name or self.formula(r"\hat p")
         if len(p) > IN_FULL and not self.problem.letters and self.digits <= 15:
             *first, last = self.rounded([*p[: 3 if self.digits < 9 else 2], p[-1]])
             return [self.formula(r"@a &\approx @b", a=name, b=vector([*first, DOTS, last]))]
-        shown = self.rounded(entries)
+        shown = self.rounded(p)
         if width(vector(shown)) <= _VECTOR_WIDTH and not self.problem.letters:
             return [self.formula(r"@a &\approx @b", a=name, b=vector(shown))]
         return self.by_letter({self.formula("@a_i", a=name): shown})

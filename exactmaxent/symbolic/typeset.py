@@ -61,6 +61,7 @@ def term_sign(negative: bool, first: bool) -> str:
 
 
 def inline(formula: Math) -> Math:
+    """The formula between dollar signs, for a sentence or a table."""
     return Math(formula.text, f"${formula.latex}$")
 
 
@@ -100,7 +101,10 @@ def chain(sides: Sequence[Sequence[Math]], relations: Sequence[str]) -> Display:
 
 
 def width(formula: Math) -> int:
-    """As `_width`, but with the parts of a fraction above each other, and small exponents."""
+    """About how many characters wide a formula is when typeset.
+
+    The parts of a fraction stand above each other, and exponents are small.
+    """
     latex, count = formula.latex, 1
     while count:
         latex = re.sub(r"(?<!frac)(?<!})(\^?){([^{}]*)}", _flattened, latex)
@@ -137,7 +141,7 @@ def together(formulas: Sequence[Sequence[Math]], end: str = ".", label: str = ""
 
 
 def _width(formula: Math) -> int:
-    """Roughly how many characters a formula is wide when typeset."""
+    """As `width`, but with fractions and exponents set in line."""
     wide = re.sub(r"\\(sum|Bigl|Bigr)", "WW", formula.latex)
     marks = re.sub(r"\\(left|right|frac|text)|[{}^_&]|\s", "", wide)
     return len(re.sub(r"\\[a-zA-Z]+", "W", marks)) + 2 * len(re.findall(" [-+=] ", formula.latex))

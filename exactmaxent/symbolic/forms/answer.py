@@ -101,6 +101,7 @@ def _signs(s: SolvedProblem, law: TiltedLaw, form: Form) -> Iterator[Any]:
 
 
 def _range(s: SolvedProblem, law: TiltedLaw, form: Form) -> list[Bound]:
+    """Bounds on the parameters within which the form is defined, and is the projection."""
     parts = sympy.Tuple(*form.p, *form.multipliers, form.divergence)
     unknown = set(form.means)
     nonzero = [x.base for x in parts.atoms(sympy.Pow) if x.exp.is_negative and not x.has(*unknown)]
@@ -156,6 +157,7 @@ def _trials(s: SolvedProblem, bounds: Sequence[Bound]) -> Iterator[dict[Any, Any
 def _agrees(
     s: SolvedProblem, form: Form, at: dict[Any, arb], result: Any, roots: Sequence[Ball | None]
 ) -> None:
+    """Raise FalseStepError unless the form, at these balls, overlaps the solver's result."""
     pairs = [*zip(form.p, (result.p[i] for i in s.letters), strict=True)]
     offset = sympy.log(s.problem.size) if s.is_entropic else 0
     pairs += [

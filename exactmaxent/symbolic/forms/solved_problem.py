@@ -36,10 +36,11 @@ _ANY = Expr("name", word="binding")  # only a constraint with a source is given 
 
 
 class SolvedProblem:
-    """`letters` are those that occur, and `lambdas` one symbol for each row.
+    """A problem in symbols, and the certified `result` at the values of its parameters.
 
-    `kept` lists independent constraints that bind, with their multipliers as `roots`, and `loose`
-    the inequalities that can be strict.
+    `letters` are those of positive frequency, and `lambdas` has a symbol for each constraint.
+    `kept` numbers independent constraints that bind, and `roots` has their multipliers. `loose`
+    numbers the inequalities that are strict somewhere on the set.
     """
 
     letters: list[int]
@@ -64,7 +65,11 @@ class SolvedProblem:
 
 
 class SolvedPolytope(SolvedProblem):
-    """Linear constraints, under any divergence. In an urn, the letters at their caps are `full`."""
+    """Linear constraints, under any divergence.
+
+    `absent` letters have the frequency 0, and in an urn the `full` ones are at their caps. The
+    `dropped` constraints follow from the others. `plane` is the set with what binds as equalities.
+    """
 
     def __init__(
         self,

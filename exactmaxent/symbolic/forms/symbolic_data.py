@@ -112,6 +112,7 @@ class SymbolicData:
         self.columns[Q] = SymbolicColumn(Expr("name", word="q"), self.q)
 
     def _standing_for(self, name: str, value: Any) -> Any:
+        """A new symbol, which has this value."""
         symbol = sympy.Symbol(name, real=True)
         self.at.values[symbol] = value.xreplace(self.at.values)
         return symbol
@@ -185,7 +186,7 @@ class SymbolicData:
         return self._symbols[node]
 
     def inside(self, node: Expr) -> Any:
-        """A formula at a letter that stands for all."""
+        """A formula inside a mean, in sympy, with a symbol for each column at a generic letter."""
         if node.op == "number":
             return to_sympy(number(node))
         if node.op == "parameter":
@@ -248,6 +249,7 @@ class SymbolicData:
         return column is not None and column.written.word in _ENERGIES
 
     def at_letters(self, generic: Any) -> list[Any]:
+        """The values of a formula from `inside` at each letter."""
         columns = {s: self.columns[s].entries for s in generic.free_symbols if s in self.columns}
         checkpoint("Reading the constraints")
         size = self.problem.size

@@ -20,6 +20,7 @@ class EvenSteps(NamedTuple):
 
 
 def lattice(values: Sequence[Any], at: Valuation) -> EvenSteps | None:
+    """The values as steps from the least, or None if their gaps are not in rational ratios."""
     least, *_, greatest = at.ascending(values)
     shares = [at.tidy((value - least) / (greatest - least)) for value in values]
     if not all(share.is_Rational for share in shares):
@@ -117,10 +118,11 @@ class TiltedLaw(NamedTuple):
 
 
 class Form(NamedTuple):
-    """The answer, found by the route `kind`. It holds where all of `positive` and `nonzero` are.
+    """The projection as formulas, found by the route named `kind`.
 
-    A multiplier with no formula stays a symbol, and `means` then has the mean of its row as a
-    function of it. `details` has what a derivation shows of the route.
+    They hold where each formula in `positive` is above 0, and none in `nonzero` is 0. A multiplier
+    with no formula stays a symbol, and `means` then has the mean of its row as a function of it.
+    `details` has what a derivation shows of the route.
     """
 
     kind: str

@@ -77,6 +77,7 @@ def _follows(factor: Any, known: list[Any]) -> bool:
 def _signed_factors(
     at: Valuation, positive: Iterable[Any], nonnegative: Iterable[Any]
 ) -> dict[Any, str]:
+    """Factors that are not negative at the given values, each with how 0 must compare to it."""
     found: dict[Any, str] = {}
     for relation, conditions in (("<", positive), ("<=", nonnegative)):
         for condition in dict.fromkeys(conditions):
@@ -145,6 +146,7 @@ def valid_range(
 def _is_outside(
     at: Valuation, symbol: Any, root: Any, ends: dict[tuple[Any, int], tuple[Any, str]]
 ) -> bool:
+    """Whether the root lies outside the interval that `ends` give the symbol."""
     side = at.sign(root - symbol)
     if (symbol, side) not in ends:
         return False

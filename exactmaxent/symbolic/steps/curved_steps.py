@@ -84,7 +84,8 @@ def written_statement(s: WrittenNotation) -> Step:
     if not means:
         return step
     names = s.in_line([[s.formula(rf"\mathrm{{{op}}}_p")] for op in means])
-    note = s.say(f"Here @a weigh{'s' * (len(means) == 1)} letter $i$ by $p_i$.", a=names)
+    verb = "weigh" if means[1:] else "weighs"
+    note = s.say(f"Here @a {verb} letter $i$ by $p_i$.", a=names)
     return step._replace(parts=merged([*step.parts, note]))
 
 
@@ -242,14 +243,15 @@ def _globally(
         ]
     else:
         parts += [
-            join(f"The least divergence{' found' * (not whole.proved)} is"),
+            join("The least divergence is" if whole.proved else "The least divergence found is"),
             together([value]),
         ]
         heads = (s.formula(r"\hat p^{(@k)}_i", k=k) for k in range(1, len(points) + 1))
         columns = dict(zip(heads, map(s.rounded, points), strict=True))
         if 0 < len(points) <= _PROJECTIONS:
+            alone = " alone" if whole.proved else ""
             parts += [
-                join(f"It is attained at these {len(points)} points{' alone' * whole.proved}."),
+                join(f"It is attained at these {len(points)} points{alone}."),
                 s.by_letter(columns),
             ]
         elif points:

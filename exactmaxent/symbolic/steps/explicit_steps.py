@@ -38,7 +38,7 @@ def _leading_to(s: LinearNotation, form: Form, sentence: str, **parts: Any) -> l
     """The sentence, which ends with a verb, and the multipliers."""
     if fits(formulas := explicit(s, form)):
         return [s.say(sentence, **parts), together(formulas, label="root")]
-    return [s.say(f"{sentence} the multiplier{'s' * bool(s.kept[1:])}.", **parts)]
+    return [s.say(f"{sentence} the {s.plural('multiplier')}.", **parts)]
 
 
 def _mass(s: LinearNotation, letters: list[int]) -> Math:
@@ -56,8 +56,9 @@ def _masses(s: LinearNotation, law: TiltedLaw) -> list[Math]:
 
 
 def determined(s: LinearNotation, law: TiltedLaw, form: Form) -> list[Part]:
+    """Where the constraints alone fix the probability of each class of letters."""
     masses = [s.data.at.tidy(sympy.Add(*(form.p[i] for i in own))) for own in law.members()]
-    opening = f"Here the constraint{'s' * bool(s.kept[1:])} and normalisation alone fix"
+    opening = f"Here the {s.plural('constraint')} and normalisation alone fix"
     if len(masses) == len(law.q):
         p = vector(s.in_one_style(form.p))
         shown = r"\hat p = @p" if width(p) < 25 and len(masses) == s.problem.size else r"\hat p"
@@ -73,6 +74,7 @@ def determined(s: LinearNotation, law: TiltedLaw, form: Form) -> list[Part]:
 
 
 def balanced(s: LinearNotation, law: TiltedLaw, form: Form) -> list[Part]:
+    """Where each constraint involves only two classes of letters, as p1 == 2*p2 does."""
     if len(s.kept) == 1 and (found := written_out(s, law.merged())):
         opening: list[Part] = [join("Here"), together([s.equal(s.z, found[0])], ",")]
         return [*opening, *_leading_to(s, form, "and [mean] balances two of its terms. This gives")]
@@ -81,6 +83,7 @@ def balanced(s: LinearNotation, law: TiltedLaw, form: Form) -> list[Part]:
 
 
 def product(s: LinearNotation, law: TiltedLaw, form: Form) -> list[Part]:
+    """Where the constraints concern coordinates that are independent under q."""
     groups = [[s.show(s.features[s.kept[k]]) for k in x.constraints] for x, _ in form.details]
     return _leading_to(
         s,
@@ -92,6 +95,7 @@ def product(s: LinearNotation, law: TiltedLaw, form: Form) -> list[Part]:
 
 
 def power(s: LinearNotation, law: TiltedLaw, form: Form) -> list[Part]:
+    """Where Z is a power of a short sum, as for a binomial law."""
     found: Power = form.details
     (a,), (values,), q = law.lambdas, found.law.rows, found.law.q
     if len(values) == 2 and sum(values) == 0 and q[0] == q[1]:
@@ -148,7 +152,8 @@ def on_segment(
     sides: dict[bool, list[Math]] = {True: [], False: []}
     for name, d in zip(names, found.direction, strict=True):
         base = vector([name]) if " + " in name.text or "sum" in name.text else name
-        sides[d > 0] += [s.formula("@a" + f"^{{{abs(d)}}}" * (abs(d) > 1), a=base)] * (d != 0)
+        if d:
+            sides[d > 0].append(s.formula(f"@a^{{{abs(d)}}}" if abs(d) > 1 else "@a", a=base))
     ratio = s.data.at.tidy(sympy.Mul(*(q**d for q, d in zip(law.q, found.direction, strict=True))))
     top, bottom = (separated(sides[k], joint=Math(" ", r"\,")) for k in (True, False))
     relation = s.formula(r"\frac{@a}{@b} &= @c", a=top, b=bottom, c=s.exact(ratio))
@@ -165,6 +170,7 @@ def on_segment(
 
 
 def quadratic(s: LinearNotation, law: TiltedLaw, form: Form) -> list[Part]:
+    """Where the constraints leave one unknown, which solves a quadratic."""
     one = law.merged()
     if len(s.kept) == 1 and (found := lattice(one.rows[0], one.at)) and max(found.steps) == 2:
         return _in_z(s, one, form, found)
@@ -173,5 +179,6 @@ def quadratic(s: LinearNotation, law: TiltedLaw, form: Form) -> list[Part]:
 
 
 def numbers(s: LinearNotation, law: TiltedLaw, form: Form) -> list[Part]:
+    """Where the projection was recognised as exact numbers, with no structure to explain it."""
     parts = in_one_power(s, law.merged()) if len(s.kept) == 1 else []
     return [*parts, *_leading_to(s, form, "That gives" if parts else "Solving gives")]

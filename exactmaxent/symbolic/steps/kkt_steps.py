@@ -66,9 +66,13 @@ def what_binds(s: LinearNotation) -> list[Part]:
     binding = [j for j in loose if j in s.kept]
     trial = "no inequality binds"
     if binding:
-        noun, verb = ("constraints", "bind") if binding[1:] else ("constraint", "binds")
-        numbers = f"${listed(binding[:-1])}$ and " * bool(binding[1:]) + f"${binding[-1] + 1}$"
-        trial = f"{noun} {numbers} {verb}" + " and no other inequality does" * (binding != loose)
+        *first, last = binding
+        if first:
+            trial = f"constraints ${listed(first)}$ and ${last + 1}$ bind"
+        else:
+            trial = f"constraint ${last + 1}$ binds"
+        if binding != loose:
+            trial += " and no other inequality does"
     opening = s.say(
         "By the Karush--Kuhn--Tucker conditions, the multiplier of an inequality vanishes unless "
         "that binds, and"

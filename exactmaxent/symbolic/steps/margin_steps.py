@@ -67,6 +67,7 @@ class Margins(NamedTuple):
 
 
 def margins(s: LinearNotation, found: Answer) -> Margins | None:
+    """The table whose margins the constraints fix, or None if they are not of that kind."""
     rows = [s.constraints[j].values for j in s.kept]
     unseen = set(range(s.problem.size)) - set(s.problem.law.support)
     if s.solved.loose or set(s.solved.absent) != unseen or any(set(row) != {0, 1} for row in rows):
@@ -148,11 +149,8 @@ def _statement(s: LinearNotation, table: Margins) -> Step:
 
 
 def _product_form(s: LinearNotation, table: Margins) -> Math:
-    return s.formula(
-        rf"\hat p_{{{table.indices}}} &= "
-        + table.each("<a>_<i>", r"\,")
-        + rf"\,q_{{{table.indices}}}" * (not s.solved.is_entropic)
-    )
+    q = "" if s.solved.is_entropic else rf"\,q_{{{table.indices}}}"
+    return s.formula(rf"\hat p_{{{table.indices}}} &= " + table.each("<a>_<i>", r"\,") + q)
 
 
 def _form(s: LinearNotation, table: Margins) -> Step:
@@ -232,14 +230,13 @@ def _factors(s: LinearNotation, found: Answer, table: Margins) -> Step:
     form = found.form
     if form and form.kind == "product":
         lead = "By" if s.solved.is_entropic else "Here $q$ is the product of its own margins. So by"
-        parts: list[Part] = [
-            s.say(
-                f"{lead} [form], the coordinates are independent under $\\hat p$, which is "
-                "therefore the product of its margins."
-                + f" Its entropy is ${table.each('H(<r>)', ' + ')}$."
-                * s.solved.is_entropic
-            )
-        ]
+        sentence = (
+            f"{lead} [form], the coordinates are independent under $\\hat p$, which is "
+            "therefore the product of its margins."
+        )
+        if s.solved.is_entropic:
+            sentence += f" Its entropy is ${table.each('H(<r>)', ' + ')}$."
+        parts: list[Part] = [s.say(sentence)]
     elif form and form.kind == "quadratic":
         names = [_cell(s, table.cells[i]) for i in s.solved.letters]
         parts = on_segment(s, names, found.law, form.details)

@@ -37,21 +37,27 @@ class MixtureNotation(Notation):
         factor = self.show.factor(target) if target.is_Add else self.level
         product = self.formula(r"@a\,\lambda" if target.is_number else r"\lambda @a", a=factor)
         self.parts = {"r": r, "ri": entry, "a": self.level, "af": product}
-        self.weight = r"q_i^{1 - \lambda}" + r"\,@ri^{\lambda}" * (not self.is_entropy)
+        self.weight = r"q_i^{1 - \lambda}" + ("" if self.is_entropy else r"\,@ri^{\lambda}")
+        self.minus = "" if self.is_entropy else "-"  # the sign of dI/da
         self.is_symbolic = self.data.varies(sympy.Tuple(target, *self.data.q, *solved.r))
         is_argument = target.is_Symbol and not sympy.Tuple(*self.data.q, *solved.r).has(target)
-        self.rate = self.f("I(@a)") if is_argument else self.least
+        self.rate = self.math("I(@a)") if is_argument else self.least
         self.is_argument = is_argument
 
-    def f(self, template: str) -> Math:
+    def math(self, template: str) -> Math:
+        """A formula, in which @r is the centre, @ri its entry, @a the bound and @af is λ@a."""
         return self.formula(template, **self.parts)
 
     def words(self, template: str) -> Math:
+        """Prose with the same insertions."""
         return self.say(template, **self.parts)
 
     def conditions(self) -> list[Formula]:
         return [
-            [self.f(self.bound % "p" + " &"), join(RELATIONS[self.constraint.relation], self.level)]
+            [
+                self.math(self.bound % "p" + " &"),
+                join(RELATIONS[self.constraint.relation], self.level),
+            ]
         ]
 
     def stated_data(self) -> list[Part]:
@@ -59,20 +65,18 @@ class MixtureNotation(Notation):
         if not self.is_entropy and self.solved.centre not in self.data.columns:
             more.append(self.equal(self.parts["ri"], self.solved.centre))
         if self.is_entropy:
-            more.append([self.f(r"H(p) &= -\sum_i p_i \log p_i")])
+            more.append([self.math(r"H(p) &= -\sum_i p_i \log p_i")])
         return self.given(columns | self.columns_in(self.solved.centre), more)
 
     def mixture(self, name: str) -> list[Formula]:
         return [
-            [self.f(rf"{name} &= \frac{{{self.weight}}}{{Z(\lambda)}}")],
-            [self.f(rf"Z(\lambda) &= \sum_i {self.weight}")],
+            [self.math(rf"{name} &= \frac{{{self.weight}}}{{Z(\lambda)}}")],
+            [self.math(rf"Z(\lambda) &= \sum_i {self.weight}")],
         ]
 
     def value(self) -> Formula:
         top = r"@af - \log Z(\lambda)" if self.is_entropy else r"\log Z(\lambda) + @af"
-        return self.equal(
-            self.rate, self.f("-" * (not self.is_entropy) + rf"\frac{{{top}}}{{1 - \lambda}}")
-        )
+        return self.equal(self.rate, self.math(self.minus + rf"\frac{{{top}}}{{1 - \lambda}}"))
 
 
 def _require_identity() -> None:
@@ -99,11 +103,11 @@ def _mixture(s: MixtureNotation) -> Step:
         s.words(rf"{opening} For $0 \le \lambda < 1$, define {name}"),
         together(s.mixture(rf"{m}_i"), label="form"),
         s.words("Taking logarithms in [form] shows that every distribution $p$ satisfies"),
-        together([[s.f(identity)]]),
+        together([[s.math(identity)]]),
         s.words("A divergence is never negative, so every feasible $p$ has"),
-        together([[s.f(least)]], ","),
+        together([[s.math(least)]], ","),
         s.words(f"with equality if and only if $p = {m}$ and"),
-        together([[s.f(s.bound % m + " &= @a")]], label="root"),
+        together([[s.math(s.bound % m + " &= @a")]], label="root"),
     ]
     if s.is_entropy:
         path = rf"rises continuously from $H(q)$ to $\log {s.problem.size}$"
@@ -129,7 +133,7 @@ def _answer(s: MixtureNotation, is_short: bool) -> list[Part]:
     if s.is_symbolic:
         parts: list[Part] = [together([value] if is_short else [s.mixture(r"\hat p_i")[0], value])]
         if s.is_argument and not is_short:
-            slope = "dI/d@a = " + "-" * (not s.is_entropy) + r"\lambda/(1 - \lambda)"
+            slope = "dI/d@a = " + s.minus + r"\lambda/(1 - \lambda)"
             parts.append(s.words(f"Its slope is ${slope}$."))
         return [*parts, *instance(s, [a, s.near(s.role("I"), result.divergence)])]
     return s.outcome(result.p, [[*value, s.and_near(result.divergence)]])

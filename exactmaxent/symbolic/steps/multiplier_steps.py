@@ -14,7 +14,7 @@ from exactmaxent.symbolic.parts import Part
 from exactmaxent.symbolic.steps import explicit_steps
 from exactmaxent.symbolic.steps.algebraic_steps import minimal_polynomials
 from exactmaxent.symbolic.steps.series_steps import parametric
-from exactmaxent.symbolic.typeset import Display, join, together
+from exactmaxent.symbolic.typeset import Display, join, term_sign, together
 
 _ROUTES: dict[str, Callable[[LinearNotation, TiltedLaw, Form], list[Part]]] = {
     "determined": explicit_steps.determined,
@@ -30,11 +30,11 @@ _ROUTES: dict[str, Callable[[LinearNotation, TiltedLaw, Form], list[Part]]] = {
 def mean_equations(s: LinearNotation) -> list[Formula]:
     """∂ log Z/∂λ_j = u_j."""
     if s.is_indexed:
-        minus = "-" * (s.sign(s.kept[0]) < 0)
+        minus = term_sign(s.sign(s.kept[0]) < 0, True)
         return [[s.formula(minus + r"\frac{\partial \log Z}{\partial \lambda_j} &= u_j")]]
     shape = r"\frac{\partial \log Z}{\partial @a}" if s.kept[1:] else r"\frac{d\log Z}{d@a}"
     return [
-        s.equal(s.formula("-" * (s.sign(j) < 0) + shape, a=s.symbol(j)), s.target(j))
+        s.equal(s.formula(term_sign(s.sign(j) < 0, True) + shape, a=s.symbol(j)), s.target(j))
         for j in s.kept
     ]
 
@@ -73,7 +73,7 @@ def multipliers(s: LinearNotation, found: Answer) -> Step:
             join("Numerically,"),
             join(s.in_line(s.roots()), ".") if is_brief else together(s.roots()),
         ]
-    return Step("The multiplier" + "s" * bool(s.kept[1:]), merged(parts), check)
+    return Step(s.plural("The multiplier"), merged(parts), check)
 
 
 def legendre(s: LinearNotation) -> Step | None:
@@ -91,7 +91,7 @@ def legendre(s: LinearNotation) -> Step | None:
     ]
     opening = s.say(
         f"Write $@i$ for the {s.extremum}. When [value] is differentiated, the terms from the "
-        f"change in the multiplier{'s' * bool(s.kept[1:])} cancel by [mean]. So",
+        f"change in the {s.plural('multiplier')} cancel by [mean]. So",
         i=s.rate(role),
     )
     title = "The slope of the entropy" if s.solved.is_entropic else "The rate function"

@@ -232,7 +232,7 @@ def exponential_form(s: LinearNotation) -> Step:
     slope += s.pulls(1 if is_entropic else -1, sympy.S.One, mu if is_entropic else -mu)[1:]
     head = s.formula(r"\frac{\partial \mathcal{L}}{\partial p_i} &= ")
     title, remarks = _structure(s)
-    which = "one for each constraint" + " that binds" * bool(s.that_bind)
+    which = "one for each constraint that binds" if s.that_bind else "one for each constraint"
     which = which if s.constraints[1:] else "$@a$ for [constraints]"
     shape = "entropy is strictly concave" if is_entropic else "divergence is strictly convex"
     meets = "the constraints" if s.constraints[1:] else "the constraint"

@@ -78,7 +78,7 @@ def written_out(s: LinearNotation, law: TiltedLaw) -> tuple[Math, Math] | None:
 
 
 def series(s: LinearNotation, law: TiltedLaw, form: Form | None) -> SummedSeries | None:
-    """None if Z is too long to write out."""
+    """Z and the equation for the mean under one constraint, or None if they are too long."""
     if form is None or form.kind != "parametric":
         return None
     z: PartitionFunction = form.details
@@ -95,6 +95,7 @@ def series(s: LinearNotation, law: TiltedLaw, form: Form | None) -> SummedSeries
 
 
 def parametric(s: LinearNotation, law: TiltedLaw, form: Form) -> list[Part]:
+    """Under one mean: the polynomial that λ solves, or else Z and the mean written out."""
     if parts := in_one_power(s, law.merged()):
         return parts
     if (found := series(s, law, form)) is None:

@@ -37,6 +37,7 @@ from exactmaxent.symbolic.typeset import join, together, width
 
 
 def how_checked(found: Answer) -> str:
+    """The words for how the final formulas were checked."""
     if found.points > 1:
         return f"it agrees with the certified solver at {found.points} points of its range"
     if found.form is not None and not found.form.means:
@@ -59,13 +60,9 @@ def _entropy(s: LinearNotation) -> Ball:
     result = s.solved.result
     with s.working():
         difference = arb(s.problem.size).log() - result.divergence.arb()
-    return (
-        Ball(difference)
-        if difference > 0.1
-        else Ball(0)
-        if len(s.solved.letters) == 1
-        else result.entropy
-    )
+    if difference > 0.1:
+        return Ball(difference)
+    return Ball(0) if len(s.solved.letters) == 1 else result.entropy
 
 
 def optimum(s: LinearNotation, form: Form | None) -> Formula:
@@ -135,7 +132,8 @@ def _in_parameters(s: LinearNotation, found: Answer, is_short: bool) -> list[Par
         return s.with_values(exact or [p], [value])
     label = "root" if form and (form.kind == "product" or series(s, found.law, form)) else "mean"
     names = s.in_line([[s.role("z") if is_geometric(s, found) else s.symbol(j)] for j in s.kept])
-    subject = "the multipliers solve" if s.is_indexed else "@a solve" + "s" * (len(s.kept) == 1)
+    verb = "solves" if len(s.kept) == 1 else "solve"
+    subject = "the multipliers solve" if s.is_indexed else f"@a {verb}"
     return [*s.with_values([p], [value], ","), s.say(f"where {subject} [{label}].", a=names)]
 
 
@@ -170,7 +168,7 @@ def _solution(s: LinearNotation, found: Answer) -> Step:
         reasons = _chernoff(s)
     else:
         require_form(s)
-        law = s.prior + ", conditioned on $S$," * bool(s.solved.absent)
+        law = f"{s.prior}, conditioned on $S$," if s.solved.absent else s.prior
         reasons = [s.say(f"Here {law} is feasible, and by Gibbs' inequality nothing does better.")]
     opening = s.attained(on_range(s, found), s.solved.is_entropic, law_name(s, found))
     parts = merged([*reasons, opening, *final_formulas(s, found)])

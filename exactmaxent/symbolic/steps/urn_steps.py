@@ -50,10 +50,11 @@ def _objective(s: UrnNotation) -> list[Part]:
         r" + \frac{q_i}{t} \log q_i\Bigr) + \frac{1 + t}{t} \log(1 + t)"
     )
     add = s.problem.add
-    draws = f"each adds $c = @c$ ball{'s' * (add != 1)} of the colour drawn"
-    if add < 0:
+    if add >= 0:
+        draws = f"each adds $c = @c$ {'ball' if add == 1 else 'balls'} of the colour drawn"
+    elif add == -1:
         draws = "they are without replacement, so each changes the number of its colour by $c = -1$"
-    if add < 0 and add != -1:
+    else:
         draws = "each changes the number of balls of its colour by $c = @c$"
     urn = s.say(
         f"An urn of $N$ balls has the share $q_i$ of colour $i$. We make $n$ draws; {draws}. "
@@ -138,12 +139,13 @@ def _law(s: UrnNotation, is_short: bool) -> Step:
         )
         return Step(name, merged([*s.coefficients(), opening, law]), check)
     head = s.formula(r"\log \frac{|t|\,p_i}{q_i + t p_i} &= ")
+    binding = " that binds" if s.solved.loose else ""
     signs = " whose multipliers have the right signs" if s.solved.loose else ""
     parts = [
         *what_binds(s),
         *s.coefficients(),
         s.say(
-            f"Take a multiplier for each constraint{' that binds' * bool(s.solved.loose)}, and "
+            f"Take a multiplier for each constraint{binding}, and "
             r"absorb that of the total into a constant $\alpha$. The Lagrangian is stationary where"
         ),
         together([[head, *s.pulls(1, -s.alpha)]]),
