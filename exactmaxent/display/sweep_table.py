@@ -143,6 +143,7 @@ class Sweep(list[T]):
     It exports as a result does, with a column for each parameter that varies and for n.
 
     points: for each answer, a dict with its n and the values of the parameters that vary.
+    proved: whether every answer says that it is proved.
 
     >>> coin = em.Problem(q=[1, 1], where="p1 >= u", parameters={"u": 1})
     >>> found = em.sweep(em.probability, coin, [2, 4], u=[0.5, 0.75])

@@ -63,13 +63,6 @@ def integers(values: Iterable[int]) -> tuple[str, str]:
     return "list Z", f"{listed(map(long_integer, values))}%Z"
 
 
-def whole_multiple(values: Iterable[Number]) -> list[int]:
-    """Rationals, times their least common denominator."""
-    rationals = cast(list[fmpq], list(values))
-    denominator = math.lcm(*(int(x.q) for x in rationals))
-    return [int((x * denominator).p) for x in rationals]
-
-
 def _numeral(x: fmpq) -> tuple[str, int]:
     """A rational as a short decimal or a fraction, and the denominator that Coq reads there."""
     places = next((k for k in range(20) if 10**k % x.q == 0), 0)

@@ -8,7 +8,7 @@ with twice the digits that are claimed.
 import math
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from flint import arb, fmpq, fmpz
 
@@ -24,7 +24,6 @@ from exactmaxent.formal.stated_problem import (
     long_integer,
     multipliers,
     slope_at,
-    whole_multiple,
 )
 from exactmaxent.geometry.face import nearest_solution
 from exactmaxent.geometry.polytope import Polytope
@@ -32,7 +31,7 @@ from exactmaxent.limit.divergences.i_divergence import IDivergence
 from exactmaxent.limit.duality.polytope_solver import PolytopeSolver
 from exactmaxent.limit.enclosure import Enclosure
 from exactmaxent.numeric import linear
-from exactmaxent.numeric.arithmetic import as_fmpq
+from exactmaxent.numeric.arithmetic import as_fmpq, whole_multiple
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import floor_mid
@@ -95,7 +94,7 @@ def _face_multiples(polytope: Polytope) -> list[int]:
             point = linear.minimise(matrix, targets).point or []
             for (j, side), y in zip(sides, point, strict=False):
                 found[j] += side * y
-    return whole_multiple(found)
+    return whole_multiple(cast(list[fmpq], found))
 
 
 def _scaled(value: Enclosure, bits: int) -> int:
@@ -104,7 +103,7 @@ def _scaled(value: Enclosure, bits: int) -> int:
 
 def _point_near(polytope: Polytope, p: Sequence[Enclosure], bits: int) -> list[int] | None:
     """A multiple of a point in the relative interior, within about 2^-bits of p."""
-    letters, inside = polytope.face.letters, whole_multiple(polytope.interior)
+    letters, inside = polytope.face.letters, whole_multiple(cast(list[fmpq], polytope.interior))
     spare = max((int(abs(a).p).bit_length() for wall in polytope.walls for a in wall), default=0)
     # Whole multiples of `inside` move the rounded point off the walls that it may have crossed.
     near: Row = [fmpq(_scaled(p[i], bits + spare + sum(inside).bit_length())) for i in letters]

@@ -50,6 +50,8 @@ class QuasiPolynomial(Result):
     step: J(n) is 0 unless this divides n.
     classes: for each r, the coefficients of J at the n that are r·step modulo `period`, with the
         constant term first.
+    period: the least period in n of the coefficients.
+    degree: the highest power of n, or 0 for a set without types.
     """
 
     step: int

@@ -30,10 +30,10 @@ from exactmaxent.formal.stated_problem import (
     long_integer,
     multipliers,
     slope_at,
-    whole_multiple,
 )
 from exactmaxent.geometry.lattice import Lattice
 from exactmaxent.numeric import linear
+from exactmaxent.numeric.arithmetic import whole_multiple
 from exactmaxent.numeric.precision import floor_mid
 from exactmaxent.problem.law import Counts, SeparableLaw
 
@@ -281,7 +281,7 @@ class TreeBuilder:
         )
         on_free = [[fmpq(row[i]) for i in letters] for row in (*(r.slope for r in rows), slope)]
         shares = linear.combination(on_free[:-1], on_free[-1]) or {}
-        scale, *ys = whole_multiple([fmpq(1), *shares.values()])
+        scale, *ys = whole_multiple(cast(list[fmpq], [fmpq(1), *shares.values()]))
         found = [(rows[j], y) for j, y in zip(shares, ys, strict=True)]
         fixed = [(row, scale * slope[i] - slope_at(found, i)) for i, row in part.fixed.items()]
         return found + fixed, scale

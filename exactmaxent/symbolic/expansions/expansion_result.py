@@ -96,6 +96,9 @@ class Expansion(Result):
         many, it has only the one asked for.
     comparison: the two `sizes` at which the series was compared with proved values, and the
         `remainders` there. `check` says the same in words.
+    formulas: `frequencies`, `probability` and `prefactor` in sympy, in the projection's cumulants.
+    exact: under one constraint, the coefficients in sympy, as polynomials in a number z.
+    minimal_polynomial: that of z, which is its only positive root.
     """
 
     problem: Problem
