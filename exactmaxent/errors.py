@@ -61,8 +61,9 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     folded = {option.lower(): option for option in names}
     close = get_close_matches(clip(name).lower(), folded, n=1, cutoff=0.65)
     guess = f" Did you mean '{folded[close[0]]}'?" if close else ""
-    choices = clip(", ".join(f"'{x}'" if "," in x else x for x in names), 240)
-    return InputError(f"Unknown {kind} '{clip(name)}'.{guess} The choices are {choices}.")
+    return InputError(
+        f"Unknown {kind} '{clip(name)}'.{guess} The choices are {clip(', '.join(names), 240)}."
+    )
 
 
 def flag(name: str, value: object) -> bool:
