@@ -119,3 +119,9 @@ def test_a_colour_that_runs_out_empties_the_set():
     assert em.probability(problem, 6) == 0 < em.count(problem, 6)
     with pytest.raises(em.EmptySetError, match="nearest n that works is 4"):
         em.maxprob(problem, 6)
+
+
+def test_modes_of_a_convex_set_when_colours_run_out():
+    where = "E[x] == -1 and E[p] == 5/8"
+    problem = em.Problem(urn=[1, 5, 5], add=-1, x=[-4, 0, 7], where=where)
+    assert em.maxprob(problem, 4, method="convex-modes").types == [(1, 3, 0)]

@@ -43,12 +43,13 @@ class Statistic:
         return 2 * len(self.terms) * self.error
 
     def steepness(self, n: int) -> int:
-        """About the bit length of the greatest |f_i(k + 1) - f_i(k)| for 0 <= k < n.
+        """About the bit length of the greatest |f_i(k + 1) - f_i(k)| within the bounds.
 
-        By convexity it is at one of the two ends.
+        By convexity it is at one of the two ends. Beyond them, an urn's terms may be infinite.
         """
-        steps = (term(k + 1) - term(k) for term in self.terms.values() for k in (0, n - 1))
-        return max(map(abs, steps)).bit_length()
+        spans = ((term, self.bounds.get(i, range(n + 1))[:-1]) for i, term in self.terms.items())
+        steps = (f(k + 1) - f(k) for f, span in spans if span for k in (span[0], span[-1]))
+        return max(map(abs, steps), default=0).bit_length()
 
     @cached_property
     def _decided(self) -> dict[Hashable, int]:
