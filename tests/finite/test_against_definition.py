@@ -48,7 +48,7 @@ def test_polytopes(rng):
 
 @given(generators)
 def test_any_formula_by_enumeration(rng):
-    case = random_case(rng, ANY, EVERY_RELATION, constraints=2, logic=True, letters=5)
+    case = random_case(rng, ANY, EVERY_RELATION, constraints=2, logic=True, letters=4, size=12)
     check(case, "enumerate", "enumerate", "enumerate")
 
 

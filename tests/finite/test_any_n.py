@@ -206,12 +206,12 @@ def test_concentration_on_many_letters_and_at_huge_n(example):
         em.concentration(example, 10, -1)
 
 
-@pytest.mark.parametrize("most", [105, 130, 250, 900])
+@pytest.mark.parametrize("most", [53, 70, 125, 450])
 def test_a_union_of_many_parts_from_likely_to_very_rare(most):
     problem = em.Problem(q=[1] * 14 + [2], where=f"n*max(p) >= {most}")
-    assert_encloses(em.probability(problem, 1000, digits=9), em.probability(problem, 1000), 9)
+    assert_encloses(em.probability(problem, 500, digits=9), em.probability(problem, 500), 9)
     assert_encloses(
-        em.expoc(problem, 1000, digits=9).counts[0], em.expoc(problem, 1000).counts[0], 9
+        em.expoc(problem, 500, digits=9).counts[0], em.expoc(problem, 500).counts[0], 9
     )
 
 

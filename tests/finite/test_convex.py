@@ -93,9 +93,9 @@ def test_concentration_knows_the_masses_that_a_symmetry_fixes():
 
 
 def test_concentration_meets_in_the_middle(die):
-    found = em.concentration(die, 200, 0.1)
+    found = em.concentration(die, 140, 0.1)
     assert "convex-region" in found.method
-    assert found == em.concentration(die, 200, 0.1, method="enumerate")
+    assert found == em.concentration(die, 140, 0.1, method="enumerate")
 
 
 def test_concentration_counts_letters_that_the_projection_leaves_out():

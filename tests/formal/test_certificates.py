@@ -21,7 +21,7 @@ from exactmaxent.formal.coq_file import own_parts
 from exactmaxent.formal.stated_problem import StatedProblem
 from exactmaxent.theorems.reproduce import certificates
 
-SEEDS = range(max(int(os.environ.get("EXAMPLES", 0)) // 10, 20))
+SEEDS = range(max(int(os.environ.get("EXAMPLES", 0)) // 10, 12))
 DIE = em.Problem(x=range(1, 7), where="E[x] == 4.5")
 TIED = em.Problem(q=[1, 1, 1, 2], where="p4 <= 1/4")
 

@@ -118,7 +118,7 @@ def test_a_form_holds_elsewhere_in_its_range(keywords, given, other):
     assert_agrees(form, problem.at(a=other[0], b=other[1]))
 
 
-@settings(max_examples=settings().max_examples // 20)
+@settings(max_examples=settings().max_examples // 10)
 @given(generators)
 def test_the_form_under_one_mean_holds_at_a_random_point(rng):
     x = [0, 4, *(rng.choice([0, 1, 2, 4]) for _ in range(rng.randint(0, 3)))]

@@ -57,7 +57,7 @@ def test_the_remainder_tends_to_the_next_coefficient(problem, order):
     assert found == pytest.approx(following, abs=tolerance)
 
 
-@settings(max_examples=settings().max_examples // 15)
+@settings(max_examples=settings().max_examples // 8)
 @given(equalities(2), st.integers(0, 2))
 def test_the_remainder_tends_to_the_next_coefficient_under_two_equalities(problem, order):
     with patch("exactmaxent.symbolic.expansions.remainder_check.CHEAP_SECONDS", 1e-9):

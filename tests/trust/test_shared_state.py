@@ -90,7 +90,7 @@ def test_a_cached_property_makes_no_thread_wait_for_another():
         assert set(pool.map(lambda _: Slow().place, range(2))) == {0, 1}
 
 
-@pytest.mark.parametrize("seed", range(max(1, int(os.environ.get("EXAMPLES", "150")) // 150)))
+@pytest.mark.parametrize("seed", range(max(1, int(os.environ.get("EXAMPLES", "50")) // 150)))
 def test_threads_in_a_fresh_process_give_the_serial_answers(serial, seed):
     command = [sys.executable, calls.__file__, str(seed)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600)
