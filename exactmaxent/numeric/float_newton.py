@@ -57,7 +57,7 @@ def distribution(conjugate: Conjugate, q: Any, rows: Any, multipliers: Any, out:
     """The p with p_i proportional to q_i ψ'(λ·u_i). `q` is None for equal weights."""
     p = combined(multipliers, rows, out)
     if conjugate.is_scaled:
-        p -= p.max()
+        p -= p[p.argmax()]
     for start in range(0, len(p), CHUNK):
         part = p[start : start + CHUNK]
         part[:] = conjugate.derivatives(part, np)[0]
@@ -73,11 +73,15 @@ def _sum_of_logs(x: Any) -> Any:
     return np.log(products if 1e-150 < products.min() <= products.max() < 1e150 else x).sum()
 
 
-def _gram(rows: Any, weights: Any) -> Any:
-    """Σ c_i u_i u_iᵀ. With few rows, BLAS takes longer to pack a product than to do it by rows."""
-    if 1 < len(rows) <= _FEW_ROWS:
-        return ((rows * weights)[:, None] @ rows.T)[:, 0]
-    return (rows * weights) @ rows.T
+def gram(rows: Any, weights: Any = None) -> Any:
+    """Σ c_i u_i u_iᵀ, for the weights c_i or for 1."""
+    if rows.shape[1] > CHUNK:
+        parts = (slice(start, start + CHUNK) for start in range(0, rows.shape[1], CHUNK))
+        return sum(gram(rows[:, k], None if weights is None else weights[k]) for k in parts)
+    weighted = rows if weights is None else rows * weights
+    if 1 < len(rows) <= _FEW_ROWS:  # BLAS takes longer to pack a product than to do it by rows
+        return (weighted[:, None] @ rows.T)[:, 0]
+    return weighted @ rows.T
 
 
 def _signed_step(hessian: Any, gradient: Any, floor: Any, signed: Any) -> tuple[Any, Any]:
@@ -134,7 +138,7 @@ class FloatNewton:
         for start in range(0, size, CHUNK):
             block = self.rows[:, start : start + CHUNK]
             eta = np.zeros(1) if is_zero else combined(multipliers, block)
-            if not (highest := float(eta.max())) < conjugate.ceiling:
+            if not (highest := float(eta[eta.argmax()])) < conjugate.ceiling:
                 return None
             if is_scaled:  # the sums are kept in units of exp(top), so that they cannot overflow
                 if start and highest > top:
@@ -150,7 +154,7 @@ class FloatNewton:
         """Σ q ψ, Σ q ψ' u and Σ q ψ'' u uᵀ on one block. A single η stands for every letter."""
         if self.q is None and len(eta) > 1000 and isinstance(self.conjugate, Logarithmic):
             slopes, curvatures = self.conjugate.derivatives(eta, np)
-            return _sum_of_logs(slopes), block @ slopes, _gram(block, curvatures)
+            return _sum_of_logs(slopes), block @ slopes, gram(block, curvatures)
         values, slopes, curvatures = self.conjugate.terms(eta, np)
         if self.q is not None:
             q = self.q[start : start + CHUNK]
@@ -160,9 +164,9 @@ class FloatNewton:
         elif len(values) == block.shape[1]:
             value = values.sum()
         else:
-            sums = block.sum(axis=1), block @ block.T
+            sums = block.sum(axis=1), gram(block)
             return values[0] * block.shape[1], slopes[0] * sums[0], curvatures[0] * sums[1]
-        return value, block @ slopes, _gram(block, curvatures)
+        return value, block @ slopes, gram(block, curvatures)
 
     def _assembled(
         self, multipliers: Any, value: float, gradient: Any, hessian: Any, top: float

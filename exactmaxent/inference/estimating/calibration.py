@@ -19,14 +19,16 @@ from flint import arb, fmpq
 
 from exactmaxent.errors import InputError, flag, one_of
 from exactmaxent.inference.estimating.profile import ProfileDivergence
-from exactmaxent.inference.estimating.weights import gram, mean, whitened
+from exactmaxent.inference.estimating.weights import mean, whitened
 from exactmaxent.numeric.arithmetic import readable
 from exactmaxent.numeric.ball import Ball, enclose
+from exactmaxent.numeric.float_newton import gram
 from exactmaxent.numeric.precision import bits_for, precision
 from exactmaxent.numeric.reading import to_rational, to_whole
 
 CALIBRATIONS = ("chi2", "f", "bartlett", "bootstrap")
 
+_NAMED_LAWS = {"chi2": "the chi-square law", "f": "the F law"}
 _MOST_FOR_F = 10**9  # observations, beyond which its tail is slow, and is that of χ² anyway
 
 
@@ -123,13 +125,10 @@ class Calibration(NamedTuple):
 
     @property
     def note(self) -> str:
-        source = f"{self.replicates} bootstrap samples with the seed {self.seed}"
-        law = {
-            "chi2": "the chi-square law",
-            "f": "the F law",
-            "bartlett": f"Bartlett's factor, from {source} where a parameter is fitted",
-            "bootstrap": source,
-        }[self.name]
+        if (law := _NAMED_LAWS.get(self.name)) is None:
+            law = f"{self.replicates} bootstrap samples with the seed {self.seed}"
+        if self.name == "bartlett":
+            law = f"Bartlett's factor, from {law} where a parameter is fitted"
         return f"P-values and intervals use {law}, and are exact only as N grows."
 
     def law(

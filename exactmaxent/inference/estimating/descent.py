@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from exactmaxent.inference.estimating.profile import ProfileDivergence, ProfilePoint
-from exactmaxent.inference.estimating.weights import gram, is_flat
+from exactmaxent.inference.estimating.weights import is_flat
+from exactmaxent.numeric.float_newton import gram
 
 _PATIENCE = 40  # steps of a descent that stays above a known minimum
 _CYCLING = 20  # steps of GMM

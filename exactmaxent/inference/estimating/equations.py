@@ -202,7 +202,7 @@ class Equations(EstimatingFunctions):
         )
 
     def noise(self, columns: Columns, u: Any, theta: Any, where: Any) -> Any:
-        bounds = np.zeros(u[:, where].shape)
+        bounds = np.zeros((len(u), len(u[0][where])))
         found = self._values.with_errors(self._variables(columns, where, theta))
         for j, (_, error) in enumerate(found):
             bounds[j] = error

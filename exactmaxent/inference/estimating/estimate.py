@@ -21,8 +21,9 @@ from exactmaxent.inference.estimating.profile import ProfileDivergence, ProfileP
 from exactmaxent.inference.estimating.quantiles import StepProfile
 from exactmaxent.inference.estimating.sample import Sample
 from exactmaxent.inference.estimating.search_messages import edge_notes, failure, place
-from exactmaxent.inference.estimating.weights import gram, is_flat
+from exactmaxent.inference.estimating.weights import is_flat
 from exactmaxent.numeric.ball import check_digits
+from exactmaxent.numeric.float_newton import gram
 
 _SHOWN_TIES = 3
 

@@ -89,7 +89,8 @@ def _on_the_boundary(sample: Sample, basis: Basis) -> Outcome:
 def _float_test(sample: Sample, basis: Basis) -> Outcome:
     rank = len(basis.rows)
     try:
-        found = None if basis.one_sided.any() else solve_dual(sample.conjugate, basis, sample.e)
+        has_one_sign = np.count_nonzero(basis.one_sided)
+        found = None if has_one_sign else solve_dual(sample.conjugate, basis, sample.e)
     except Infeasible:
         return Outcome(math.inf, rank, reason=OUTSIDE)
     if found is None:

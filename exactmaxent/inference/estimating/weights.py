@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactmaxent.numeric.conjugates import EXPONENTIAL, LOGARITHMIC, Conjugate
-from exactmaxent.numeric.float_newton import CHUNK, FloatNewton, Iterate, distribution
+from exactmaxent.numeric.float_newton import CHUNK, FloatNewton, Iterate, distribution, gram
 
 CRITERIA: dict[str, Conjugate] = {"el": LOGARITHMIC, "emme": EXPONENTIAL}
 
@@ -47,14 +47,6 @@ class Basis(NamedTuple):
 def mean(u: Any, w: Any) -> Any:
     """Σ w u over the observations. Long sums avoid BLAS, whose threads stall if busy."""
     return u @ w if len(w) <= CHUNK else np.einsum("...i,i->...", u, w)
-
-
-def gram(u: Any, w: Any = None) -> Any:
-    """Σ w u uᵀ over the observations."""
-    if u.shape[1] <= CHUNK:
-        return (u if w is None else u * w) @ u.T
-    parts = (slice(start, start + CHUNK) for start in range(0, u.shape[1], CHUNK))
-    return sum(gram(u[:, k], None if w is None else w[k]) for k in parts)
 
 
 def whitened(rows: Any, w: Any) -> Any:
@@ -97,7 +89,7 @@ def independent(
         return None
     if hull and (usual is None or not (np.minimum(high, -low) > 1e-3 * usual).all()):
         errors = noise(ends.ravel()).reshape(len(u), 2, len(u)).diagonal(0, 0, 2)
-        if extremes[abs(extremes) <= errors].any():
+        if np.count_nonzero(extremes[abs(extremes) <= errors]):
             if not np.isfinite(errors := noise(slice(None))).all():
                 return None
             return independent(np.where(abs(u) <= errors, 0.0, u), noise)

@@ -18,11 +18,11 @@ from exactmaxent.inference.estimating.profile import (
     Weighting,
     spread,
 )
-from exactmaxent.inference.estimating.weights import Basis, gram, solve_dual
+from exactmaxent.inference.estimating.weights import Basis, solve_dual
 from exactmaxent.inference.families.densities import Density
 from exactmaxent.limit.duality.central_path import float_path
 from exactmaxent.numeric.conjugates import EXPONENTIAL
-from exactmaxent.numeric.float_newton import FloatNewton
+from exactmaxent.numeric.float_newton import FloatNewton, gram
 
 TOTAL = 1000  # the sample size on whose statistic the search sets its tolerances
 

@@ -16,7 +16,6 @@ from exactmaxent.inference.estimating.equations import Equations
 from exactmaxent.inference.estimating.estimate import Found, certified, reported, searched
 from exactmaxent.inference.estimating.estimate_result import Estimate
 from exactmaxent.inference.estimating.sample import Sample
-from exactmaxent.inference.estimating.weights import gram
 from exactmaxent.inference.regression.links import FAMILIES, GAUSSIAN, Link
 from exactmaxent.inference.regression.model_matrix import (
     UNIT,
@@ -32,6 +31,7 @@ from exactmaxent.inference.regression.model_matrix import (
 from exactmaxent.inference.regression.scores import Scores
 from exactmaxent.inference.regression.separation import refuse_separation
 from exactmaxent.numeric.expr import Expr
+from exactmaxent.numeric.float_newton import gram
 
 _ROWS_EACH = 10  # observations for each equation, below which a fit warns
 
