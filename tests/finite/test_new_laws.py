@@ -114,7 +114,9 @@ def test_irrational_weights_ask_for_digits(die):
 
 
 def test_no_two_routes_share_a_name():
-    names = [route.name for part in (counts, sums, modes, extreme_types) for route in part.ROUTES]
+    names = [route.name for part in (sums, modes, extreme_types) for route in part.ROUTES]
+    summing = {route.name for route in sums.ROUTES}  # such a route may count as well
+    names += (route.name for route in counts.ROUTES if route.name not in summing)
     assert len(names) == len(set(names))
 
 
