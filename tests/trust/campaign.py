@@ -51,7 +51,7 @@ def _on(shapes, forced):
 
 
 def _any_law(trial):
-    every = [laws.rational, laws.urns, laws.irrational, laws.tables, laws.gibbs, laws.chains]
+    every = [laws.rational, laws.urns, laws.irrational, laws.tables, laws.chains, *[laws.gibbs] * 2]
     return trial.rng.choice(every)(trial)
 
 
@@ -60,26 +60,30 @@ _LONG_GIBBS = partial(laws.gibbs, sizes=[(2, 200, 400)])
 _LONG_CHAINS = partial(laws.chains, sizes=[(2, 15, 35)] * 3 + [(3, 5, 6)])
 # The number of problems of each kind in a thousand, and its check. Costly kinds have small shares.
 KINDS = {
-    "draws-one-row": (440, _finite(partial(laws.rational, shapes=laws.ONE_ROW), forced=0.35)),
-    "urns-one-row": (270, _finite(partial(laws.urns, shapes=laws.ONE_ROW), forced=0.35)),
-    "polytopes": (70, _on(laws.POLYTOPES, 0.5)),
+    "draws-one-row": (472, _finite(partial(laws.rational, shapes=laws.ONE_ROW), forced=0.25)),
+    "urns-one-row": (289, _finite(partial(laws.urns, shapes=laws.ONE_ROW), forced=0.25)),
+    "polytopes": (50, _on(laws.POLYTOPES, 0.5)),
     "unions": (6, _on(laws.UNIONS, 0.5)),
-    "curved-sets": (20, _on(laws.CURVED, 1.5)),
-    "level-sets": (7, _finite(_LEVELS, questions=["maxprob"] * 3 + ["count", "expoc"], forced=3)),
-    "irrational-q": (20, _finite(laws.irrational, forced=0.5)),
+    "curved-sets": (15, _on(laws.CURVED, 1.5)),
+    "level-sets": (5, _finite(_LEVELS, questions=["maxprob"] * 3 + ["count", "expoc"], forced=3)),
+    "irrational-q": (15, _finite(laws.irrational, forced=0.5)),
     "tables": (10, _finite(laws.tables, forced=1.5)),
-    "gibbs": (8, _finite(laws.gibbs, questions=[*differential.QUESTIONS, "partition"], forced=3)),
+    "gibbs": (
+        8,
+        _finite(laws.gibbs, questions=[*differential.QUESTIONS, "partition", "maxprob"], forced=3),
+    ),
     "long-gibbs": (2, _finite(_LONG_GIBBS, questions=differential.SUMS, forced=5)),
-    "chains": (8, _finite(laws.chains, forced=0.7)),
+    "chains": (6, _finite(laws.chains, forced=0.7)),
     "long-chains": (2, _finite(_LONG_CHAINS, forced=0.7)),
-    "sampling": (6, _finite(_any_law, questions=["sample"], forced=1.5)),
+    "sampling": (5, _finite(_any_law, questions=["sample"], forced=1.5)),
     "windows": (2, windowed.check),
-    "goodness-of-fit": (20, pvalues.goodness),
-    "tests-given-a-set": (8, pvalues.given_a_set),
-    "contingency": (25, pvalues.contingency),
+    "goodness-of-fit": (12, pvalues.goodness),
+    "pearson-tails": (2, pvalues.pearson),
+    "tests-given-a-set": (7, pvalues.given_a_set),
+    "contingency": (20, pvalues.contingency),
     "candidates": (30, posteriors.candidates),
-    "dirichlet": (5, posteriors.dirichlet),
-    "i-projection": (15, projections.i_divergence),
+    "dirichlet": (4, posteriors.dirichlet),
+    "i-projection": (12, projections.i_divergence),
     "l-projection": (6, projections.likelihood),
     "j-projection": (4, projections.j_divergence),
     "tsallis": (4, projections.tsallis),

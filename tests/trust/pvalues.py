@@ -6,7 +6,7 @@ from math import factorial, prod
 
 from differential import is_tie
 from laws import irrational_weights, tables_with
-from reference import RELATIONS, mean, quotient, random_q, simplex, urn_weights
+from reference import RELATIONS, mean, quotient, random_q, random_type, simplex, urn_weights
 
 import exactmaxent as em
 from exactmaxent.inference.contingency import independence
@@ -57,12 +57,28 @@ def goodness(trial):
         x = [rng.randint(-4, 4) for _ in q]
         formula, q = irrational_weights(rng, q, x)
         given = {"x": {"x": x, "w": given["q"]}, "weights": formula}
-    weight, _ = urn_weights(q, 0, n)
+    weight, total = urn_weights(q, 0, n)
     weights = {k: w for k in simplex(n, m) if (w := weight(k))}
-    (observed,) = rng.choices(list(weights), rng.choice([None, list(map(float, weights.values()))]))
+    (observed,) = rng.choices(
+        list(weights), rng.choice([None, [float(w / total) for w in weights.values()]])
+    )
     problem = trial.state(em.Problem, observed, kind, **given)
     question = partial(em.multinomial_test, observed, problem.q)
     _compare(trial, question, extreme_types.ROUTES, kind, weights, observed, q)
+
+
+def pearson(trial):
+    """Small ratios in q put the statistic on a coarse lattice, where the Fourier route is quick."""
+    rng = trial.rng
+    q, n = [rng.choice([1, 1, 2]) for _ in range(rng.randint(3, 4))], rng.randint(4, 10)
+    observed, digits = tuple(random_type(rng, n, len(q))), rng.choice([1, 2, 6])
+    trial.state(dict, observed, q)
+    weight, _ = urn_weights(q, 0, n)
+    values = defined("chi2", {k: weight(k) for k in simplex(n, len(q))}, observed, q)[:2]
+    question = partial(em.multinomial_test, observed, q, statistic="chi2", digits=digits)
+    routes = [route for route in extreme_types.ROUTES if route.name == "fourier-test"]
+    for test in trial.answers(question, routes, 2):
+        trial.agree([test.pvalue, test.mid_pvalue], values, digits)
 
 
 def given_a_set(trial):

@@ -29,7 +29,7 @@ def test_each_kind_of_problem_agrees_with_its_definition(kind):
 
 def test_every_route_runs_on_some_problem():
     waiting = set(campaign.ROUTES).difference(*(totals(kind).runs for kind in campaign.KINDS))
-    cheap = [kind for kind, (share, _) in campaign.KINDS.items() if share > 5]
+    cheap = [kind for kind, (share, _) in campaign.KINDS.items() if share >= 5]
     for seed, kind in product(range(100), [*cheap, "long-gibbs", "dirichlet", "windows"]):
         found = campaign.run([seed], kind, waiting)
         assert not found["failures"]
