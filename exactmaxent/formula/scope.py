@@ -93,7 +93,7 @@ class Scope:
         self.spend(sum(len(arg.slopes) for arg in args if isinstance(arg, Affine)) // 4)
         return apply(node.op, *args)
 
-    def _is_column(self, node: Expr) -> bool:
+    def is_column(self, node: Expr) -> bool:
         """Whether a node, inside a function of all letters, names a column."""
         if node.op != "name" or node.word not in self._names:
             return False
@@ -102,7 +102,7 @@ class Scope:
         return True
 
     def _texts(self, node: Expr) -> Sequence[str] | None:
-        column = self._columns(node.word) if self._is_column(node) else ()
+        column = self._columns(node.word) if self.is_column(node) else ()
         return cast(Sequence[str], column) if len(column) and isinstance(column[0], str) else None
 
     def _numbers(self, node: Expr, letters: Iterable[int]) -> list[Term]:
@@ -159,7 +159,7 @@ class Scope:
         name = node.word
         if name in self._parameters:
             return self._parameters[name]
-        if letter is not None and self._is_column(node):
+        if letter is not None and self.is_column(node):
             return self._numbers(node, [letter])[0]
         if not node.quoted:
             if name in ("p", "q") and letter is not None:
@@ -221,7 +221,7 @@ class Scope:
             columns = [[self._at("n", i) for i in self._letters]]
         else:
             columns = list(map(self.column, call.args))
-            if not all(map(self._is_column, call.args)):
+            if not all(map(self.is_column, call.args)):
                 refuse_constant_argument(call)
                 refuse_bare_number(call, self._names)
         for arg, column in zip(call.args, columns, strict=True):
@@ -231,7 +231,7 @@ class Scope:
             for i, value in enumerate(column if call.op == "sum" else ()):
                 if _is_never_defined(value):
                     raise undefined(arg, f" at letter {i + 1}, and sum(...) runs over all letters")
-            if call.op in ("H", "I") and self._is_column(arg):
+            if call.op in ("H", "I") and self.is_column(arg):
                 _require_distribution(self._columns(arg.word), f"the column {clip(arg)}", call)
             elif call.op == "H" and len(column) == self.size:
                 _require_distribution(column, clip(arg), call)
@@ -243,11 +243,11 @@ class Scope:
     def _is_variable(self, node: Expr) -> bool:
         """Whether it names an axis or a column of text, whose values cannot be a distribution."""
         axes = self._labels.names if isinstance(self._labels, Layout) else ()
-        return self._is_column(node) and (node.word in axes or self._texts(node) is not None)
+        return self.is_column(node) and (node.word in axes or self._texts(node) is not None)
 
     def _information(self, call: Expr) -> Term:
         for arg in call.args:
-            if not self._is_column(arg):
+            if not self.is_column(arg):
                 raise InputError(f"In {clip(call)}: {unknown('column', arg.word, self._names)}")
         self.spend(4 * len(self._letters))
         columns = [[self._columns(arg.word)[i] for i in self._letters] for arg in call.args]
@@ -263,7 +263,7 @@ class Scope:
 
         The first letter pays for the shared parts, and the second shows what the rest cost.
         """
-        if self._is_column(node):
+        if self.is_column(node):
             return self._numbers(node, self._letters)
         terms = [self.term(node, i) for i in self._letters[:1]]
         before = self._steps

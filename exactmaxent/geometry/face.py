@@ -177,15 +177,18 @@ def _rounded_guess(matrix: list[Row]) -> list[fmpq] | None:
 
 def _sample_is_positive(matrix: list[Row], slacks: int) -> bool:
     """If a few columns span everything and have a positive solution, any other can be mixed in."""
-    letters, wanted = len(matrix[0]) - slacks if matrix else -1, 8 * len(matrix)
-    if letters < 4 * wanted:
+    letters = len(matrix[0]) - slacks if matrix else -1
+    if letters < 32 * len(matrix):
         return False
-    chosen = [
-        *(k * (letters - 1) // wanted for k in range(wanted + 1)),
-        *range(letters, letters + slacks),
-    ]
-    sample: list[Row] = [[row[i] for i in chosen] for row in matrix]
-    return not _forced_zero(sample, slacks) and not relations(sample)
+    for wanted in (2 * len(matrix), 8 * len(matrix)):
+        chosen = [
+            *(k * (letters - 1) // wanted for k in range(wanted + 1)),
+            *range(letters, letters + slacks),
+        ]
+        sample: list[Row] = [[row[i] for i in chosen] for row in matrix]
+        if not _forced_zero(sample, slacks) and not relations(sample):
+            return True
+    return False
 
 
 def _signs(row: Row) -> list[int]:

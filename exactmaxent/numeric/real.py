@@ -250,13 +250,12 @@ def floor(value: Number) -> int:
 
 def total(values: Iterable[Number]) -> Number:
     """A sum as one flat node, so that long sums are not deep."""
-    rational, rest = ZERO, []
-    for value in values:
-        if isinstance(value, Real):
-            rest.append(value)
-        else:
-            rational += value
-    terms: list[Number] = [*rest, rational] if rational or not rest else [*rest]
+    numbers: list[Any] = list(values)
+    if Real not in map(type, numbers):
+        return sum(numbers, ZERO)
+    rest = [value for value in numbers if isinstance(value, Real)]
+    rational = sum((value for value in numbers if not isinstance(value, Real)), ZERO)
+    terms: list[Number] = [*rest, rational] if rational else [*rest]
     return terms[0] if len(terms) == 1 else Real(ADD, *terms)
 
 

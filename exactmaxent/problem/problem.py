@@ -41,6 +41,16 @@ from exactmaxent.problem.summary import summary
 _SHARED = ("given", "given_margins", "size", "energy", "_stated", "_in_entries")
 
 
+def _is_plain(formula: Formula, scope: Scope) -> bool:
+    """Whether it compares a column's mean with a number. Only those two can then be at fault."""
+    match formula:
+        case Expr("chain", (Expr("E", (Expr("name") as name,)), level)) if scope.is_column(name):
+            if (level.args[0] if level.op == "neg" else level).op == "number":
+                scope.column(name), scope.term(level)
+                return True
+    return False
+
+
 class Problem:
     """Draws from `q`, given that their frequencies satisfy `where`.
 
@@ -141,7 +151,7 @@ class Problem:
             is_needed = self.alphabet.source.is_named and any("'" in str(f) for f in parsed)
             labels = self.letters if is_needed or self.layout else None
             scope = Scope(given.q_view, given.columns_view, 1, 1, labels, self.settings)
-            self._conditions(parsed, scope)
+            self._conditions(tuple(f for f in parsed if not _is_plain(f, scope)), scope)
         elif finite:
             self._build(parsed, 1)
         else:

@@ -45,7 +45,7 @@ def certify(function: DualFunction, centre: Sequence[arb]) -> Certified | None:
     at = function.at(centre)
     if not centre:
         return Certified([], at.p) if all(map(arb.is_finite, at.p)) else None
-    descent = function.descent(at.p)
+    descent, telling = function.descent(at.p), list[arb]()
 
     def within(floors: list[arb], square: arb, diagonal: list[arb]) -> tuple[Certified, list[bool]]:
         """The box for bounds on δ² and the diagonal of H⁻¹, and where the supposition holds."""
@@ -53,6 +53,8 @@ def certify(function: DualFunction, centre: Sequence[arb]) -> Certified | None:
         radii = (plus_minus(reach * entry.abs_upper().sqrt()) for entry in diagonal)
         box = list(map(add, centre, radii))
         p, curvatures = function.around(at, box)
+        if at.is_exponential and floors is telling:  # ψ'' > 0, so a floor of 0 needs no test
+            return Certified(box, p), [2 * curvatures[i] >= floors[i] for i in function.telling]
         return Certified(box, p), list(map(ge, map(add, curvatures, curvatures), floors))
 
     def by_inverse(floors: list[arb], hessian: arb_mat) -> tuple[Certified, list[bool]]:
@@ -65,7 +67,8 @@ def certify(function: DualFunction, centre: Sequence[arb]) -> Certified | None:
         if sparse and (bounds := sparse.inverse_bounds(at.curvatures, descent.entries())):
             yield within(*bounds)
         if function.telling and not function.last_curvatures:
-            yield by_inverse(*function.partial_hessian(at.curvatures))
+            telling[:], hessian = function.partial_hessian(at.curvatures)
+            yield by_inverse(telling, hessian)
         for _ in range(3):
             found, kept = by_inverse(floors, function.hessian(floors))
             yield found, kept
