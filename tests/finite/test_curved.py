@@ -86,4 +86,4 @@ def test_a_variance_is_summed_by_its_two_totals():
         for s in range(40, 241)
     )
     assert em.probability(problem, 40) == sum(em.probability(part, 40) for part in slices)
-    assert em.maxprob(problem, 40).method == "search"
+    assert em.maxprob(problem, 100).method == "search"
