@@ -1,6 +1,6 @@
 """The values that affine functions, and functions of them, take on a polytope."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from flint import arb
 
 from exactmaxent.caching import cached_property
 from exactmaxent.errors import UndecidedError
-from exactmaxent.formula.ranges import Range
+from exactmaxent.formula.ranges import Range, hull
 from exactmaxent.formula.signs import Signs, signs_of
 from exactmaxent.formula.terms import Affine, Function
 from exactmaxent.geometry.polytope import Polytope
@@ -87,3 +87,10 @@ def inside(signs: Signs) -> Signs:
 
 def _all_signs(numbers: Sequence[Number]) -> Signs:
     return frozenset().union(*map(signs_of, numbers))
+
+
+def on_simplex(affine: Affine, letters: Collection[int]) -> Range:
+    """Bounds on an affine function over all distributions on these letters."""
+    slopes = [a for i, a in affine.slopes.items() if i in letters]
+    slopes += [ZERO] * (len(slopes) < len(letters))
+    return hull(*(ball(slope + affine.offset) for slope in slopes))

@@ -15,8 +15,8 @@ from exactmaxent.formula.calculus import innermost, replaced
 from exactmaxent.formula.comparisons import NEGATED, SIGNS
 from exactmaxent.formula.terms import Affine, Apply, Function, Term, minus
 from exactmaxent.geometry.conditions import compare
+from exactmaxent.geometry.extents import on_simplex
 from exactmaxent.geometry.sets import MAX_PIECES, All, Any, Condition, Curved, Region, constraints
-from exactmaxent.numeric import real
 from exactmaxent.numeric.precision import possible_signs, precision
 from exactmaxent.numeric.real import ONE, ZERO
 
@@ -31,15 +31,10 @@ def _compared(gap: Term, relation: str) -> Condition:
     return compare(gap, relation)
 
 
-def _on_simplex(affine: Affine, size: int) -> ranges.Range:
-    slopes = [*affine.slopes.values(), *[ZERO] * (len(affine.slopes) < size)]
-    return ranges.hull(*(real.ball(slope + affine.offset) for slope in slopes))
-
-
 def _settled(function: Function, relation: str, size: int) -> bool | None:
     """True if the constraint plainly holds on the whole simplex, and False if nowhere."""
     with precision(64):
-        inputs = [_on_simplex(affine, size) for affine in function.inputs]
+        inputs = [on_simplex(affine, range(size)) for affine in function.inputs]
         if not function.ball([arb.union(*ends) for ends in inputs]).is_finite():
             return None
         ends = function.range(inputs) or ranges.ALL

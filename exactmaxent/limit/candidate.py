@@ -11,7 +11,7 @@ from exactmaxent.formula.terms import Function
 from exactmaxent.geometry.decomposition import Cell
 from exactmaxent.limit.divergences.divergence import Divergence
 from exactmaxent.limit.duality.polytope_solver import PolytopeSolver
-from exactmaxent.limit.enclosure import ROUGH_BITS, Enclosure, enclosure
+from exactmaxent.limit.enclosure import ROUGH_BITS, Enclosure, enclosure, listing_order
 from exactmaxent.numeric import real
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.precision import precision
@@ -76,7 +76,7 @@ class Candidate:
 
 def ascending(points: Sequence[Candidate]) -> list[Candidate]:
     """The points in the order in which results list them: by their frequencies."""
-    return sorted(points, key=lambda c: [round(float(x), 14) for x in c.locate(ROUGH_BITS)])
+    return sorted(points, key=lambda c: listing_order(c.locate(ROUGH_BITS)))
 
 
 def from_solver(cell: Cell, solver: PolytopeSolver) -> Candidate:

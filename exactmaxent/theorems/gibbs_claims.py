@@ -15,6 +15,7 @@ from exactmaxent.display.cells import Math, prose
 from exactmaxent.finite.feasibility import rational_core
 from exactmaxent.finite.questions import maxprob, partition
 from exactmaxent.formula.terms import Apply, Function, summands
+from exactmaxent.geometry.extents import on_simplex
 from exactmaxent.geometry.polytope import Polytope
 from exactmaxent.geometry.sets import Curved, Region
 from exactmaxent.limit.enclosure import ROUGH_BITS
@@ -23,7 +24,6 @@ from exactmaxent.limit.gibbs.mean_field import METHOD
 from exactmaxent.limit.iprojection import iprojection
 from exactmaxent.limit.permutations import Symmetries, is_image
 from exactmaxent.limit.results import Projection
-from exactmaxent.numeric import real
 from exactmaxent.numeric.arithmetic import readable
 from exactmaxent.numeric.ball import Ball
 from exactmaxent.numeric.precision import precision
@@ -50,13 +50,10 @@ _GENERATORS = 200
 
 def _is_continuous(law: GibbsLaw) -> bool:
     """Each summand is finite on the ranges of its means, or is a term of an entropy."""
+    letters = set(law.support)
     for part in summands(law.energy.term):
         function = Function(part)
-        values = (
-            [real.ball(a.offset + a.slopes.get(i, real.ZERO)) for i in law.support]
-            for a in function.inputs
-        )
-        ranges = [min(map(arb.lower, own)).union(max(map(arb.upper, own))) for own in values]
+        ranges = [arb.union(*on_simplex(a, letters)) for a in function.inputs]
         is_entropic = Function(Apply("add", (part,))).entropic is not None
         if function.has_jumps or not (is_entropic or function.ball(ranges).is_finite()):
             return False

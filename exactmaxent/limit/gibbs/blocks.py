@@ -17,6 +17,7 @@ from exactmaxent.formula.analytic import continued, is_analytic
 from exactmaxent.formula.calculus import derivative, replaced, signature
 from exactmaxent.formula.features import by_letter
 from exactmaxent.formula.terms import Affine, Function, Term
+from exactmaxent.geometry.extents import on_simplex
 from exactmaxent.geometry.sets import Curved, Linear, Region, constraints
 from exactmaxent.limit.enclosure import ROUGH_BITS, Enclosure
 from exactmaxent.limit.gibbs.equilibria import Equilibria, Locate
@@ -36,8 +37,7 @@ def _bend(part: Term) -> Function | None:
         return None
     second = derivative(derivative(part, {0: ONE}), {0: ONE})
     third = Function(derivative(second, {0: ONE}))
-    ends = (sorted(real.balls([a.offset, a.at([1], 1)]), key=arb.mid) for a in third.inputs)
-    found = third.range([(low.min(high).lower(), low.max(high).upper()) for low, high in ends])
+    found = third.range([on_simplex(a, range(2)) for a in third.inputs])  # p and the rest
     return Function(second) if found and found[0] >= 0 else None
 
 

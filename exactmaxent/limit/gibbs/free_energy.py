@@ -9,7 +9,7 @@ from exactmaxent.formula.terms import Function
 from exactmaxent.geometry.polytope import Polytope
 from exactmaxent.geometry.sets import TRUE, Curved, Linear, Region, constraints
 from exactmaxent.limit.divergences.i_divergence import IDivergence
-from exactmaxent.limit.enclosure import ROUGH_BITS
+from exactmaxent.limit.enclosure import ROUGH_BITS, listing_order
 from exactmaxent.limit.gibbs.blocks import Blocks
 from exactmaxent.limit.gibbs.equilibria import Equilibria
 from exactmaxent.limit.gibbs.lifting import lifted
@@ -64,7 +64,7 @@ def _touched(problem: Problem, found: Equilibria) -> tuple[str, ...]:
 
 def gibbs_projection(problem: Problem, found: Equilibria, digits: int) -> Projection:
     points = [tuple(enclose(locate, digits, method=found.method)) for locate in found.points]
-    points.sort(key=lambda p: [round(float(x), 14) for x in p])
+    points.sort(key=listing_order)
     least = enclose(lambda bits: [found.least(bits)], digits, scale=lambda: 64, method=found.method)
     relations = {getattr(c, "relation", "") for c in constraints(problem.region().condition)}
     notes = [found.doubt] if found.doubt else [CLOSURE] * bool(relations & {"<", ">", "!="})

@@ -12,6 +12,7 @@ from flint import arb, fmpq
 
 from exactmaxent.errors import InputError, UndecidedError
 from exactmaxent.formula.terms import Affine, Function, apply, frequency
+from exactmaxent.geometry.extents import on_simplex
 from exactmaxent.geometry.sets import All, Any, Condition, Curved, Linear, Region
 from exactmaxent.limit.candidate import Candidate
 from exactmaxent.limit.divergences.i_divergence import IDivergence
@@ -20,9 +21,8 @@ from exactmaxent.limit.gibbs.blocks import Blocks
 from exactmaxent.limit.gibbs.equilibria import Equilibria
 from exactmaxent.limit.minimum import lowest_points
 from exactmaxent.limit.set_projection import METHOD
-from exactmaxent.numeric import real
 from exactmaxent.numeric.precision import floor_mid, precision
-from exactmaxent.numeric.real import ONE, ZERO
+from exactmaxent.numeric.real import ONE
 
 _HALF = fmpq(1, 2)
 _WIDEST = 10**4  # the greatest span of F
@@ -44,11 +44,7 @@ def _halved(condition: Condition, blocks: Blocks) -> Condition:
 def _bounds(energy: Function, size: int) -> tuple[int, int]:
     """Whole numbers strictly below and above F."""
     with precision(ROUGH_BITS):
-        values = [
-            [real.ball(a.offset + a.slopes.get(k, ZERO)) for k in range(size)]
-            for a in energy.inputs
-        ]
-        ends = energy.range([(min(map(arb.lower, v)), max(map(arb.upper, v))) for v in values])
+        ends = energy.range([on_simplex(a, range(size)) for a in energy.inputs])
         if ends is None or energy.has_jumps or not ends[1] - ends[0] < _WIDEST:
             raise InputError(
                 f"The free energy needs a continuous gibbs whose values span less than {_WIDEST}, "

@@ -30,7 +30,7 @@ from exactmaxent.numeric.precision import precision
 _MAX_WORK = 8000  # boxes times their cost, which is 10 more than the kinds
 _MAX_IMAGES = 1000
 _PASSES = 4
-_TINY = 1e-10
+_NEAR, _TINY = 1e-3, 1e-10
 _SEARCH_BITS = 96
 
 
@@ -133,12 +133,15 @@ class LetterSearch(BranchAndBound[LetterBound]):
         return SearchBox(ends, _balls(hint.sides), box.depth).cut(letter, arb(value))
 
     def explore(self, box: SearchBox, hint: LetterBound, done: int) -> None:
-        self._is_stuck |= self.ceiling - hint.bound < _TINY * self.ceiling or all(
-            high - low < _TINY for low, high in hint.sides
-        )
-        # Try often until a point is known, and then ever more rarely.
-        if done % (1 + done // (8 if self._minima else 32)):
-            return
+        # Try often until a point is known, then ever more rarely, and wherever a tie is near.
+        gap = (self.ceiling - hint.bound) / self.ceiling
+        if gap < _NEAR or done % (1 + done // (8 if self._minima else 32)) == 0:
+            self._try_from(hint)
+        if gap < _TINY or all(high - low < _TINY for low, high in hint.sides):
+            self._is_stuck |= not self.is_known(_balls(hint.sides))
+
+    def _try_from(self, hint: LetterBound) -> None:
+        """Run Newton's method from where the bound seems to be attained."""
         absent = set(hint.absent if is_steep(self._split) else ())
         p = [0.0 if i in absent else max(x, 1e-300) for i, x in enumerate(hint.centres)]
         for letters in self._terms.kinds:

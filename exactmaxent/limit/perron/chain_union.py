@@ -16,6 +16,7 @@ from flint import arb, fmpq
 from exactmaxent.errors import EmptySetError
 from exactmaxent.geometry.linearise import polytopes
 from exactmaxent.geometry.polytope import Polytope
+from exactmaxent.limit.enclosure import listing_order
 from exactmaxent.limit.permutations import Symmetries
 from exactmaxent.limit.perron.chain_projection import ChainProjection, chain_projection, no_path
 from exactmaxent.limit.results import Point
@@ -64,7 +65,7 @@ def union_projection(problem: Problem, law: MarkovChain, digits: int) -> ChainPr
         raise no_path()
     ceiling = min(own.divergence.arb().upper() for _, own in found.values())
     lowest = [pair for pair in found.values() if not pair[1].divergence.arb() > ceiling]
-    lowest.sort(key=lambda pair: [round(float(x), 14) for x in pair[1].p])
+    lowest.sort(key=lambda pair: listing_order(pair[1].p))
     first, *others = (chain_projection(problem, law, digits, piece) for piece, _ in lowest)
     first = replace(first, multipliers=(), constraints=())  # they would be those of one piece
     if not others:
