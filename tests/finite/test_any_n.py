@@ -210,9 +210,7 @@ def test_concentration_on_many_letters_and_at_huge_n(example):
 def test_a_union_of_many_parts_from_likely_to_very_rare(most):
     problem = em.Problem(q=[1] * 14 + [2], where=f"n*max(p) >= {most}")
     assert_encloses(em.probability(problem, 500, digits=9), em.probability(problem, 500), 9)
-    assert_encloses(
-        em.expoc(problem, 500, digits=9).counts[0], em.expoc(problem, 500).counts[0], 9
-    )
+    assert_encloses(em.expoc(problem, 500, digits=9).counts[0], em.expoc(problem, 500).counts[0], 9)
 
 
 def test_concentration_that_is_all_but_certain_needs_no_ball():

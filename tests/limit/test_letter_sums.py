@@ -16,7 +16,7 @@ from exactmaxent.geometry.decomposition import cells
 from exactmaxent.limit.divergences.i_divergence import IDivergence
 from exactmaxent.limit.means.letter_basin import LetterBasin
 from exactmaxent.limit.means.letter_terms import LetterTerms
-from exactmaxent.limit.means.split import split
+from exactmaxent.limit.means.splitting import split
 from exactmaxent.numeric.precision import precision
 
 FEW = max(5, settings().max_examples // 20)

@@ -23,7 +23,7 @@ from exactmaxent.limit.means import newton
 from exactmaxent.limit.means.basin import basin
 from exactmaxent.limit.means.mean_search import search_means
 from exactmaxent.limit.means.relaxation import Relaxation
-from exactmaxent.limit.means.split import split
+from exactmaxent.limit.means.splitting import split
 from exactmaxent.numeric import float_guesses
 from exactmaxent.numeric.precision import precision
 

@@ -92,6 +92,8 @@ def _cut(groups: list[list[int]], grids: Any, laws: Any, means: Any) -> tuple[in
 
 
 class LetterRelaxation:
+    """The bound on any box. Letters of one kind that have the same side are bounded once."""
+
     def __init__(self, terms: LetterTerms) -> None:
         self._terms, self._signed = terms, [c.signed for c in terms.constraints]
         self._tables = np.array([[list(map(float, r)) for r in t.tolist()] for t in terms.tables])

@@ -23,7 +23,8 @@ from exactmaxent.limit.means.data_processing import has_groups, is_only_minimum
 from exactmaxent.limit.means.letter_terms import is_separable, is_steep
 from exactmaxent.limit.means.newton import Point
 from exactmaxent.limit.means.solutions import as_candidate, on_all_letters, proved_solution
-from exactmaxent.limit.means.split import Split, SplitConstraint, Vector, split
+from exactmaxent.limit.means.split import Split, SplitConstraint, Vector
+from exactmaxent.limit.means.splitting import split
 from exactmaxent.numeric.branch_and_bound import BranchAndBound, SearchBox
 from exactmaxent.numeric.precision import plus_minus, precision
 from exactmaxent.numeric.real import ball
@@ -38,6 +39,8 @@ _RARE = 1e-4  # an unobserved letter with less than this in a guess is taken for
 
 
 class _MeanSearch(BranchAndBound["Relaxed"]):
+    """It first follows a homotopy from the start, which is enough on a convex set."""
+
     def __init__(self, cell: Cell, objective: Divergence, split: Split, ceiling: arb) -> None:
         self._cell, self._objective, self._split = cell, objective, split
         self._is_entropic, self._highest = isinstance(objective, IDivergence), arb.pos_inf()

@@ -91,6 +91,8 @@ def _ascended(conjugate: Conjugate, q: Any, rows: Any, start: Any, ceiling: floa
 
 
 class Relaxation:
+    """The bound on any box, from rows that every feasible point of the box keeps nonnegative."""
+
     def __init__(self, split: Split) -> None:
         self._split, self._q = split, balls(split.q)
         self._rough_q = np.maximum(np.fromiter(map(float, self._q), float), 1e-300)
