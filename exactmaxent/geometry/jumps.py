@@ -16,7 +16,16 @@ from exactmaxent.formula.comparisons import NEGATED, SIGNS
 from exactmaxent.formula.terms import Affine, Apply, Function, Term, minus
 from exactmaxent.geometry.conditions import compare
 from exactmaxent.geometry.extents import on_simplex
-from exactmaxent.geometry.sets import MAX_PIECES, All, Any, Condition, Curved, Region, constraints
+from exactmaxent.geometry.sets import (
+    MAX_PIECES,
+    All,
+    Any,
+    Condition,
+    Curved,
+    Region,
+    constraints,
+    rejoined,
+)
 from exactmaxent.numeric.precision import possible_signs, precision
 from exactmaxent.numeric.real import ONE, ZERO
 
@@ -80,7 +89,7 @@ def without_jumps(region: Region) -> Region:
 
     def split(condition: Condition) -> Condition:
         if isinstance(condition, All | Any):
-            return type(condition)(tuple(map(split, condition.parts)))
+            return rejoined(condition, map(split, condition.parts))
         if isinstance(condition, Curved) and _jumps(condition):
             return Any(tuple(_cases(condition, region.size)))
         return condition

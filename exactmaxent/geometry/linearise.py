@@ -26,6 +26,7 @@ from exactmaxent.geometry.sets import (
     Linear,
     Region,
     constraints,
+    rejoined,
 )
 from exactmaxent.numeric.linear import Row, combination
 from exactmaxent.numeric.real import ONE, ZERO, Real
@@ -97,7 +98,7 @@ def linearised(
             rows = ([c.slopes.get(i, ZERO) - c.target for i in letters] for c in equalities)
             fixed = [*fixed, *(row for row in rows if row not in fixed)]
         if isinstance(condition, All | Any):
-            return type(condition)(tuple(straight(part, fixed) for part in condition.parts))
+            return rejoined(condition, (straight(part, fixed) for part in condition.parts))
         if not isinstance(condition, Curved):
             return condition
         if len(condition.function.inputs) * len(letters) * len(fixed) > _MAX_WORK:

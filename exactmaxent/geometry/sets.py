@@ -150,13 +150,18 @@ def constraints(condition: Condition) -> Iterator[Linear | Curved | Opaque]:
         yield condition
 
 
+def rejoined(condition: All | Any, parts: Iterable[Condition]) -> All | Any:
+    """Other parts, joined as those of the condition are. Changed `Cases` no longer have a sum."""
+    return (All if isinstance(condition, All) else Any)(tuple(parts))
+
+
 def folded(condition: Condition) -> Condition:
     """The same set, with each sum in the place of its `Cases`. Without any, the same object."""
     if isinstance(condition, Cases):
         return condition.whole
     if isinstance(condition, All | Any):
         parts = tuple(map(folded, condition.parts))
-        return condition if parts == condition.parts else type(condition)(parts)
+        return condition if parts == condition.parts else rejoined(condition, parts)
     return condition
 
 

@@ -111,3 +111,13 @@ def test_a_hellinger_distance_is_a_convex_region():
     for relation in ("<=", ">="):
         far = em.Problem(q=[1, 2, 3, 4, 5], where=f"sqrt(1 - sum(sqrt(p*q))) {relation} 0.1")
         assert em.probability(far, 60).method == "convex-region"
+
+
+def test_the_cases_of_an_absolute_sum_may_stand_beside_a_curve():
+    far = "sum(abs(p - q)) >= 1/5"
+    curved = em.Problem(q=[1, 2, 3, 4], where=f"{far} and p1/(p1 + p2) > 1/2")
+    linear = em.Problem(q=[1, 2, 3, 4], where=f"{far} and p1 > p2")
+    assert em.count(curved, 12, method="barvinok") == em.count(linear, 12, method="enumerate")
+
+    jumping = em.Problem(q=[1, 2, 3], where="sum(abs(p - q)) <= 1/5 and sum(p >= 1/5) == 3")
+    assert em.iprojection(jumping).p == em.iprojection(em.Problem(q=[1, 2, 3], where="p1 >= 1/5")).p

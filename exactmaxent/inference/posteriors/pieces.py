@@ -12,7 +12,7 @@ from exactmaxent.budget import advance
 from exactmaxent.errors import EmptySetError, InputError
 from exactmaxent.geometry.decomposition import Cell, cells
 from exactmaxent.geometry.polytope import Polytope, Vector
-from exactmaxent.geometry.sets import TRUE, All, Any, Condition, Curved, Linear, Region
+from exactmaxent.geometry.sets import TRUE, All, Any, Condition, Curved, Linear, Region, rejoined
 from exactmaxent.numeric import real
 from exactmaxent.numeric.linear import Row
 from exactmaxent.numeric.real import ZERO
@@ -127,7 +127,7 @@ def top_part(region: Region) -> list[Polytope]:
 def _filled(condition: Condition, piece: Polytope) -> Condition:
     """The condition, with each `!=` that holds almost everywhere on the piece taken as true."""
     if isinstance(condition, All | Any):
-        return type(condition)(tuple(_filled(part, piece) for part in condition.parts))
+        return rejoined(condition, (_filled(part, piece) for part in condition.parts))
     if isinstance(condition, Curved) and condition.relation == "!=":
         return TRUE if _vanishes_rarely(condition, piece) else condition
     return condition

@@ -13,7 +13,7 @@ from flint import arb, fmpq
 from exactmaxent.errors import InputError, UndecidedError
 from exactmaxent.formula.terms import Affine, Function, apply, frequency
 from exactmaxent.geometry.extents import on_simplex
-from exactmaxent.geometry.sets import All, Any, Condition, Curved, Linear, Region
+from exactmaxent.geometry.sets import All, Any, Condition, Curved, Linear, Region, rejoined
 from exactmaxent.limit.candidate import Candidate
 from exactmaxent.limit.divergences.i_divergence import IDivergence
 from exactmaxent.limit.enclosure import ROUGH_BITS, Enclosure
@@ -30,7 +30,7 @@ _WIDEST = 10**4  # the greatest span of F
 
 def _halved(condition: Condition, blocks: Blocks) -> Condition:
     if isinstance(condition, All | Any):
-        return type(condition)(tuple(_halved(part, blocks) for part in condition.parts))
+        return rejoined(condition, (_halved(part, blocks) for part in condition.parts))
     if isinstance(condition, Linear):
         slopes = blocks.merged(Affine(condition.slopes), 2).slopes
         return Linear(slopes, condition.relation, condition.target, condition.source)
