@@ -15,6 +15,7 @@ import exactmaxent as em
 from exactmaxent.geometry.decomposition import cells
 from exactmaxent.limit.divergences.i_divergence import IDivergence
 from exactmaxent.limit.means.letter_basin import LetterBasin
+from exactmaxent.limit.means.letter_relaxation import LetterRelaxation
 from exactmaxent.limit.means.letter_terms import LetterTerms
 from exactmaxent.limit.means.splitting import split
 from exactmaxent.numeric.precision import precision
@@ -134,6 +135,19 @@ def test_the_floors_lie_under_the_lagrangian_and_near_it(seed):
         p = np.linspace(low, high, 200) + 1e-300
         least = (p * np.log(p / 0.2) - p - level * p - force * (p * p - p**0.5 + p)).min()
         assert least - 8 * (high - low) ** 0.5 < floor < least + 1e-12
+
+
+def test_a_box_keeps_its_minimum_where_the_floats_overflow():
+    weights = [1, 2, 3, 4, 5]
+    minimum = list(map(float, em.iprojection(em.Problem(weights, where="E[p] >= 0.3")).p))
+    with precision(96):
+        relaxation = LetterRelaxation(lagrangian("10^400*E[p] >= 0.3*10^400", weights))
+        found = relaxation.start([w / 15 for w in weights])
+        for _ in range(3):
+            found = relaxation(found.sides, found, arb(0.7))
+            assert all(
+                low <= x <= high for x, (low, high) in zip(minimum, found.sides, strict=True)
+            )
 
 
 def test_no_basin_holds_a_saddle_or_reaches_another_minimum():

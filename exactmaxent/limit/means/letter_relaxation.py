@@ -71,9 +71,13 @@ class _SmoothedDual(FloatNewton):
 
 
 def _grids(lows: Any, highs: Any, centres: Any) -> Any:
-    """Points that are even in √p, on which p log p bends evenly, and denser near each centre."""
+    """Points that are even in √p, on which p log p bends evenly, and denser near each centre.
+
+    The bound needs each grid to run from its low to its high, also where floats have overflowed
+    and a centre is not a number.
+    """
     even = (lows**0.5 + (highs**0.5 - lows**0.5) * _EVEN) ** 2
-    near = centres.clip(lows, highs) + (highs - lows) * _GRADED
+    near = np.nan_to_num(centres).clip(lows, highs) + (highs - lows) * _GRADED
     return np.sort(np.hstack([lows, even, near, highs]).clip(lows, highs))
 
 
