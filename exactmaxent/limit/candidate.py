@@ -52,6 +52,7 @@ class Candidate:
     value: Number | None = None
     dimension: int = 0  # of the set of minima that it stands for
     solver: PolytopeSolver | None = None  # if it is the projection on a polytope
+    orbit: object = None  # shared by images under symmetries that are proved to be distinct
 
     def __post_init__(self) -> None:
         self.locate = cache(self.locate)

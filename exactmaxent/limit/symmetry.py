@@ -100,8 +100,14 @@ def _is_no_lower(a: Candidate, names: Sequence[int], b: Candidate) -> bool:
         return b.is_alone([p[i] for i in back])
 
 
+def _are_images(a: Candidate, b: Candidate) -> bool:
+    return a.orbit is not None and a.orbit is b.orbit and a is not b
+
+
 def relation(a: Candidate, b: Candidate) -> str | None:
     """Returns "same" for one point, "tied" for equal divergences, or None if neither is proved."""
+    if _are_images(a, b):
+        return "tied"
     if a.exact is not None and a.exact == b.exact:
         return "same"
     try:
@@ -116,6 +122,8 @@ def relation(a: Candidate, b: Candidate) -> str | None:
 
 
 def _overlap(a: Candidate, b: Candidate, bits: int) -> bool:
+    if _are_images(a, b):
+        return False
     with precision(bits):
         return all(map(arb.overlaps, map(arb, a.locate(bits)), map(arb, b.locate(bits))))
 

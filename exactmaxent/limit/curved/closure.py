@@ -79,6 +79,8 @@ class _Neighbourhood:
             (self.tight if may_vanish else self.others).append(curved)
 
     def holds_the_others(self) -> bool:
+        if not self.others:
+            return True
         for curved in self.tight:
             signs = frozenset(SIGNS[curved.relation])
             self._given[signature(curved.function.term, self._names)] = signs - {0} or signs

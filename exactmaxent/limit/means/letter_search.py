@@ -54,6 +54,7 @@ def _permuted(point: Candidate, sources: list[int]) -> Candidate:
     places = sorted(range(len(sources)), key=sources.__getitem__)
     return replace(
         point,
+        orbit=point,
         locate=lambda bits: list(map(point.locate(bits).__getitem__, sources)),
         rows=[[row[i] for i in sources] for row in point.rows],
         is_alone=lambda p: point.is_alone([p[i] for i in places]),
