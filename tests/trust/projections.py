@@ -209,15 +209,18 @@ def chain_rate(trial):
         i = e // s
         return log(p[e] / sum(p[i * s : (i + 1) * s]) / real(chain[i][e % s]))
 
-    p, least, _ = _least(
-        trial,
-        question,
-        rows,
-        vertices(s * s, rows),
-        lambda p: sum(p[e] * slope(p, e) for e in letters if p[e]),
-        lambda p, moves: [slope(p, e) for e in moves],
-    )
-    _check_fewer_digits(trial, question, [p], least)
+    try:
+        p, least, _ = _least(
+            trial,
+            question,
+            rows,
+            vertices(s * s, rows),
+            lambda p: sum(p[e] * slope(p, e) for e in letters if p[e]),
+            lambda p, moves: [slope(p, e) for e in moves],
+        )
+        _check_fewer_digits(trial, question, [p], least)
+    except em.UndecidedError:  # as where an inequality just touches the minimum
+        trial.unanswered += 1
 
 
 # The functions below take a list of mpmath numbers, or of arrays, and one of these two.
