@@ -75,3 +75,10 @@ def test_each_spelling_agrees_with_a_simulation(event, holds):
 def test_other_curved_events_are_refused(where, event):
     with pytest.raises(em.InputError, match="curved"):
         em.posterior(em.Model([1, 2, 3, 4], where), [1, 2, 3, 4]).probability(event)
+
+
+@pytest.mark.parametrize("places", [6, 400])
+def test_a_tiny_alpha_at_an_empty_cell_is_refused_before_the_sum(places):
+    post = em.posterior(em.Model(x=[1, 2, 3, 4], alpha=F(1, 10**places)), [5, 0, 3, 0])
+    with pytest.raises(em.TooExpensiveError, match="larger alpha"):
+        post.probability("p1*p4 > p2*p3")

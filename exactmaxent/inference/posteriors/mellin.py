@@ -15,11 +15,11 @@ The terms left out therefore add at most |M(σ + it)|/(πκ).
 """
 
 from collections.abc import Sequence
-from itertools import count
 
 from flint import acb, arb, ctx, fmpq
 
-from exactmaxent.budget import advance
+from exactmaxent import costs
+from exactmaxent.budget import Cost, advance, current, magnitude
 from exactmaxent.inference.posteriors.integral import WORK
 
 _HALVINGS = 60
@@ -57,16 +57,26 @@ def _upper_tail(b: Sequence[fmpq], e: Sequence[int], c: fmpq) -> arb:
     peak, further = transform(acb(sigma)).real, transform(acb(tau)).real
     error = peak * arb(2) ** -ctx.prec  # it only steers the choice of A and t
     period = (-error.log() / sigma).max((further / error).log() / (tau - sigma)).mid()
-    h, total = 2 * arb.pi() / period, peak / sigma
-    for k in count(1):
+    h, total, terms = 2 * arb.pi() / period, peak / sigma, 1
+
+    def beyond(t: arb) -> arb:
+        """The most that the terms after t add."""
+        kappa = sum(1 / (1 + ((x + sigma * a) / (a * t)) ** 2) for x, a in zip(b, e, strict=True))
+        return abs(transform(acb(sigma, t))) / (arb.pi() * kappa)
+
+    while (left_out := beyond(terms * h)) > error:
+        terms += 1 + terms // 4
+    gamma = 20 * costs.FUNCTION + ctx.prec * costs.multiplication(ctx.prec)
+    current().require(
+        Cost(magnitude(terms) * len(b) * gamma),
+        WORK,
+        "ask for fewer digits",
+        "use a larger alpha for the letters that were not seen",
+    )
+    for k in range(1, terms + 1):
         advance(WORK, steps=0)
-        value = transform(s := acb(sigma, k * h))
-        total += 2 * (value / s).real
-        kappa = sum(
-            1 / (1 + ((x + sigma * a) / (a * s.imag)) ** 2) for x, a in zip(b, e, strict=True)
-        )
-        if not (left_out := abs(value) / (arb.pi() * kappa)) > error:
-            break
+        s = acb(sigma, k * h)
+        total += 2 * (transform(s) / s).real
     aliased = 1 / (sigma * period).expm1() + further / ((tau - sigma) * period).expm1()
     return total / period + arb(0, (left_out + aliased).upper())
 
