@@ -33,6 +33,7 @@ Run = tuple[int, int, int | None]  # a span of positions, and the sign on it
 
 _MAX_TABULATED = 50_000  # values of one total
 _MAX_SPANS = 600  # that a proof of convexity may use
+_MAX_EXPONENT = 2**14  # of 2, in the size of a value that is worth working out exactly
 
 
 def _shape(part: Any, known: dict[Any, Hashable]) -> Hashable:
@@ -96,6 +97,14 @@ class Addend:
         is_narrow = found.is_finite() and 2 * found.rel_accuracy_bits() >= ctx.prec
         return found if is_narrow else values.ball(self.function.exact(inputs))
 
+    def is_steep(self) -> bool:
+        """Whether it is vast or minute at one of a few totals from its least to its greatest."""
+        low, high = (self._n * end(0, *(a for _, a in self.row)) for end in (min, max))
+        totals = {low, low // 2, 1, high // 2, high}
+        with precision(64 + 2 * self._n.bit_length()):
+            balls = [abs(self.function.ball(real.balls(self._inputs(t)))) for t in totals]
+        return any(x > arb((1, _MAX_EXPONENT)) or 0 < x < arb((1, -_MAX_EXPONENT)) for x in balls)
+
     def second_difference(self, total: int) -> arb:
         return self.ball(total - 1) - 2 * self.ball(total) + self.ball(total + 1)
 
@@ -138,6 +147,10 @@ class Addends(NamedTuple):
         if any(len(row) > 1 for row in self.by_row):
             return None
         return {row[0][0]: addend for row, addend in self.by_row.items()}
+
+    def is_steep(self) -> bool:
+        """Whether an addend is. Tables in one unit then leave too much to exact arithmetic."""
+        return any(a.is_steep() for a in {a.shape: a for a in self.by_row.values()}.values())
 
 
 @lru_cache(maxsize=16)
@@ -220,8 +233,8 @@ class LineScan:
 
 @lru_cache(maxsize=16)
 def line_scan(function: Function, n: int) -> LineScan | None:
-    """None if the function has no such form, or its totals take too many values to tabulate."""
+    """None if the function has no such form, is steep, or has too many values to tabulate."""
     if n > _MAX_TABULATED or (found := addends(function, n)) is None:
         return None
     widest = max((abs(a) for row in found.by_row for _, a in row), default=0)
-    return LineScan(found, n) if n * widest <= _MAX_TABULATED else None
+    return LineScan(found, n) if n * widest <= _MAX_TABULATED and not found.is_steep() else None

@@ -121,3 +121,19 @@ def test_the_cases_of_an_absolute_sum_may_stand_beside_a_curve():
 
     jumping = em.Problem(q=[1, 2, 3], where="sum(abs(p - q)) <= 1/5 and sum(p >= 1/5) == 3")
     assert em.iprojection(jumping).p == em.iprojection(em.Problem(q=[1, 2, 3], where="p1 >= 1/5")).p
+
+
+@pytest.mark.parametrize(
+    ("steep", "plain"),
+    [
+        ("exp(exp(30*p1)) + sin(p2) + sin(p3) > 20", "p1 > 0"),
+        ("exp(1e7*(p2 - p1)) + sin(p3)/9 + sin(p4)/9 > 1/2", "p2 >= p1"),
+        ("sum(exp(-1e12*p)) < 1/2", "min(p) > 0"),
+    ],
+)
+def test_a_term_too_long_to_work_out_is_left_to_enclosures(steep, plain):
+    first, second = (em.Problem(q=[1, 2, 3, 4, 5], where=where) for where in (steep, plain))
+    assert em.count(first, 6) == em.count(second, 6)
+    if steep.startswith("sum"):  # at this n the Fourier route is consulted too
+        assert len({str(em.probability(p, 30, digits=8)) for p in (first, second)}) == 1
+    assert em.maxprob(first, 6).types == em.maxprob(second, 6).types

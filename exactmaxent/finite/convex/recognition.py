@@ -58,7 +58,7 @@ def _curving(function: Function, working: WorkingSet) -> tuple[int, Statistic] |
     that keeps it convex, and that puts every type above the level.
     """
     n, found = working.n, addends(function, working.n)
-    if found is None or (letters := found.by_letter()) is None:
+    if found is None or (letters := found.by_letter()) is None or found.is_steep():
         return None
     kinds = {i: letters[i].shape if i in letters else () for i in working.letters}
     shapes = {addend.shape: addend for i, addend in letters.items() if i in kinds}

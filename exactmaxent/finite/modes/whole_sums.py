@@ -11,6 +11,7 @@ from typing import NamedTuple, cast
 from flint import fmpq
 
 from exactmaxent.budget import checkpoint
+from exactmaxent.errors import InputError, UndecidedError
 from exactmaxent.finite.count_bounds import Box, common
 from exactmaxent.finite.fourier.sum_bounds import SumBound, separate
 from exactmaxent.finite.working_set import WorkingSet
@@ -53,7 +54,11 @@ def _tabulated(bound: SumBound, working: WorkingSet) -> WholeSum | None:
         tables[kind] = []
         for k in range(n + 1):
             checkpoint("Tabulating the constraint")
-            if not isinstance(value := bound.term(letter, k), fmpq):
+            try:
+                value = bound.term(letter, k)
+            except (InputError, UndecidedError):  # it may be too long to work out
+                return None
+            if not isinstance(value, fmpq):
                 return None
             tables[kind].append(value)
     unit = fmpq(0)

@@ -11,7 +11,7 @@ from flint import arb
 
 from exactmaxent.budget import Cost
 from exactmaxent.costs import FUNCTION, PROJECTION
-from exactmaxent.errors import UndecidedError
+from exactmaxent.errors import InputError, UndecidedError
 from exactmaxent.finite.feasibility import proved_zeros
 from exactmaxent.finite.fourier.centred_moments import centred_covariance
 from exactmaxent.finite.fourier.count_tables import CountTable, Saddle, TiltedCounts
@@ -111,7 +111,7 @@ def plan_separated(working: WorkingSet, separated: Separated, order: int) -> Pla
             return None
         try:
             found = tables.tilted(least + finer + _SPARE_BITS, order)
-        except UndecidedError:  # another route may decide it
+        except (InputError, UndecidedError):  # another route may decide it
             return None
         if found is None:
             return None

@@ -19,7 +19,7 @@ from flint import fmpq, fmpz, fmpz_poly
 
 from exactmaxent.budget import Cost, advance, magnitude
 from exactmaxent.costs import BIT, FLINT_ENTRY, FUNCTION, multiplication
-from exactmaxent.errors import UndecidedError
+from exactmaxent.errors import InputError, UndecidedError
 from exactmaxent.finite.count_bounds import tightened, width
 from exactmaxent.finite.fourier.sum_bounds import letter_classes, separate
 from exactmaxent.finite.fourier.table_bands import TableBand, tabulated
@@ -174,7 +174,7 @@ def plan(working: WorkingSet, order: int) -> Plan[Summation] | None:
             table = tabulated(bounds, classes, tried, working.budget)
             if table is not None and any(band.doubt for band in table[1]):
                 return None
-    except UndecidedError:
+    except (InputError, UndecidedError):  # a term may be too long to work out
         return None
     if table is None:
         return empty_plan(working, order)
