@@ -318,3 +318,13 @@ def test_a_wrong_guess_of_one_sign_gives_no_wrong_point(rng):
             found = project_by_signs(*given)
     if found is not None:  # the guess was mended
         assert [Fraction(str(x)) for x in found.exact] == expected
+
+
+def test_a_skewness_is_proved_wherever_the_values_lie():
+    where = "E[(x - E[x])^3]/Var[x]^1.5 == -0.5"
+    near, far = (em.iprojection(em.Problem(x=range(a, a + 6), where=where)) for a in (-2, 1000))
+    assert near.proved and far.proved
+    assert list(map(str, near.p)) == list(map(str, far.p))
+    p, x = np.array(list(map(float, far.p))), np.arange(6)
+    x = x - p @ x
+    assert abs(p @ x**3 / (p @ x**2) ** 1.5 + 0.5) < 1e-12

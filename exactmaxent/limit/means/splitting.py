@@ -12,6 +12,7 @@ from exactmaxent.geometry.decomposition import Cell
 from exactmaxent.geometry.group_entropies import oriented
 from exactmaxent.limit.divergences.divergence import Divergence
 from exactmaxent.limit.divergences.l_divergence import LDivergence
+from exactmaxent.limit.means.orthogonal_means import orthogonalised
 from exactmaxent.limit.means.powers import Powers, Separable, powers_of
 from exactmaxent.limit.means.split import LikelihoodSplit, Split, SplitConstraint
 from exactmaxent.numeric.linear import Row, relations
@@ -122,7 +123,10 @@ def split(cell: Cell, objective: Divergence, few: int = _FEW_LETTERS) -> Split |
             in_means[id(affine)] = apply("add", affine.offset + shares.get(0, ZERO), *moving)
     kept = [*(j for k, j in enumerate(fixed, 1) if k not in dependent), *loose]
     constraints = [SplitConstraint(given[j], j in loose, rows[j]) for j in kept]
-    for curved, (flat, separable, rest) in zip(cell.curved, parts, strict=True):
+    outers, means = orthogonalised(
+        [replaced(rest, in_means) for _, _, rest in parts], [system[k] for k in free]
+    )
+    for curved, (flat, separable, _), outer in zip(cell.curved, parts, outers, strict=True):
         if not isinstance(flat, Affine):
             raise TypeError("A sum of affine terms must be affine.")
         terms = ((position[i], *term) for i, powers in separable for term in powers.items())
@@ -132,9 +136,9 @@ def split(cell: Cell, objective: Divergence, few: int = _FEW_LETTERS) -> Split |
                 curved.relation != "==",
                 [a + flat.offset for a in _row(flat, letters)],
                 Separable.of(terms, len(letters)),
-                replaced(rest, in_means),
+                outer,
                 len(free),
             )
         )
     kind = LikelihoodSplit if isinstance(objective, LDivergence) else Split
-    return kind(objective.weights, letters, [system[k] for k in free], constraints)
+    return kind(objective.weights, letters, means, constraints)
