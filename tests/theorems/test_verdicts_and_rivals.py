@@ -44,9 +44,11 @@ HOLDS, FAILS, OPEN = "holds", "fails", "undecided"
 def test_verdicts(q, where, maxprob, expoc, clock):
     clock.tick = 0  # the small budget then only refuses the long rows
     problem = em.Problem(q=q, where=where)
+    # The default rows take seconds on a curve that has types.
+    sizes = [6] if "^" in str(where) and maxprob != OPEN else None
     # Where the rational points are unknown, no longer search could decide the claims.
     with current().probe(300 if maxprob == OPEN else inf).running():
-        results = [em.verify(claim, problem, budget=0.2) for claim in ("maxprob", "expoc")]
+        results = [em.verify(claim, problem, sizes, budget=0.2) for claim in ("maxprob", "expoc")]
     assert [result.verdict for result in results] == [maxprob, expoc]
     assert all(result.reasons and result.text() for result in results)
 
@@ -125,9 +127,10 @@ def test_each_selection_is_every_type_of_least_divergence(rng):
         assert (list(found[name].types) if name in found else []) == best
 
 
-def test_a_rival_that_is_too_slow_is_left_out_with_a_note():
+def test_a_rival_that_is_too_slow_is_left_out_with_a_note(clock):
+    clock.tick = 0  # only the estimates decide
     problem = em.Problem(q=range(1, 13), where=["E[x] == 6", "E[x^2] <= 45", "E[x^3] <= 400"])
-    result = em.rivals(problem, 10**4, budget=20)
+    result = em.rivals(problem, 10**4, budget=3)
     assert "MaxProb" in {row.name for row in result.rows}
     assert "At n = 10000, ExpOc is left out as too slow." in result.notes
 

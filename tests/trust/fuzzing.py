@@ -166,7 +166,7 @@ def run(kind, seeds):
 
         def announce(case, seed=seed):
             print(seed, f"{case!a:.600}", flush=True)
-            signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)  # noqa: TID251
+            signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
 
         try:
             kind(seed if kind is arguments else random.Random(seed), announce)
@@ -174,7 +174,7 @@ def run(kind, seeds):
             assert 0 < len(str(error)) < 2000, "The message is empty or too long to read."
         except Exception:
             print("FAULT", ascii(traceback.format_exc(-6)[-1500:]), flush=True)
-        signal.setitimer(signal.ITIMER_PROF, 0)  # noqa: TID251
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def faults(kind, start, stop):

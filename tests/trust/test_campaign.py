@@ -12,12 +12,13 @@ import pytest
 
 from exactmaxent.finite.counts import barvinok
 
-SEEDS = range(max(int(os.environ.get("EXAMPLES", "0")), 24))
+EXAMPLES = max(int(os.environ.get("EXAMPLES", "0")), 24)
 
 
 @cache
 def totals(kind):
-    return campaign.run(SEEDS, kind)
+    share, _ = campaign.KINDS[kind]
+    return campaign.run(range(max(EXAMPLES, share)), kind)
 
 
 @pytest.mark.parametrize("kind", campaign.KINDS)
