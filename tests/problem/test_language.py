@@ -152,7 +152,7 @@ def test_a_count_is_named_by_its_label():
         ("max(n) > 1", "backticks"),
         ("n['no'] > 1", "two ways"),
         ("p['No'] > 0", "Did you mean 'no'"),
-        ("p[no] > 0", r"in quotes, as in p\['yes'\]"),
+        ("p[no] > 0", r"in quotes, as in p\['no'\]"),
         ("no > yes", r"p\['no'\]"),
     ],
 )
