@@ -130,7 +130,7 @@ def test_each_selection_is_every_type_of_least_divergence(rng):
 def test_a_rival_that_is_too_slow_is_left_out_with_a_note(clock):
     clock.tick = 0  # only the estimates decide
     problem = em.Problem(q=range(1, 13), where=["E[x] == 6", "E[x^2] <= 45", "E[x^3] <= 400"])
-    result = em.rivals(problem, 10**4, budget=3)
+    result = em.rivals(problem, 10**4, budget=20)
     assert "MaxProb" in {row.name for row in result.rows}
     assert "At n = 10000, ExpOc is left out as too slow." in result.notes
 

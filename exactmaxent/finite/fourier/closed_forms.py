@@ -168,6 +168,8 @@ class ClosedTransform(ABC):
     def cost(self, axes: Sequence[Axis], allowance: arb) -> Cost:
         peaks, classes, count = self._peaks(axes, allowance), len(self._rates), len(axes)
         nodes = peaks.estimate() + 1
+        if count > 2 and 5 * 10**4 < nodes < 10**7:  # a small sample can miss a thin ridge
+            nodes = peaks.estimate(12) + 1
         product = 15 * FLINT_ENTRY + 4 * multiplication(ctx.prec)
         entry = ARRAY_ENTRY if self.tilt.size.bit_length() <= 44 else STEP / 10
         search = peaks.batches * 100 * ARRAY_CALL + peaks.boxes * (classes + 5) * 40 * entry

@@ -208,9 +208,9 @@ class Peaks:
         for places in self.arrays():
             yield from map(tuple, places.tolist())
 
-    def estimate(self) -> float:
+    def estimate(self, effort: int = 1) -> float:
         """About the number of nodes, from a sample of the boxes of each shape (Knuth, 1975)."""
-        sample = max(1000 * len(self._axes) // len(self._points), 100)
+        sample = effort * max(1000 * len(self._axes) // len(self._points), 100)
         leaves = list(self._leaves(sample))
         self._whole = None if self._is_sampled else leaves
         return sum(float(boxes.weights.sum()) for boxes in leaves)
