@@ -129,3 +129,31 @@ def test_tables_drawn_group_by_group_have_the_exact_law(seed):
     if len(common) < len(weights):
         seen, expected = [*seen, size - sum(seen)], [*expected, size - sum(expected)]
     assert chisquare(seen, expected).pvalue > 1e-3
+
+
+def test_no_hand_at_a_bridge_table_has_a_void():
+    problem = table_problem([13] * 4, [13] * 4)
+    found = em.probability(problem, 52, "min(n) >= 1", method="group-products")
+    assert round(float(found), 4) == 0.8162
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_limits_on_single_cells_give_the_moments_of_the_enumeration(seed):
+    rng = random.Random(seed)
+    height, width = rng.choice([(2, 2), (2, 3), (3, 3), (2, 4)])
+    seen = [[rng.randint(i == j % height, 3) for j in range(width)] for i in range(height)]
+    bounds = [
+        f"{k - rng.randint(0, 2)} <= n{e + 1} <= {k + rng.randint(0, 2)}"
+        for e, k in enumerate(np.ravel(seen).tolist())
+        if not e or rng.random() < seed % 4 / 3
+    ]
+    weights = [rng.choice([4, 5, 6]) for _ in range(height * width)]
+    law = rng.choice([{"weights": weights}, *({"urn": weights, "add": c} for c in (-1, 1, 2))])
+    axes = {"a": height, "b": width}
+    problem = em.Problem(axes=axes, margins=seen, where=" and ".join(bounds), **law)
+    n, ours, plain = sum(map(sum, seen)), {"method": "group-products"}, {"method": "enumerate"}
+    assert em.covariance(problem, n, **ours).matrix == em.covariance(problem, n, **plain).matrix
+    assert em.expoc(problem, n, **ours).counts == em.expoc(problem, n, **plain).counts
+    assert em.count(problem, n, **ours) == em.count(problem, n, **plain)
+    for event in ("n2 >= 2", "max(n) <= 2"):
+        assert em.probability(problem, n, event) == em.probability(problem, n, event, **plain)
