@@ -28,11 +28,19 @@ from exactmaxent.problem.law import Counts
 from exactmaxent.problem.markov import MarkovChain, reach
 
 _WORK = "The search among the chain's counts"
-_CROWD = 1000  # nodes of a listing that cost about as much as a split
+_CROWD = 200  # nodes of a listing that cost about as much as a split
 _NEWTON_STEPS = 40
 _CHORD = 0.5  # the squared width of a row's sum, over its size, from which it is split first
 _NARROW = 0.001  # a relative width at which the parabola is so close that splits gain nothing
-_THIN = 8  # values of a total that are split off one at a time
+_WIDE = 0.25  # a relative width from which a box needs a centre of its own
+_STALL = 3  # the bits by which a round must shrink the volume of a box, or it is split
+_NEAR = 2  # the slack of a wide box's bound below which the touching parabola may do better
+_THIN = 8  # values of a constraint's total that are split off one at a time
+
+
+def _middle(box: CountBox, j: int, shift: int) -> int:
+    """The cut that leaves the chords of log(total + shift) the same gap on both sides."""
+    return math.isqrt((box.low[j] + shift) * (box.high[j] + shift)) - shift
 
 
 class _CountSearch:
@@ -71,12 +79,14 @@ class _CountSearch:
             low[size + u] = max(low[size + u], 1)
             for e in range(size):
                 high[e] *= kept[e // s] and kept[e % s]
+        n, least, most = self._system.n, sum(low[size : size + s]), sum(high[size : size + s])
         for i in range(s):
-            row = range(i * s, (i + 1) * s)
-            low[size + i] = max(low[size + i], sum(low[e] for e in row))
-            high[size + i] = min(high[size + i], sum(high[e] for e in row))
+            row, j = range(i * s, (i + 1) * s), size + i
+            low[j], high[j] = max(low[j], n - most + high[j]), min(high[j], n - least + low[j])
+            low[j] = max(low[j], sum(low[e] for e in row))
+            high[j] = min(high[j], sum(high[e] for e in row))
             for e in row:
-                high[e] = min(high[e], high[size + i])
+                high[e] = min(high[e], high[j])
         return all(a <= b for a, b in zip(low, high, strict=True))
 
     def _lattice(self, box: CountBox, fixed: Sequence[int]) -> Coset | None:
@@ -132,7 +142,8 @@ class _CountSearch:
         """Offer the nearest points, and with `whole` all if they are few. True if none is left."""
         levels, threshold = ellipsoid.levels(), self._floor
         nodes, allowed = ellipsoid.nodes(levels, threshold), _CROWD + 4 * self._top
-        for t in filter(None, islice(nodes, len(levels[0]) + self._top)):
+        is_probed = whole and max(self._shares(box)) > _WIDE  # when its centre was found
+        for t in filter(None, islice(nodes, 0 if is_probed else len(levels[0]) + self._top)):
             self._offer(coset.at(t), box)
         if not whole or not ellipsoid.crowd(levels[0], threshold()) < allowed:
             return False
@@ -161,14 +172,14 @@ class _CountSearch:
     def _halves(self, box: CountBox, ellipsoid: Ellipsoid) -> list[CountBox]:
         """Split where the bound gains most.
 
-        First comes whether a state is visited, then a total that the peak presses against its
-        bound, then the departures from a state, and last the count of greatest relative width.
+        First comes whether a state is visited, then a constraint that the peak presses against,
+        then the departures from a state, and last the count of greatest relative width.
         """
         widths = [high - low for low, high in zip(box.low, box.high, strict=True)]
         pressed = [j for j, a in enumerate(ellipsoid.tilt) if a != 0 and widths[j]]
-        if self._floor() > -1:  # until then, look for contenders on the boundary
-            pressed = [j for j in pressed if widths[j] <= _THIN]
         totals = range(self._size, self._size + self._law.states)
+        if self._floor() > -1:  # until then, look for contenders on the boundary
+            pressed = [j for j in pressed if widths[j] <= _THIN and j >= totals.stop]
         chords = [(widths[j] ** 2 / (box.low[j] + box.high[j] + 1), j) for j in totals]
         if undecided := self._parabolas.undecided(box):
             j, cut = undecided[0], 0
@@ -177,14 +188,24 @@ class _CountSearch:
             cut = box.low[j] if ellipsoid.tilt[j] > 0 else box.high[j] - 1
         elif (chord := max(chords))[0] > _CHORD:
             j = chord[1]
-            cut = (box.low[j] + box.high[j]) // 2
+            cut = _middle(box, j, 3)
         else:
             shares = self._shares(box)
             j = shares.index(max(shares))
-            cut = min(math.isqrt((box.low[j] + 1) * (box.high[j] + 1)) - 1, box.high[j] - 1)
+            cut = _middle(box, j, 1)
         lower, upper = (replace(box, low=[*box.low], high=[*box.high]) for _ in range(2))
         lower.high[j], upper.low[j] = cut, cut + 1
         return [lower, upper]
+
+    def _ellipsoid(self, box: CountBox, coset: Coset, is_wide: bool) -> Ellipsoid:
+        """That of the lower of the two parabolas, of those that hold and are worth their time."""
+        floor, is_undecided, found = self._floor(), self._parabolas.undecided(box), []
+        if is_wide or is_undecided:
+            found.append(first := Ellipsoid(self._parabolas.above(box), box, coset, floor))
+            if is_undecided or first.top < floor or first.top > floor + _NEAR:
+                return first
+        found.append(Ellipsoid(touching(self._parabolas, box), box, coset, floor))
+        return min(found, key=lambda one: one.top.mid())
 
     def expand(self, box: CountBox) -> tuple[arb, list[CountBox]]:
         """A bound on the log weights of a box, and smaller boxes that hold what may still count."""
@@ -196,7 +217,7 @@ class _CountSearch:
                 self._offer(coset.origin, box)
                 break
             left = sum(math.log2(b - a + 1) for a, b in zip(box.low, box.high, strict=True))
-            if ellipsoid is not None and left > spans - 1.5:
+            if ellipsoid is not None and left > spans - _STALL:
                 if max(self._shares(box)) > _NARROW or any(a != 0 for a in ellipsoid.tilt):
                     return top, self._halves(box, ellipsoid)
                 for t in ellipsoid.nodes(ellipsoid.levels(), threshold):
@@ -204,15 +225,10 @@ class _CountSearch:
                     if t is not None:
                         self._offer(listed.at(t), box)
                 break
-            spans, is_wide = left, max(self._shares(box)) > 0.25
+            spans, is_wide = left, max(self._shares(box)) > _WIDE
             if ellipsoid is None and is_wide:
                 self._centre(box, coset)
-            is_undecided = bool(self._parabolas.undecided(box))
-            parabolas = [self._parabolas.above(box)] if is_wide or is_undecided else []
-            if not is_undecided:
-                parabolas.append(touching(self._parabolas, box))
-            found = (Ellipsoid(parabola, box, coset, threshold()) for parabola in parabolas)
-            ellipsoid = min(found, key=lambda one: one.top.mid())
+            ellipsoid = self._ellipsoid(box, coset, is_wide)
             listed = coset  # the ellipsoid's own
             top = min(top, ellipsoid.top.upper())
             if top < threshold() or self._listed(ellipsoid, box, coset, True):

@@ -14,7 +14,9 @@ their chords.
 
 T(k)/T(c) is the mean of Π k_e/c_e over a random tree, and so at most that of exp Σ ψ(k_e/c_e),
 where ψ(y) is y - 1 up to 1, and then log y. Hoeffding's lemma bounds its logarithm by the tangent
-and a constant. Each gap shrinks like the square of the box's relative width.
+and a constant. Each gap shrinks like the square of the box's relative width. On a wide box it is
+better to count every choice of one exit from each state as a tree. The logarithm of that number is
+concave, and so lies below its tangent.
 """
 
 from collections.abc import Callable, Sequence
@@ -122,15 +124,37 @@ class Parabolas:
         }
         return _Line(minor.det().log(), slopes)
 
+    def _exits(self, box: CountBox, rows: dict[int, list[int]]) -> _Line:
+        """Like `_factor`, from T <= Π (r_i - k_ii), since a tree takes one exit from each state."""
+        c, start, s = box.centre, self.law.start, self.law.states
+        plain = _Line(arb(start[box.ends[0]] if box.ends else sum(start)).log(), {})
+        if not box.ends and self.undecided(box):
+            return plain
+        totals = {i: sum((c[e] for e in row), arb(0)) for i, row in rows.items()}
+        exits = {i: sum((c[e] for e in row if e % s != i), arb(0)) for i, row in rows.items()}
+        first = sum((start[i] * r for i, r in totals.items()), arb(0))
+        root = box.ends[1] if box.ends else max(rows, key=lambda i: exits[i].mid())
+        height, slopes = plain.height if box.ends else first.log(), dict[int, arb]()
+        for i in (i for i in rows if not box.ends or i != root):
+            low, high = box.low[self._size + i], box.high[self._size + i]
+            more = int(not low)  # (exits + 1)/(r + 1) is no less, and is 1 if the state is not left
+            value, slope = _chord(arb.log, low + more, high + more, totals[i] + more)
+            height -= value
+            slopes |= dict.fromkeys(rows[i], (0 if box.ends else start[i] / first) - slope)
+            if i != root and (out := exits[i] + more) > 0:
+                height += out.log()
+                slopes |= {e: slopes[e] + 1 / out for e in rows[i] if e % s != i}
+        return _Line(height, slopes) if height < plain.height else plain
+
     def _factor(self, box: CountBox, rows: dict[int, list[int]]) -> _Line:
         """Above the logarithm of the weight of the first state, times T/Π r_i."""
         c, start = box.centre, self.law.start
-        plain = _Line(arb(start[box.ends[0]] if box.ends else sum(start)).log(), {})
+        plain = self._exits(box, rows)
         if self.undecided(box):
             return plain
         totals = {i: sum((c[e] for e in row), arb(0)) for i, row in rows.items()}
         first = sum((start[i] * r for i, r in totals.items()), arb(0))
-        height, spread = plain.height if box.ends else first.log(), arb(0)
+        height, spread = arb(start[box.ends[0]] if box.ends else first).log(), arb(0)
         slopes: dict[int, arb] = {}
         trees, pulls = self.trees(box, rows)
         for i in (i for i in rows if not box.ends or i != box.ends[1]):
