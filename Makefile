@@ -3,6 +3,10 @@ BIN = .venv/bin
 PIP = -m pip install --quiet --disable-pip-version-check
 # -rfEs lists the tests that failed, and those that were skipped with the reason.
 PYTEST = -m pytest -n 2 --dist worksteal -rfEs $(TESTS)
+# Many tests start a process, which would otherwise compile the package each time. Each worker of
+# pytest or of the campaign has one core.
+unexport PYTHONDONTWRITEBYTECODE
+test oldest campaign: export OMP_NUM_THREADS = 1
 
 .PHONY: reproduce proofs formal gallery notebooks docs test campaign oldest wheel lint benchmarks clean
 
@@ -33,7 +37,7 @@ FIRST ?= 0
 LAST ?= 20000
 PROCESSES ?= 2
 campaign: .venv/with-test
-	OMP_NUM_THREADS=1 $(BIN)/python tests/trust/campaign.py $(FIRST) $(LAST) --processes $(PROCESSES)
+	$(BIN)/python tests/trust/campaign.py $(FIRST) $(LAST) --processes $(PROCESSES)
 
 # The tests against the lowest versions that pyproject.toml allows, which need Python 3.11.
 oldest: .venv-oldest/ready

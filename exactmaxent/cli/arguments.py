@@ -128,7 +128,7 @@ COMMANDS = {
         commands.transitions,
         "the values of a parameter at which the minimisers of I - F jump or split",
         f"{_PROBLEM} --digits --budget",
-        '--x -1,1 --gibbs "b/2*E[x]^2" --parameter b=0.5,3',
+        '--x -1,1 --gibbs "b/2*E[x]^2" --parameter b=0.5,3 --digits 4',
     ),
     "idivergence": Command(
         commands.idivergence,

@@ -29,6 +29,12 @@ def _pricing_seconds(working: WorkingSet, *_: object) -> float:
     return 20 * PROJECTION * min(axes, 4) ** 2
 
 
+def _peak_seconds(working: WorkingSet, *_: object) -> float:
+    """About what it takes to find the peaks of a Gibbs weight: 20 times more in each dimension."""
+    fixed = max((len(system.equalities) for system in working.systems), default=0)
+    return 30 * PROJECTION * 20.0 ** min(max(len(working.letters) - fixed - 2, 0), 2)
+
+
 def _fourier(module: str, worthwhile: float | Callable[..., float]) -> Route:
     """These routes need digits. They load NumPy, which an exact question is spared."""
     route = Route.of(f"finite.sums.{module}", FOURIER)
@@ -60,7 +66,7 @@ ROUTES = [
     Route.of("finite.sums.line_sums", "enumerate"),
     Route.of("finite.sums.block_sums", "blocks", worthwhile=500 * PROJECTION),
     Route.of("finite.sums.energy_series", "generating-function"),
-    Route.of("finite.sums.coarse_lattice", "peaks", worthwhile=30 * PROJECTION),
+    Route.of("finite.sums.coarse_lattice", "peaks")._replace(worthwhile=_peak_seconds),
     Route.of("finite.sums.window_lines", "window", worthwhile=170 * PROJECTION),
     _fourier("fourier_tabulated", tabulating_seconds),
 ]
