@@ -179,7 +179,7 @@ def timing(seed):
                         return None
                     if (plan := watch.plan) is not None:
                         end, name = process_time(), watch.names.get(plan.cost, "a union")
-                        times = plan.cost.seconds, end - watch.began, end - start
+                        times = float(plan.cost.seconds), end - watch.began, end - start
                         return Timing(seed, name, *times, n == first, f"n={n} {description}")
                     n = 4 * int(n**0.8 / 4 if n > 10**4 else n / 10)
         finally:
