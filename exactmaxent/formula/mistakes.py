@@ -12,6 +12,7 @@ from exactmaxent.formula.syntax import spans_letters
 from exactmaxent.numeric.expr import Expr
 
 INDEXED = re.compile(r"([pqn])([0-9]{1,9})")
+_COUNT = Expr("mul", (Expr("name", word="n"), Expr("name", word="p")))
 
 
 def is_word(node: Expr, kinds: str) -> bool:
@@ -51,6 +52,43 @@ def _varies(name: Expr) -> bool:
     return not name.is_name("n") and not _is_of_one_letter(name)
 
 
+def _unsigned(node: Expr) -> Expr:
+    return node.args[0] if node.op == "neg" else node
+
+
+def _count_sides(node: Expr) -> set[int]:
+    """1 if a power of the count is a factor of a product, and -1 if one is a divisor."""
+    if node is _COUNT:
+        return {1}
+    if node.op == "inv":
+        return {-side for side in _count_sides(node.args[0])}
+    if node.op in ("neg", "sqrt", "pow"):
+        return _count_sides(node.args[0])
+    return set().union(*map(_count_sides, node.args)) if node.op == "mul" else set()
+
+
+def _is_share_of_count(node: Expr) -> bool:
+    """Whether it is the count times something else, as n/6 and n*r are."""
+    factors = node.args if node.op == "mul" else ()
+    counted = [_unsigned(arg) for arg in factors if arg.has(lambda part: part is _COUNT)]
+    return len(counted) == 1 and counted[0] is _COUNT
+
+
+def _cancels_count(node: Expr) -> bool:
+    """Whether it is like n/n or n - n/6, which nobody would write if each n were the count."""
+    if node.op in ("add", "chain"):
+        terms = list(map(_unsigned, node.args))
+        return any(term is _COUNT for term in terms) and any(map(_is_share_of_count, terms))
+    return len(_count_sides(node)) > 1
+
+
+def _count_or_size(call: Expr) -> InputError:
+    return InputError(
+        f"In {clip(call)}, n could be the counts or the sample size. Write n*p for the counts and "
+        f"n*q for their expectations, or move the sample size outside {call.op}(...)."
+    )
+
+
 def with_counts(call: Expr) -> Expr:
     """sum(f), with n*p for each n that means the letter's count.
 
@@ -61,23 +99,22 @@ def with_counts(call: Expr) -> Expr:
     def rewritten(node: Expr) -> Expr:
         if node.is_name("n"):
             if has_p:
-                raise InputError(
-                    f"In {clip(call)}, n could be the counts or the sample size. Write n*p for the "
-                    "counts, or move the sample size outside sum(...)."
-                )
-            return Expr("mul", (node, Expr("name", word="p")))
+                raise _count_or_size(call)
+            return _COUNT
         if not node.args or spans_letters(node):
             return node
         scales = node.op == "mul" and any(_is_one_of(arg, "p", "q") for arg in node.args)
         args = (arg if scales and _is_one_of(arg, "n") else rewritten(arg) for arg in node.args)
-        return Expr(node.op, tuple(args), node.word)
+        if _cancels_count(node := Expr(node.op, tuple(args), node.word)):
+            raise _count_or_size(call)
+        return node
 
     return Expr(call.op, (rewritten(call.args[0]),))
 
 
 def _is_one_of(node: Expr, *words: str) -> bool:
     """Whether a node is one of these names, or its negative."""
-    return (node.args[0] if node.op == "neg" else node).is_name(*words)
+    return _unsigned(node).is_name(*words)
 
 
 def refuse_constant_argument(call: Expr) -> None:
@@ -87,10 +124,7 @@ def refuse_constant_argument(call: Expr) -> None:
         words = {name.word for name in own if name.is_name("n", "p")}
         if any(map(_varies, own)):
             if call.op in ("max", "min") and words == {"n"} and str(arg) not in ("n*q", "q*n"):
-                raise InputError(
-                    f"In {clip(call)}, n could be the counts or the sample size. Write n*p for the "
-                    f"counts, or move the sample size outside {call.op}(...)."
-                )
+                raise _count_or_size(call)
             continue
         if not own and (call.op in ("E", "sum") or (call.op == "I" and any(names))):
             continue  # E[1] and sum(1) are totals, and I(p, 1/4) has a uniform law
@@ -146,7 +180,9 @@ def refuse_constant_condition(formula: Expr) -> None:
             if not all(is_word(name, "qn") for name in _names(call.args[0])):
                 beyond = f"{clip(call.args[0])} {'>' if call.op == 'max' else '<'} c"
                 remedy = f"To bound the values drawn by c, write E[{beyond}] == 0"
-                if call.op == "sum":
+                if any(is_word(name, "q") for name in _names(call.args[0])):
+                    remedy = "Write p in place of q for the frequencies of the draws"
+                elif call.op == "sum":
                     drawn = Expr("mul", (Expr("name", word="n"), call.args[0]))
                     remedy = f"For the total over the draws, write sum({clip(drawn)})"
                 raise InputError(

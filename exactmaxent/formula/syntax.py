@@ -52,7 +52,7 @@ _REMEDIES = {
     ">": "Write >= for 'at least'",
     "<": "Write <= for 'at most'",
     "|": "Write I(p, q), abs(...) or 'or'",
-    ",": "Write decimals with a point, and join conditions with 'and'",
+    ",": "Give each formula separately, or join conditions with 'and'",
     **dict.fromkeys("`'\"", "Close the quotes"),
     **dict.fromkeys("‘’“”„", "Write straight quotes, as in 'red'"),
 }
@@ -222,7 +222,11 @@ def _depths(text: str) -> list[int]:
     return list(accumulate(((c in "([") - (c in ")]") for c in _LITERAL.sub("", text)), initial=0))
 
 
-def _remedy(found: str, before: str) -> str:
+def _remedy(found: str, before: str, after: str) -> str:
+    if before[-1:] + found == "<>":
+        return "Write != for 'not equal'"
+    if found == "," and before[-1:].isdigit() and after[:1].isdigit():
+        return "Write a number with a decimal point, and no separator of thousands"
     if found in _REMEDIES:
         return _REMEDIES[found]
     if "\n" in before[len(before.rstrip()) :] and before.strip():
@@ -242,7 +246,7 @@ def _syntax_error(text: str, token: re.Match[str]) -> InputError:
     else:
         at, found = token.start(), token[0][:20]
         cause = f"{found!r} is not expected here"
-        remedy = _remedy(found, text[:at])
+        remedy = _remedy(found, text[:at], text[token.end() :])
     start = max(0, at - 50)
     line = "".join(c if c.isprintable() else " " for c in text[start : at + 25])
     return InputError(

@@ -1,5 +1,6 @@
 """Comparisons of text, such as colour == 'red'. Text can only be equal or unequal."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 
 from exactmaxent.errors import InputError, clip, quoted, unknown
@@ -14,6 +15,11 @@ def not_a_number(subject: str, column: object = "colour") -> InputError:
 
 
 def holds_text(column: Expr, entry: str) -> InputError:
+    if ends := re.fullmatch(r"(\d{1,9}) ?(?::|\.\.) ?(\d{1,9})", entry):
+        return InputError(
+            f"The column {clip(column)} holds {quoted(entry)}, which is text. For a run of "
+            f"numbers, write {ends[1]},{int(ends[1]) + 1},...,{ends[2]}."
+        )
     return not_a_number(f"The column {clip(column)} holds {quoted(entry)}, which", column)
 
 

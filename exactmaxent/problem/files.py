@@ -13,6 +13,10 @@ from exactmaxent.numeric.reading import as_printed
 MAX_FILE_BYTES = 50 * 2**20
 
 _VECTORS = ("q", "weights", "urn", "alpha", "prior")
+_QUOTES = (
+    "It must be TOML, with fractions and formulas in straight quotes: "
+    'q = ["1/3", "2/3"] and where = "E[x] == 1.5"'
+)
 
 
 def _float_or_decimal(text: str) -> float | Decimal:
@@ -22,17 +26,21 @@ def _float_or_decimal(text: str) -> float | Decimal:
     return value if is_short or isinstance(as_printed(text), float) else exact
 
 
-def _line(text: str, error: Exception) -> str:
-    """The line at fault, quoted so that an invisible character shows."""
-    found = re.search(r"at line (\d+), column \d+\)$", str(error))
-    return "" if found is None else ", in " + quoted(text.split("\n")[int(found[1]) - 1])
+def _invalid(name: str, cause: object, remedy: str = _QUOTES) -> InputError:
+    return InputError(f"{name} is not a valid problem file: {clip(cause, 200)}. {remedy}.")
 
 
-def _invalid(name: str, cause: object) -> InputError:
-    return InputError(
-        f"{name} is not a valid problem file: {clip(cause, 200)}. It must be TOML, with fractions "
-        'and formulas in straight quotes: q = ["1/3", "2/3"] and where = "E[x] == 1.5".'
-    )
+def _not_toml(name: str, text: str, error: Exception) -> InputError:
+    """The line at fault is quoted, so that an invisible character shows."""
+    cause, remedy = str(error), _QUOTES
+    if cause.startswith("Cannot overwrite"):
+        remedy = 'Give each key once. Several conditions go in a list: where = ["...", "..."]'
+    if place := re.search(r"at line (\d+), column (\d+)\)$", cause):
+        line = text.split("\n")[int(place[1]) - 1]
+        if re.match(r"[+-]?\.", line[int(place[2]) - 1 :]):
+            remedy = "TOML needs a digit on both sides of a decimal point, as in 0.5"
+        cause += f", in {quoted(line)}"
+    return _invalid(name, cause, remedy)
 
 
 def read_keywords(path: str | PathLike[str], keys: Sequence[str]) -> dict[str, Any]:
@@ -52,7 +60,7 @@ def read_keywords(path: str | PathLike[str], keys: Sequence[str]) -> dict[str, A
     except UnicodeError:
         raise InputError(f"{name} is not UTF-8 text. Save it with the encoding UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise _invalid(name, f"{error}{_line(text, error)}") from None
+        raise _not_toml(name, text, error) from None
     except ValueError as error:
         raise _invalid(name, error) from None
     except (InvalidOperation, RecursionError):

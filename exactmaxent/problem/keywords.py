@@ -45,7 +45,7 @@ def _formula(item: object) -> Formula:
         return item
     hint = " With sympy, write Eq(a, b) in place of a == b." if isinstance(item, bool) else ""
     raise InputError(
-        f"where holds {quoted(item)}, but it must be a formula such as 'E[x] == 3.2', "
+        f"A set is given as {quoted(item)}, but it must be a formula such as 'E[x] == 3.2', "
         f"a sympy relation, a predicate, or a list of these.{hint}"
     )
 

@@ -129,7 +129,7 @@ def test_a_problem_survives_printing_and_pickling(rng):
     [
         ("E[x] == == 3", r"'==' is not expected.*\n    E\[x\] == == 3\n {12}\^"),
         ("E[x == 3", "bracket is not closed"),
-        ("E[x] == 3,2", "decimals with a point"),
+        ("E[x] == 3,2", "with a decimal point"),
         ("E[2x] == 3", r"products need \*"),
         ("p1 > 0 & p2 > 0", "Write 'and'"),
         ("", "ends too early"),

@@ -111,8 +111,11 @@ def test_a_file_keeps_long_decimals_and_reads_floats_as_python_does(tmp_path):
         (b"", "needs q, urn, x or axes"),
         ("q =\xa0[1, 1]".encode(), r"in 'q =\\xa0"),
         (b"q = 0x" + b"f" * 5000, "a huge int"),
+        (b"q = [.5, .5]", "as in 0.5"),
+        (b"q = [1, 1]\nwhere = 'p1 > 0'\nwhere = 'p2 > 0'", "go in a list"),
+        (b"x = ['1:6']\nwhere = 'E[x] > 3'", r"write 1,2,\.\.\.,6"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_bad_file_names_its_cause(tmp_path, text, message):
     (tmp_path / "p.toml").write_bytes(text)
