@@ -32,6 +32,11 @@ MAX_STEPS = 5 * 10**6
 WHERE_VALUES_GO = "in the parameters of a Problem or a Model, or with --parameter"
 
 
+def is_reserved(name: Expr) -> bool:
+    """Whether the language has its own meaning for a name."""
+    return is_word(name, "pqn") or name.is_name("pi")
+
+
 def mentions_size(formula: Expr) -> bool:
     """Whether the formula uses n or a count, and so states a different set for each n."""
     return formula.has(lambda node: is_word(node, "n"))
@@ -97,7 +102,7 @@ class Scope:
         """Whether a node, inside a function of all letters, names a column."""
         if node.op != "name" or node.word not in self._names:
             return False
-        if is_word(node, "pqn") or node.is_name("pi"):
+        if is_reserved(node):
             raise taken(node.word, "column")
         return True
 

@@ -115,6 +115,6 @@ class Given:
         total = array.sum(dtype=float)
         return Lazy(lambda i: to_rational(array[i] / total, "q"), self.size)
 
-    @property
+    @cached_property
     def columns_view(self) -> Mapping[str, Sequence[Any]]:
         return ColumnViews(self.columns) if self.is_lazy else self.columns

@@ -10,7 +10,8 @@ from exactmaxent.budget import Cost, current
 from exactmaxent.caching import cached_property
 from exactmaxent.display.layout import Layout
 from exactmaxent.errors import InputError, clip, quoted, unknown
-from exactmaxent.formula.scope import Scope, mentions_size
+from exactmaxent.formula.scope import Scope, is_reserved, mentions_size
+from exactmaxent.formula.syntax import number
 from exactmaxent.geometry.conditions import condition
 from exactmaxent.geometry.jumps import without_jumps
 from exactmaxent.geometry.sets import All, Opaque, Region
@@ -41,12 +42,13 @@ from exactmaxent.problem.summary import summary
 _SHARED = ("given", "given_margins", "size", "energy", "_stated", "_in_entries")
 
 
-def _is_plain(formula: Formula, scope: Scope) -> bool:
-    """Whether it compares a column's mean with a number. Only those two can then be at fault."""
+def _is_plain(formula: Formula, given: Given) -> bool:
+    """Whether it compares an array's mean with a number. Only those two can then be at fault."""
     match formula:
-        case Expr("chain", (Expr("E", (Expr("name") as name,)), level)) if scope.is_column(name):
-            if (level.args[0] if level.op == "neg" else level).op == "number":
-                scope.column(name), scope.term(level)
+        case Expr("chain", (Expr("E", (Expr("name") as name,)), level)):
+            size = level.args[0] if level.op == "neg" else level
+            if size.op == "number" and name.word in given.arrays and not is_reserved(name):
+                given.columns_view[name.word], number(size)
                 return True
     return False
 
@@ -139,19 +141,22 @@ class Problem:
     def _restrict(self, items: tuple[Formula, ...]) -> None:
         """Set the formulas, and look for mistakes in them."""
         given, parsed = self.given, self._bound(items)
-        finite = any(isinstance(item, Expr) and mentions_size(item) for item in parsed)
+        others = tuple(f for f in parsed if not _is_plain(f, given))
+        finite = any(isinstance(item, Expr) and mentions_size(item) for item in others)
         vars(self).update(conditions=parsed, depends_on_n=finite, _gibbs_law=None)
         if self.energy is not None:
             energy = self.settings.bound(self.energy)
             vars(self).update(
                 energy=energy, _gibbs_law=GibbsLaw.of(given.law, energy, self.scope())
             )
+        if given.is_lazy and not others:
+            return
         if given.is_lazy:  # one letter is enough to find the mistakes in a formula
             # A long index is slow to list.
-            is_needed = self.alphabet.source.is_named and any("'" in str(f) for f in parsed)
+            is_needed = self.alphabet.source.is_named and any("'" in str(f) for f in others)
             labels = self.letters if is_needed or self.layout else None
             scope = Scope(given.q_view, given.columns_view, 1, 1, labels, self.settings)
-            self._conditions(tuple(f for f in parsed if not _is_plain(f, scope)), scope)
+            self._conditions(others, scope)
         elif finite:
             self._build(parsed, 1)
         else:
