@@ -256,6 +256,18 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message[0].upper()}{message[1:]}. See '{self.prog} --help'.")
 
 
+class _Once(argparse.Action):
+    """A flag with one value. By itself, argparse would drop all but the last."""
+
+    given: Any = None
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        if self.given not in (None, value):
+            parser.error(f"{flag} is given twice. Give it once, with the whole formula or list")
+        self.given = value
+        setattr(namespace, self.dest, value)
+
+
 def _takes_value(word: str) -> bool:
     return word.startswith("-") and word in FLAGS and FLAGS[word].get("action") != "store_true"
 
@@ -301,7 +313,8 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
         changes["--digits"] = _AUTO_DIGITS
     for flag in flags:
         spellings = ("-n", "--n") if flag == "-n" else (flag,)
-        parser.add_argument(*spellings, **{**FLAGS[flag], **changes.get(flag, {})})
+        once: dict[str, Any] = {"action": _Once} if flag.startswith("-") else {}
+        parser.add_argument(*spellings, **{**once, **FLAGS[flag], **changes.get(flag, {})})
     if "--where" in flags:
         parser.add_argument("--parameter", **VALUES)
         flags.append("--parameter")

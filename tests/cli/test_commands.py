@@ -89,6 +89,7 @@ def test_exit_status_follows_the_verdict(command):
         ("expoc absent.toml -n 10", "Cannot read"),
         ("expoc --q 0.5,0.4 -n 10", "sums to 0.9"),
         ("expoc --x 1,2 --x 3,4 -n 10", "twice"),
+        ("partition --x -1,1 --gibbs E[x]^2 --gibbs E[x] -n 4", "--gibbs is given twice"),
     ],
 )
 def test_bad_input_gives_one_message_and_no_output(command, line, message):
