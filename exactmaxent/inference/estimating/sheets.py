@@ -56,8 +56,8 @@ def _first_rows(lines: list[str], separator: str) -> Iterator[_Header]:
     reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
     for row, cells in enumerate(islice(reader, _HEADER_ROWS), 1):
         if "".join(cells).strip(" \t" + _SEPARATORS):
-            if cells[0] == "#" and separator == " ":  # NumPy marks a header as a comment
-                del cells[0]
+            if separator == " ":  # NumPy marks a header as a comment
+                cells = list(filter(None, cells[cells[0] == "#" :]))
             cells[:1] = [re.sub(r"^#\s*(?=\S)", "", cell) for cell in cells[:1]]
             yield _Header(separator, row, line, tuple(map(str.strip, cells)))
         line = reader.line_num
@@ -65,20 +65,31 @@ def _first_rows(lines: list[str], separator: str) -> Iterator[_Header]:
 
 def _header(lines: list[str], wanted: Collection[str], file: str) -> tuple[_Header, int]:
     """The first row with the most wanted names, and how many rows that are not empty precede it."""
-    folded, options = set(map(_folded, wanted)), []
-    for separator in _SEPARATORS + " " if "".join(lines[:1]).startswith("# ") else _SEPARATORS:
-        rows = list(_first_rows(lines, separator))
-        options += [
-            (row, rows[:k])
-            for k, row in enumerate(rows)
-            if not k or not any(map(_is_number, row.names))
-        ]
-    if not options:
-        raise InputError(f"{file} is empty. It needs a header and a row of values.")
+    folded = set(map(_folded, wanted))
 
     def merit(row: _Header) -> tuple[int, int, int]:
         return len(folded.intersection(map(_folded, row.names))), -row.row, len(row.names)
 
+    def candidates(rows: list[_Header]) -> list[tuple[_Header, list[_Header]]]:
+        return [
+            (row, rows[:k])
+            for k, row in enumerate(rows)
+            if not k or not any(map(_is_number, row.names))
+        ]
+
+    options = [pair for mark in _SEPARATORS for pair in candidates(list(_first_rows(lines, mark)))]
+    if not options:
+        raise InputError(f"{file} is empty. It needs a header and a row of values.")
+    if lines[0].startswith("# "):
+        options += candidates(list(_first_rows(lines, " ")))
+    elif not any(merit(row)[0] for row, _ in options):
+        # Titles and names have spaces too, so these are a last resort, and must divide the data.
+        spaced = list(_first_rows(lines, " "))
+        options += [
+            (row, above)
+            for row, above in candidates(spaced)
+            if merit(row)[0] and len(row.names) <= len(spaced[-1].names)
+        ]
     header, above = max(options, key=lambda option: merit(option[0]))
     if all(DECIMAL.fullmatch(name) for name in header.names if name):
         raise InputError(f"{file} has no header. Name its columns in the first row.")
@@ -211,6 +222,11 @@ def read_sheet(path: Any, wanted: Collection[str] | None) -> Sheet:
     numbers = [k for k, row in enumerate(grid, header.row + 1) if "".join(row).strip()]
     rows, width = [grid[k - header.row - 1] for k in numbers], len(header.names)
     for k, row in zip(numbers, rows, strict=True):
+        if header.separator == " " and len(row) - (not row[-1]) < width:
+            raise InputError(
+                f"Row {k} of {file} has too few cells, and spaces do not show which is missing. "
+                "Fill it in, or separate the cells by commas."
+            )
         if len(row) != width:
             if "".join(row[width:]).strip():
                 is_found = {*map(_folded, header.names)} & {*map(_folded, wanted or ())}
