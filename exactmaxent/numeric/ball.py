@@ -258,9 +258,21 @@ class Ball:
         with precision(self._bits()):
             return Ball(abs(self._value), self.digits, _inherited(self))
 
-    def __pow__(self, power: int) -> "Ball":
-        with precision(self._bits() + 32):
-            return Ball(self.arb() ** operator.index(power), self.digits, _inherited(self))
+    def __pow__(self, power: Any) -> "Ball":
+        if (value := _operand(power)) is None:
+            return NotImplemented
+        if isinstance(value, fmpq) and value.q == 1:
+            with precision(self._bits() + 32):
+                return Ball(self.arb() ** value.p, self.digits, _inherited(self, power))
+        if self < 0:
+            raise InputError(f"{self} is negative, so its power must be a whole number.")
+        return self if self == 0 and power > 0 else (self.log() * power).exp()
+
+    def __rpow__(self, base: Any) -> "Ball":
+        if isinstance(base, float):  # Python's fractions round themselves before they get here
+            raise InputError("A float or a fraction to the power of a Ball needs em.Ball(base).")
+        value = _operand(base)
+        return NotImplemented if value is None else Ball(value, self.digits) ** self
 
     def _mapped(self, function: Callable[[Any], Any], extra_bits: int = 0) -> "Ball":
         with precision(self._bits() + 32 + extra_bits):

@@ -194,3 +194,20 @@ def test_what_is_computed_from_an_estimate_is_not_proved():
     derived = guess + 1, known / guess, -guess, abs(guess), guess**2, guess.log(), guess.sqrt()
     assert not any(ball.proved for ball in derived)
     assert (known + 1).proved and known.log().proved
+
+
+def test_a_ball_may_be_the_base_or_the_exponent_of_any_real_power():
+    root = root_two()
+    with mpmath.workdps(40):
+        exact = mpmath.sqrt(2)
+        powers = [
+            (root**0.5, mpmath.root(2, 4)),
+            (root ** Fraction(-1, 3), mpmath.root(2, -6)),
+            (root**root, exact**exact),
+            (3**root, 3**exact),
+        ]
+    assert all(value in ball and ball.upper - ball.lower < 1e-14 for ball, value in powers)
+    assert em.Ball(0) ** 0.5 == 0 and 2 in (-root) ** 2.0
+    for base, power in (-root, 0.5), (em.Ball(0), -0.5), (2.5, root):
+        with pytest.raises(em.InputError):
+            base**power
