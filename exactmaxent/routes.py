@@ -14,6 +14,9 @@ from exactmaxent.errors import one_of
 
 T = TypeVar("T")
 
+# A steep plan is priced for one run, but it often needs more to prove and round its last digit.
+_RERUNS = 4
+
 
 class Context(NamedTuple):
     """How a question is asked: its budget, its digits (None for exact), and its executor.
@@ -77,6 +80,10 @@ def named(routes: Sequence[Route], method: object) -> Sequence[Route]:
     return [route for route in routes if method in (route.method, route.name)]
 
 
+def _likely_seconds(plan: Plan[Any]) -> float:
+    return plan.cost.seconds * (_RERUNS if plan.cost.growth > 1 else 1)
+
+
 def cheapest(plans: Iterable[Plan[T] | None], budget: Budget, quick: float = 0.0) -> Plan[T] | None:
     """The quickest plan that the budget allows, or else the quickest; None if there is no plan.
 
@@ -87,7 +94,7 @@ def cheapest(plans: Iterable[Plan[T] | None], budget: Budget, quick: float = 0.0
         found.append(plan)
         if budget.allows(plan.cost) and plan.cost.seconds < quick:
             break
-    return min(found, key=lambda p: (not budget.allows(p.cost), p.cost.seconds), default=None)
+    return min(found, key=lambda p: (not budget.allows(p.cost), _likely_seconds(p)), default=None)
 
 
 def choose(

@@ -69,6 +69,12 @@ def test_a_steep_plan_gets_no_guard_bits(steep):
     assert max(steep.runs) <= 17
 
 
+@pytest.mark.parametrize(("other", "method"), [(0.3, "other"), (0.5, "steep")])
+def test_a_steep_plan_is_chosen_only_if_it_is_far_cheaper(steep, other, method):
+    steep.first, steep.other = 0.1, other
+    assert em.probability(TAIL, 10, digits=3).method == method
+
+
 def test_a_wide_ball_is_refined_by_the_bits_that_are_missing(steep):
     steep.lost = 3
     assert holds(em.probability(TAIL, 6, digits="auto"), TRUTH)
