@@ -47,7 +47,7 @@ def near_centre(study: Study, centre: list[Exact], n: int) -> Exact | Ball:
     event = [f"-{radius} <= {gap} <= {radius}" for gap in gaps]
     if len(gaps) > 3:  # on fewer letters the bounds on single gaps imply it
         event.append(f"abs({') + abs('.join(gaps)}) <= {2 * radius}")
-    return probability(study.at(n), n, event, digits=study.digits + 4)
+    return probability(study.at(n), n, event, digits=study.digits)
 
 
 def _at_clln(study: Study, n: int) -> Nearness | None:
@@ -58,7 +58,7 @@ def _at_clln(study: Study, n: int) -> Nearness | None:
         centre, error = rational_centre(study.limit.p, PLACES)
         inside, radius = near_centre(study, centre, n), max(radius - error, fmpq(0))
     else:
-        inside = concentration(study.problem, n, radius, digits=study.digits + 4)
+        inside = concentration(study.problem, n, radius, digits=study.digits)
     mass = cast(Ball, inside).arb()
     if study.convexity is None:
         return Nearness(n, study.shown(mass), study.shown(arb(0)), True)

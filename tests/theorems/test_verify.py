@@ -122,6 +122,13 @@ def test_the_law_of_large_numbers_has_a_bound_that_bites(example):
     assert (str(small.probability), small.lower, str(large.lower)) == ("0.737448", 0, "1.00000")
 
 
+def test_the_law_of_large_numbers_is_tabulated_under_an_inequality():
+    problem = em.Problem(x=range(1, 7), where="p6 >= 2*p1")
+    small, large = em.verify("clln", problem, [30, 300], radius=0.1, budget=10).rows
+    assert em.concentration(problem, 30, 0.1, method="enumerate") in small.probability
+    assert large.probability > small.probability
+
+
 def test_exact_coverage_sums_the_types_of_high_entropy(die):
     (row,) = em.verify("entropy-concentration", die, n=20, level=0.9).rows
     top = sum(-p * log(p) for p in map(float, em.iprojection(die).p))
