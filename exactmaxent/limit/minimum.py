@@ -90,11 +90,11 @@ def _with_exact_points(found: CellMinima) -> CellMinima:
 def _search(start: Candidate, ceiling: arb) -> CellMinima:
     """The search in the frequencies also finds singular points, but needs few letters.
 
-    On sums over the letters it is the slower one even then.
+    On some sets it is the slower one even then.
     """
     dimension = start.cell.polytope.dimension
     in_frequencies = cache(partial(search_frequencies, start, ceiling))
-    found = search_means(start, ceiling, sums=True) if 1 < dimension <= _LOW_DIMENSION else None
+    found = search_means(start, ceiling, few=True) if 1 < dimension <= _LOW_DIMENSION else None
     is_small = dimension <= _LOW_DIMENSION and not has_groups(start.cell)
     if is_small and not (found and found.complete) and in_frequencies().complete:
         return in_frequencies()

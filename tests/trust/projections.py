@@ -296,6 +296,12 @@ def _nonconvex(trial, given, energy, gap=None, relation=None):
         trial.unanswered += 1
         return
     trial.runs[f"limit: {found.method}"] += 1
+    if gap and given["where"].startswith("H(p)") and len(set(q)) == 1 and len(q) > 2:
+        # Under a uniform q, a level of H is a level of the divergence, and all of it ties.
+        excess = gap([mpf(1) / len(q)] * len(q), _PRECISE)
+        if excess > 0 and relation != ">=":
+            trial.refuses(em.InputError, lambda: found.points)
+            return trial.agree([found.divergence], [excess], MANY)
     points, least = list(map(_centre, found.points)), found.divergence.lower
     for p in points:
         assert abs(sum(p) - 1) < ROUNDING and abs(height(p, _PRECISE) - least) < ROUNDING, found

@@ -161,18 +161,25 @@ class _MeanSearch(BranchAndBound["Relaxed"]):
         return True
 
 
-def search_means(start: Candidate, ceiling: arb, *, sums: bool = False) -> CellMinima | None:
+def _beats_frequencies(parts: Split, dimension: int) -> bool:
+    """Sums over the letters alone, and means alone beyond a plane, are the quicker to search."""
+    has_sums = any(constraint.separable.columns for constraint in parts.constraints)
+    return is_separable(parts) or (dimension > 2 and not has_sums)
+
+
+def search_means(start: Candidate, ceiling: arb, *, few: bool = False) -> CellMinima | None:
     """None if the search does not apply. `start` is the projection on the cell's polytope.
 
-    With `sums` it applies only to sums over the letters. If they have roots, those may be few.
+    With `few` letters it applies only where it beats the search in the frequencies. Roots of
+    single frequencies are then kept in the sums, and do not become means.
     """
-    if sums and not isinstance(start.objective, IDivergence):
+    if few and not isinstance(start.objective, IDivergence):
         return None
     with suppress(UndecidedError):
         parts = split(start.cell, start.objective)
-        if sums and (whole := split(start.cell, start.objective, 0)) and is_steep(whole):
+        if few and (whole := split(start.cell, start.objective, 0)) and is_steep(whole):
             parts = whole
-        if parts and (not sums or is_separable(parts)):
+        if parts and (not few or _beats_frequencies(parts, start.cell.polytope.dimension)):
             with precision(2 * ROUGH_BITS + 8 * parts.range_bits()):
                 p = start.locate(ROUGH_BITS)
                 search = _MeanSearch(start.cell, start.objective, parts, ceiling)
