@@ -68,7 +68,8 @@ def _require_call(
     except TypeError as error:
         raise InputError(
             f"sweep calls {name}(problem, {'n, ' if has_sizes else ''}...), which fails: {error}. "
-            "Give sweep the other arguments that it takes, and no more."
+            "Give sweep the other arguments that it takes, and no more. If the problem is not its "
+            f"first argument, sweep lambda problem: {name}(..., problem)."
         ) from None
 
 

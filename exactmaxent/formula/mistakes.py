@@ -56,30 +56,32 @@ def _unsigned(node: Expr) -> Expr:
     return node.args[0] if node.op == "neg" else node
 
 
-def _count_sides(node: Expr) -> set[int]:
-    """1 if a power of the count is a factor of a product, and -1 if one is a divisor."""
-    if node is _COUNT:
-        return {1}
-    if node.op == "inv":
-        return {-side for side in _count_sides(node.args[0])}
-    if node.op in ("neg", "sqrt", "pow"):
-        return _count_sides(node.args[0])
-    return set().union(*map(_count_sides, node.args)) if node.op == "mul" else set()
+def _has_count(node: Expr) -> bool:
+    return node.has(lambda part: part is _COUNT)
 
 
 def _is_share_of_count(node: Expr) -> bool:
     """Whether it is the count times something else, as n/6 and n*r are."""
-    factors = node.args if node.op == "mul" else ()
-    counted = [_unsigned(arg) for arg in factors if arg.has(lambda part: part is _COUNT)]
-    return len(counted) == 1 and counted[0] is _COUNT
+    counted = list(filter(_has_count, node.args if node.op == "mul" else ()))
+    return len(counted) == 1 and _unsigned(counted[0]) is _COUNT
 
 
-def _cancels_count(node: Expr) -> bool:
-    """Whether it is like n/n or n - n/6, which nobody would write if each n were the count."""
-    if node.op in ("add", "chain"):
-        terms = list(map(_unsigned, node.args))
-        return any(term is _COUNT for term in terms) and any(map(_is_share_of_count, terms))
-    return len(_count_sides(node)) > 1
+def _may_mean_size(node: Expr) -> bool:
+    """Whether an operation has a count where textbooks put the sample size, or the reverse.
+
+    They divide by it, compare a count with a share of it, as in n - n/6, and write (1 - q)^n.
+    """
+    match node:
+        case Expr("inv", (divisor,)) | Expr("pow", (divisor, Expr("neg"))):
+            return _has_count(divisor)
+        case Expr("pow", (base, exponent)):
+            return _has_count(exponent) and base.has(lambda part: part.is_name("q"))
+        case Expr("add" | "chain", args):
+            terms = list(map(_unsigned, args))
+            return any(term is _COUNT for term in terms) and any(map(_is_share_of_count, terms))
+        case Expr("mul", args):  # the n that q has claimed in n*(n - 1)*q may be a count too
+            return any(_is_one_of(arg, "n") for arg in args) and _has_count(node)
+    return False
 
 
 def _count_or_size(call: Expr) -> InputError:
@@ -105,7 +107,7 @@ def with_counts(call: Expr) -> Expr:
             return node
         scales = node.op == "mul" and any(_is_one_of(arg, "p", "q") for arg in node.args)
         args = (arg if scales and _is_one_of(arg, "n") else rewritten(arg) for arg in node.args)
-        if _cancels_count(node := Expr(node.op, tuple(args), node.word)):
+        if _may_mean_size(node := Expr(node.op, tuple(args), node.word)):
             raise _count_or_size(call)
         return node
 

@@ -20,7 +20,16 @@ from exactmaxent.formula.mistakes import (
 )
 from exactmaxent.formula.operators import OPERATORS, Rule
 from exactmaxent.formula.syntax import CONDITIONS, number, operate, spans_letters
-from exactmaxent.formula.terms import Affine, Apply, Function, Term, apply, frequency, with_relative
+from exactmaxent.formula.terms import (
+    Affine,
+    Apply,
+    Function,
+    Term,
+    apply,
+    frequency,
+    product_with_logs,
+    with_relative,
+)
 from exactmaxent.formula.text import compares_text, holds_text, not_a_number
 from exactmaxent.formula.values import LOG_ZERO, UNDEFINED
 from exactmaxent.numeric import real, work_limit
@@ -96,6 +105,8 @@ class Scope:
             return self._indicator(node, letter)
         args = [self.term(arg, letter) for arg in node.args]
         self.spend(sum(len(arg.slopes) for arg in args if isinstance(arg, Affine)) // 4)
+        if node.op == "mul" and node.has(lambda part: part.op.startswith(("log", "ln"))):
+            return product_with_logs(args)
         return apply(node.op, *args)
 
     def is_column(self, node: Expr) -> bool:
@@ -285,7 +296,8 @@ class Scope:
             if isinstance(value, Number):
                 slopes[i] = value
             elif isinstance(value, Affine | Apply):
-                rest.append(apply("weigh", frequency(i), value))
+                entropic = with_relative(product := Apply("mul", (frequency(i), value)))
+                rest.append(apply("weigh", *product.args) if entropic is product else entropic)
             else:
                 self.barred.add(i)
         return apply("add", Affine(slopes), *rest) if rest else Affine(slopes)

@@ -131,7 +131,19 @@ def apply(op: str, *args: Term) -> Term:
         return _product(args)
     if op == "pow" and isinstance(args[1], fmpq) and args[1] == 1:
         return args[0]
+    if op == "log" and (divisor := _divisor(args[0])) is not None:
+        return apply("neg", Apply(op, (divisor,)))  # so that 0 log(1/0) is 0, like 0 log 0
     return Apply(op, args)
+
+
+def _divisor(term: Term) -> Term | None:
+    """An affine A, if the term is written as a constant multiple of 1/A."""
+    match term:
+        case Apply("inv", (Affine() as divisor,)):
+            return divisor
+        case Apply("mul", (fmpq() | Real() as scale, Apply("inv", (Affine() as divisor,)))):
+            return apply("mul", 1 / scale, divisor) if real.sign(scale) else None
+    return None
 
 
 def minus(left: Term, right: Term) -> Term:
@@ -149,6 +161,25 @@ def _multiple(term: Term) -> tuple[int, Number] | None:
     if isinstance(term, Affine) and len(term.slopes) == 1 and term.offset == 0:
         return next(iter(term.slopes.items()))
     return None
+
+
+def _has_awkward_log(term: Term) -> bool:
+    """Whether it has the logarithm of a quotient, or a power of a logarithm."""
+    return any(
+        inner.op == {"log": "inv", "pow": "log"}[outer.op]
+        for outer in (term.walk() if isinstance(term, Apply) else ())
+        if outer.op in ("log", "pow")
+        for inner in outer.walk()
+    )
+
+
+def product_with_logs(factors: Sequence[Term]) -> Term:
+    """The product. If it is like p_i log(a/p_i) or p_i log² p_i, it is 0 where p_i is."""
+    for k, factor in enumerate(factors):
+        others = [*factors[:k], *factors[k + 1 :]]
+        if (share := _multiple(factor)) and any(map(_has_awkward_log, others)):
+            return apply("weigh", frequency(share[0]), apply("mul", share[1], *others))
+    return apply("mul", *factors)
 
 
 def with_relative(term: Term) -> Term:

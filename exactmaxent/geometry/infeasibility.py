@@ -95,9 +95,10 @@ def why_empty(polytope: Polytope) -> EmptySetError | None:
     constraints, letters = polytope.constraints, polytope.support
     if polytope.face.letters:
         tight = next(constraints[j] for j in polytope.strict if j not in polytope.face.loose)
+        scope = " while the impossible letters are absent" if len(letters) < polytope.size else ""
         return EmptySetError(
             f"The set is empty. {clip(tight.source or 'A strict inequality')} can hold "
-            "only with equality. Use <= or >= instead."
+            f"only with equality{scope}. Use <= or >= instead."
         )
     count = len(constraints)
     is_large = count > _EXPLAINED or (

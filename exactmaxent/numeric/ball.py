@@ -20,7 +20,7 @@ from exactmaxent.numeric.precision import (
     possible_signs,
     precision,
 )
-from exactmaxent.numeric.rational import Exact
+from exactmaxent.numeric.rational import Exact, ZeroDenominatorError
 from exactmaxent.numeric.reading import to_rational, to_whole
 from exactmaxent.numeric.real import Number
 
@@ -45,6 +45,12 @@ def check_digits(digits: object) -> int:
 def _inherited(*operands: object) -> str | None:
     """The method of a ball that is computed from these. From an estimate comes an estimate."""
     return "estimate" if any(isinstance(x, Ball) and not x.proved for x in operands) else None
+
+
+def _quotient(top: Any, bottom: fmpq | arb) -> Any:
+    if isinstance(bottom, fmpq) and bottom == 0:
+        raise ZeroDenominatorError("The divisor is exactly 0. Test for that before dividing.")
+    return top / bottom
 
 
 def _arithmetic(operation: Callable[[Any, Any], Any]) -> Callable[["Ball", Any], "Ball"]:
@@ -261,9 +267,12 @@ class Ball:
     def __pow__(self, power: Any) -> "Ball":
         if (value := _operand(power)) is None:
             return NotImplemented
+        if isinstance(self._value, fmpq) and self._value == 0 and power < 0:
+            return 1 / self
         if isinstance(value, fmpq) and value.q == 1:
-            with precision(self._bits() + 32):
-                return Ball(self.arb() ** value.p, self.digits, _inherited(self, power))
+            with precision(self._bits() + 32 + value.height_bits()):
+                found = real.ball_power(self.arb(), arb(value))
+            return Ball(found, self.digits, _inherited(self, power))
         if self < 0:
             raise InputError(f"{self} is negative, so its power must be a whole number.")
         return self if self == 0 and power > 0 else (self.log() * power).exp()
@@ -314,8 +323,8 @@ class Ball:
     __sub__ = _arithmetic(operator.sub)
     __rsub__ = _arithmetic(lambda a, b: b - a)
     __mul__ = __rmul__ = _arithmetic(operator.mul)
-    __truediv__ = _arithmetic(operator.truediv)
-    __rtruediv__ = _arithmetic(lambda a, b: b / a)
+    __truediv__ = _arithmetic(_quotient)
+    __rtruediv__ = _arithmetic(lambda a, b: _quotient(b, a))
     __eq__ = _comparison(operator.eq)
     __ne__ = _comparison(operator.ne)
     __lt__ = _comparison(operator.lt)

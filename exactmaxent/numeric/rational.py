@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
+from math import isfinite
 from typing import TYPE_CHECKING, Any, Self
 
 from flint import fmpq, fmpz
@@ -164,6 +165,12 @@ class Exact(Fraction):
         if isinstance(power, int) and power > 0:
             top, bottom = fmpz(self.numerator) ** power, fmpz(self.denominator) ** power
             return Exact._reduced(int(top), int(bottom))
+        if hasattr(power, "arb"):
+            return self._ball(power.digits) ** power
+        is_root = isinstance(power, Fraction) and power.denominator > 1
+        if self > 0 and (is_root or (isinstance(power, float) and isfinite(power))):
+            # A Fraction would first round itself to a float, which is 0 for a far tail.
+            return float(self._ball(20) ** power)
         return _kept_exact(Fraction.__pow__(self, power))
 
     def _ball(self, digits: int | None) -> "Ball":

@@ -29,7 +29,7 @@ def sum_over_letters(rng, n):
             (f"sum(x*(n >= {rng.randint(1, 3)}))", 6),
             ("sum(n*(n - 1)/2)", 2 * n),
             ("sum(n^2)/2 - sum(n*x)", n),
-            ("sum(1/min(n, 3))", 4),
+            ("sum(1/min(n*p, 3))", 4),
             ("sum(abs(n - 2))", n),
         ]
     )

@@ -211,3 +211,20 @@ def test_a_ball_may_be_the_base_or_the_exponent_of_any_real_power():
     for base, power in (-root, 0.5), (em.Ball(0), -0.5), (2.5, root):
         with pytest.raises(em.InputError):
             base**power
+
+
+def test_a_ball_that_is_centred_on_zero_has_a_square():
+    square = (root_two() - root_two()) ** 2
+    assert 0 in square and square.upper < 1e-28
+
+
+def test_a_ball_that_is_exactly_zero_is_no_divisor():
+    for quotient in (lambda zero: 1 / zero, lambda zero: root_two() / zero, lambda zero: zero**-1):
+        with pytest.raises(em.InputError, match="exactly 0"):
+            quotient(em.Ball(0))
+
+
+def test_the_root_of_a_tiny_fraction_does_not_underflow():
+    tiny = em.Exact(3, 4) ** 20000
+    assert tiny ** (1 / 20000) == tiny ** Fraction(1, 20000) == 0.75
+    assert em.Exact(1, 4) ** 0.5 == 0.5 and Fraction(1, 9) in em.Exact(1, 3) ** root_two() ** 2

@@ -43,6 +43,37 @@ def test_a_sum_selects_the_types_of_its_definition(where, n):
     assert em.probability(problem, n) == factorial(n) * sum(weights)
 
 
+@pytest.mark.parametrize(
+    ("written", "same"),
+    [
+        ("sum(p*log(1/p))", "H(p)"),
+        ("sum(log2(1/p)*p)*log(2)", "H(p)"),
+        ("p1*log(1/p1) + p2*log(1/p2) + p3*log(1/p3)", "H(p)"),
+        ("-sum(n*p*log(q/p))/n", "I(p, q)"),
+        ("sum(p*log(p/q)^2)", "E[log(p/q)^2]"),
+        ("sum(p*log(1 + 1/p))/2", "E[log(1 + 1/p)]/2"),
+        ("(p1 + p2)*log(1/(p1 + p2)) + p3*log(1/p3)", "-(p1 + p2)*log(p1 + p2) - p3*log(p3)"),
+        ("3*p1*log((p1 + p2)/p1)", "3*E[(x == 1)*log(1 + p2/p)]"),
+    ],
+)
+@pytest.mark.parametrize("bound", ["<= 0.55", ">= 0.3"])
+def test_a_letter_that_is_absent_adds_nothing_to_an_entropy(written, same, bound):
+    ours, theirs = (em.Problem(q=[1, 2, 3], where=f"{f} {bound}") for f in (written, same))
+    found = list(em.types(ours, 7))
+    assert found == list(em.types(theirs, 7)) and any(0 in counts for counts in found)
+    assert em.expoc(ours, 40).counts == em.expoc(theirs, 40, method="enumerate").counts
+
+
+def test_an_entropy_with_reciprocals_has_a_projection_on_a_face():
+    problem = em.Problem(q=[1, 2, 3], where="sum(p*log(1/p)) >= 0.5 and p1 == 0")
+    assert [p.exact for p in em.iprojection(problem).p] == [0, Fraction(2, 5), Fraction(3, 5)]
+
+
+def test_a_divergence_that_is_written_as_a_mean_is_known_for_one():
+    found = em.iprojection(em.Problem(q=[1, 2, 3, 4, 5], where="E[log(p/q)] >= 0.02"))
+    assert found.proved and Fraction(1, 50) in found.divergence
+
+
 def test_ten_rolls_show_exactly_four_faces():
     assert em.probability(em.Problem(q=[1] * 6, where="sum(p > 0) == 4"), 10) == Fraction(
         170525, 839808
@@ -55,6 +86,11 @@ def test_ten_rolls_show_exactly_four_faces():
         ("sum(x) >= 10", r"sum\(n\*x\)"),
         ("sum(n*(p - q)^2) > 1", "counts or the sample size"),
         ("sum(p > 1/n) > 1", "counts or the sample size"),
+        ("sum((n - n*q)^2/n/q) > 1", "counts or the sample size"),
+        ("sum(n*(x - E[x])^2/(n - 1)) > 1", "counts or the sample size"),
+        ("sum((n == 1)*n^-1) > 1", "counts or the sample size"),
+        ("sum(n*(n - 1)*q) > 1", "counts or the sample size"),
+        ("sum(n == 0) > sum((1 - q)^n)", "counts or the sample size"),
         ("sum(p1) > 1", "one number"),
         ("sum((p - q)^2/q) > 1", "undefined at letter 3"),
         ("sum((n - n*q)^2/(n*q)) > 1", "undefined at letter 3"),

@@ -52,8 +52,14 @@ def _folded(name: str) -> str:
     return re.sub(r"\W+", "_", name.casefold().strip(" ()[]%"))
 
 
+def _reader(lines: list[str], separator: str, *, strict: bool = False) -> Any:
+    """Among spaces, a tab is one more of them."""
+    text = (line.replace("\t", " ") for line in lines) if separator == " " else lines
+    return csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
 def _first_rows(lines: list[str], separator: str) -> Iterator[_Header]:
-    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
+    reader, line = _reader(lines, separator), 0
     for row, cells in enumerate(islice(reader, _HEADER_ROWS), 1):
         if "".join(cells).strip(" \t" + _SEPARATORS):
             if separator == " ":  # NumPy marks a header as a comment
@@ -80,15 +86,13 @@ def _header(lines: list[str], wanted: Collection[str], file: str) -> tuple[_Head
     options = [pair for mark in _SEPARATORS for pair in candidates(list(_first_rows(lines, mark)))]
     if not options:
         raise InputError(f"{file} is empty. It needs a header and a row of values.")
-    if lines[0].startswith("# "):
-        options += candidates(list(_first_rows(lines, " ")))
-    elif not any(merit(row)[0] for row, _ in options):
+    if (is_marked := lines[0].startswith("# ")) or not any(merit(row)[0] for row, _ in options):
         # Titles and names have spaces too, so these are a last resort, and must divide the data.
         spaced = list(_first_rows(lines, " "))
         options += [
             (row, above)
             for row, above in candidates(spaced)
-            if merit(row)[0] and len(row.names) <= len(spaced[-1].names)
+            if (is_marked or merit(row)[0]) and len(row.names) <= len(spaced[-1].names)
         ]
     header, above = max(options, key=lambda option: merit(option[0]))
     if all(DECIMAL.fullmatch(name) for name in header.names if name):
@@ -210,9 +214,7 @@ def read_sheet(path: Any, wanted: Collection[str] | None) -> Sheet:
             raise csv.Error("it is not text in UTF-8")
         header, titles = _header(lines, wanted or (), file)
         # Without strict, an unclosed quote would swallow the rows after it.
-        _, *grid = csv.reader(
-            lines[header.line :], delimiter=header.separator, skipinitialspace=True, strict=True
-        )
+        _, *grid = _reader(lines[header.line :], header.separator, strict=True)
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
     except InputError:
@@ -222,10 +224,10 @@ def read_sheet(path: Any, wanted: Collection[str] | None) -> Sheet:
     numbers = [k for k, row in enumerate(grid, header.row + 1) if "".join(row).strip()]
     rows, width = [grid[k - header.row - 1] for k in numbers], len(header.names)
     for k, row in zip(numbers, rows, strict=True):
-        if header.separator == " " and len(row) - (not row[-1]) < width:
+        if header.separator == " " and (cells := len(row) - (not row[-1])) != width:
             raise InputError(
-                f"Row {k} of {file} has too few cells, and spaces do not show which is missing. "
-                "Fill it in, or separate the cells by commas."
+                f"Row {k} of {file} has {cells} cells between spaces, but the header has {width}. "
+                "Give each column a name and a value, and put text with spaces in double quotes."
             )
         if len(row) != width:
             if "".join(row[width:]).strip():
