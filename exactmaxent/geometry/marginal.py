@@ -51,6 +51,7 @@ class Band(NamedTuple):
             return Band(values, self.low - shift, self.high - shift).from_zero(n)
 
         def rises(multiple: int) -> bool:  # the range is convex in the multiple
+            checkpoint("Setting up the constraints")
             return max(less(multiple).values) <= max(less(multiple + 1).values)
 
         return less(first(rises, -2 * max(self.values), 2 * max(self.values)))

@@ -135,6 +135,8 @@ class Ball:
             value = to_rational(value, "The value")
         if type(digits) is not int or not 0 < digits <= decimals.MAX_FIGURES:
             digits = check_digits(digits)
+        if method is not None and not isinstance(method, str):
+            raise InputError("method names the route that found a ball. Give text, or None.")
         self._value, self._digits, self._method = value, digits, method
         self._definition, self._place = None, 0
 

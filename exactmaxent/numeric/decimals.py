@@ -103,7 +103,7 @@ def fixed(value: Value, places: int) -> str:
     """The value with this many places after the point, or as many as are determined."""
     with precision(64):
         size = log2_bound(_ball(value))
-        most = 2 - int(log2_bound(value.rad()) * 0.301) if isinstance(value, arb) else places
+        most = 2 - log2_bound(value.rad()) * 301 // 1000 if isinstance(value, arb) else places
     if size > 3 * MAX_FIGURES or most < 0:
         return significant(value, max(places, 1))
     for count in _attempts(places, most):

@@ -145,7 +145,8 @@ def _float(value: Any) -> float:
 
 
 def _panels(ax: Any) -> Sequence["Axes"]:
-    panels = [] if ax is None else list(ax) if hasattr(ax, "__len__") and len(ax) == 2 else [ax]
+    is_pair = hasattr(ax, "__len__") and not isinstance(ax, range) and len(ax) == 2
+    panels = [] if ax is None else list(ax) if is_pair else [ax]
     for panel in panels or [None]:
         drawing.require_matplotlib(panel)
     return panels

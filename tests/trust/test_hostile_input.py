@@ -37,3 +37,8 @@ def test_numbers_too_long_to_print_or_to_enclose_are_refused():
         em.expoc(em.Problem(q=[1, 1], where="p1 == 1e-5000"), 4)
     with pytest.raises(em.TooExpensiveError, match="could not be proved"):
         em.expoc(em.Problem(q=[1, 3], gibbs="9^70000"), 4)
+
+
+def test_a_ball_with_a_huge_exponent_prints_to_fixed_places():
+    total = em.partition(em.Problem(q=[1, 1], gibbs="p1 + 1e308"), 4, digits=5)
+    assert "e+" in f"{total:.3f}"

@@ -44,7 +44,7 @@ class Parsed(NamedTuple):
 
 def texts(given: Any, argument: str) -> tuple[str, ...]:
     """One formula, or any collection of them."""
-    is_many = hasattr(given, "__iter__") and not isinstance(given, str | set | frozenset)
+    is_many = hasattr(given, "__iter__") and not isinstance(given, str | set | frozenset | range)
     items = tuple(given) if is_many and getattr(given, "ndim", 1) != 0 else (given,)
     if not all(isinstance(item, str) for item in items):
         raise InputError(

@@ -1,7 +1,8 @@
 """Finds the split form of a cell: which parts of its formulas are linear, which are functions of
 one frequency, and the fewest means on which the rest depends."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 from flint import fmpq, fmpq_mpoly_ctx
@@ -28,8 +29,15 @@ def _present(affine: Affine, face: set[int]) -> frozenset[int]:
 
 def _gathered(term: Term) -> Term:
     """Central moments, as polynomials in means: Σ p_i f_i(z) = Σ z^α Σ p_i f_iα."""
-    if not isinstance(term, Apply):
-        return term
+
+    @cache  # nested means share their parts, which a plain recursion would visit m^depth times
+    def gather(part: Apply) -> Term:
+        return _outermost_gathered(part, lambda arg: gather(arg) if isinstance(arg, Apply) else arg)
+
+    return gather(term) if isinstance(term, Apply) else term
+
+
+def _outermost_gathered(term: Apply, inside: Callable[[Term], Term]) -> Term:
     parts: list[Term] = []
     weighed: list[tuple[fmpq, int, Function]] = []
     for part in summands(term):
@@ -47,7 +55,7 @@ def _gathered(term: Term) -> Term:
     keys = {id(a): tuple(a.slopes.items()) for _, _, f in weighed for a in f.inputs}
     means = list(dict.fromkeys(keys.values()))
     if not 0 < len(means) <= _FEW_LETTERS:
-        return replaced(term, {id(arg): _gathered(arg) for arg in term.args})
+        return replaced(term, {id(arg): inside(arg) for arg in term.args})
     ring: Any = fmpq_mpoly_ctx.get(("z", len(means)))
     columns: dict[Any, dict[int, Number]] = {}
     for scale, i, function in weighed:
@@ -64,7 +72,7 @@ def _gathered(term: Term) -> Term:
         )
         for powers, column in columns.items()
     )
-    return apply("add", *map(_gathered, parts), *monomials)
+    return apply("add", *map(inside, parts), *monomials)
 
 
 def _parts(term: Term, face: set[int], few: int) -> tuple[Term, list[tuple[int, Powers]], Term]:
