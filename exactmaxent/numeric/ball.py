@@ -298,8 +298,8 @@ class Ball:
         if self <= 0:
             raise InputError(f"{self} has no logarithm, since it is not positive.")
         # Near 1 the digits of the logarithm lie further out in a fraction.
-        value = self._value
-        return self._mapped(arb.log, value.height_bits() if isinstance(value, fmpq) else 0)
+        gap = self._value - 1 if isinstance(self._value, fmpq) else 0
+        return self._mapped(arb.log, max(-log2_bound(arb(gap)), 0) if gap else 0)
 
     def exp(self) -> "Ball":
         """Enclose the exponential.
