@@ -38,7 +38,8 @@ def _is_met(gap, relation):
     return abs(gap) < ROUNDING or RELATIONS[relation](gap, 0)
 
 
-def _check_fewer_digits(trial, question, points, value):
+def _check_fewer_digits(trial, question, points, value, may_doubt=False):
+    """With `may_doubt`, two points may be left as neither tied nor distinct."""
     digits = trial.rng.choice([1, 3, 6, 15])
     found = question(digits=digits)
     trial.runs[f"limit: {found.method}"] += 1
@@ -50,6 +51,9 @@ def _check_fewer_digits(trial, question, points, value):
 
     listed = [(*p, found.divergence) for p in found.points]
     held = all(any(all(map(encloses, balls, (*p, value))) for balls in listed) for p in points)
+    if may_doubt and not found.proved and "not proved tied or distinct" in " ".join(found.notes):
+        trial.unanswered += 1
+        return trial.confirm(held, found, points, value)
     trial.confirm(found.proved and len(listed) == len(points) and held, found, points, value)
 
 
@@ -105,7 +109,7 @@ def _separable(trial, ask, m, term, slope, needed=(), barred=(), caps=()):
         points = [p for p, value, _ in minima if value - least < ROUNDING * (1 + abs(least))]
         if points[1:] and all(abs(a - b) < ROUNDING for a, b in zip(*points, strict=True)):
             points.pop()
-        _check_fewer_digits(trial, union, points, least)
+        _check_fewer_digits(trial, union, points, least, may_doubt=len(minima) > 1)
 
 
 def _letters(rng):

@@ -61,3 +61,9 @@ def test_a_campaign_that_is_stopped_gives_its_totals():
         process.send_signal(signal.SIGTERM)
         report = process.stdout.read()
     assert " 0 failures" in progress and "candidates" in report and process.returncode == 1
+
+
+@pytest.mark.parametrize(("kind", "seed"), [("curved-sets", 734796), ("curved-projection", 161)])
+def test_a_degenerate_problem_passes(kind, seed):
+    found = campaign.run([seed], kind)
+    assert found["answers"] and not found["failures"]

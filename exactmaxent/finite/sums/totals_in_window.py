@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 _WORK = "The sum over two totals"
 _LEAST_SLOPE = 2.0**-30  # so that no geometric series has the ratio 1
 _MAX_VALUE = 10**6
+_MAX_DEPTH = 10**7  # beyond the most digits that may be asked for
 
 
 class _Waves:
@@ -113,6 +114,8 @@ class _BoxSum:
 
     def cost(self, order: int, depth: float) -> Cost:
         """The cost if the set's weight is wanted to within exp(-depth) of Chernoff's bound."""
+        if not depth < _MAX_DEPTH:
+            return Cost(math.inf)
         bits = int(1.5 * (depth := max(depth, 14))) + 64
         with self._working.precision(bits):
             form, allowance = self._form(draws(self.marginal, order)), arb(-depth - 3).exp()
